@@ -7,28 +7,14 @@ if TYPE_CHECKING:
     from ftree import criteria, datasets, prune, split
     from ftree import lab as lab
     from ftree import sklearn as sklearn
-    from ftree.data.files import read_csv
-    from ftree.export import (
-        Condition,
-        Rule,
-        from_json,
-        load,
-        onnx_input,
-        route_missing_one_way,
-        rules,
-        save,
-        to_dict,
-        to_dot,
-        to_json,
-        to_onnx,
-        to_python,
-        to_sql,
-        to_svg,
-        to_text,
-    )
+    from ftree.display import Condition, Rule, rules, to_dict, to_dot, to_svg, to_text
+    from ftree.export import onnx_input, route_missing_one_way, to_onnx, to_python, to_sql
+    from ftree.files import read_csv
     from ftree.inspection import diff, evaluate, explain, importances
+    from ftree.optimal_search import optimal
     from ftree.prediction import apply, predict, predict_one, predict_proba
-    from ftree.recipes import Recipe, c45, cart, default, fit, id3, optimal, refit, regrow, training
+    from ftree.recipes import Recipe, c45, cart, default, fit, id3, refit, regrow, training
+    from ftree.saving import from_json, load, save, to_json
     from ftree.summaries import Rows
     from ftree.tree import (
         Feature,
@@ -109,10 +95,13 @@ _HOMES = (
     "tree",
     "tree.edit",
     "summaries",
+    "saving",
+    "display",
+    "export",
+    "files",
     "prediction",
     "recipes",
-    "export",
-    "data.files",
+    "optimal_search",
     "inspection",
 )
 

@@ -8,10 +8,11 @@ import ftree
 LAYERS = [
     "conventions",
     "tree criteria engine",
-    "data export datasets",
+    "data files saving display datasets",
+    "export",
     "split routing summaries prediction",
     "grow assembly prune",
-    "recipes inspection",
+    "recipes optimal_search inspection",
     "lab sklearn",
     "cli __init__ __main__",
 ]
@@ -45,7 +46,7 @@ OWN = [(file, part, name[1:] or ["__init__"]) for file, part, name in IMPORTS if
 
 def test_only_a_tree_that_shows_itself_imports_from_a_higher_layer():
     upward = {(file, name[0]) for file, part, name in OWN if HEIGHT[name[0]] > HEIGHT[part]}
-    assert upward == {("tree/model.py", "export")}
+    assert upward == {("tree/model.py", "display")}
 
 
 def test_only_the_engine_imports_numba():

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 import ftree
-from ftree import datasets, export
+from ftree import datasets, display, saving
 from ftree.cli.terminal import note, to_csv
 from ftree.data import Table, training_table
-from ftree.data.files import read_csv
 from ftree.data.frames import as_frame
 from ftree.data.identifiers import find_identifiers
 from ftree.data.notices import counted, listing
-from ftree.export.files import write_atomically
+from ftree.files.reader import read_csv
+from ftree.saving.disk import write_atomically
 from ftree.tree import Tree
 
 EXAMPLES = {
@@ -26,9 +26,9 @@ EXAMPLES = {
 RECIPES = "id3", "c45", "cart", "optimal"
 PRUNERS = "error-based", "cross-validated", "collapse", "none"
 _PICTURES: dict[str, Callable[..., str]] = {
-    ".svg": export.to_svg,
-    ".dot": export.to_dot,
-    ".txt": export.to_text,
+    ".svg": display.to_svg,
+    ".dot": display.to_dot,
+    ".txt": display.to_text,
 }
 
 
@@ -45,7 +45,7 @@ def fit(options: Namespace) -> str:
         recipe = _recipe("c45" if table.classes else "cart", options)
     tree = recipe.fit(table)
     if options.output:
-        export.save(tree, options.output)
+        saving.save(tree, options.output)
     if draw:
         write_atomically(options.plot, draw(tree).encode())
     return _text(tree)
@@ -54,7 +54,7 @@ def fit(options: Namespace) -> str:
 def show(options: Namespace) -> str:
     """Print or draw a saved tree."""
     _check_outputs([options.model], [options.output])
-    tree = export.load(options.model)
+    tree = saving.load(options.model)
     depth = "auto" if options.max_depth is None and not options.all else options.max_depth
     if not options.output:
         return _text(tree, depth)
@@ -64,7 +64,7 @@ def show(options: Namespace) -> str:
 def predict(options: Namespace) -> str:
     """Print a saved tree's prediction for each row of a table, as CSV."""
     _check_outputs([options.model, options.file], [options.output])
-    tree = export.load(options.model)
+    tree = saving.load(options.model)
     if options.proba and not tree.classes:
         raise ValueError("--proba needs a tree with classes, got a regression tree; leave it out")
     data, targets = _read(options.file, options, tree=tree), tree.schema.targets
@@ -85,7 +85,7 @@ def predict(options: Namespace) -> str:
 
 def evaluate(options: Namespace) -> str:
     """Score a saved tree on a table that holds the right answers."""
-    tree = export.load(options.model)
+    tree = saving.load(options.model)
     return f"{ftree.evaluate(tree, _read(options.file, options, tree=tree))}\n"
 
 
@@ -169,7 +169,7 @@ def _describe(table: Table) -> None:
 
 
 def _text(tree: Tree, depth: Any = "auto") -> str:
-    text = export.to_text(tree, max_depth=depth)
+    text = display.to_text(tree, max_depth=depth)
     return text.replace("to_text(tree, max_depth=None)", "ftree show --all") + "\n"
 
 

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 from logging.handlers import MemoryHandler
 
-from ftree.export.wording import printable
+from ftree.display.wording import printable
 
 _log = logging.getLogger("ftree")
 _PLAIN = dict(

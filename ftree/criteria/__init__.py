@@ -22,9 +22,9 @@ from ftree.criteria.contingency import (
     mdl,
     twoing,
 )
+from ftree.criteria.contract import Criterion, Impurity, by_rows, by_task, declare, gain
 from ftree.criteria.impurities import dkm, misclassification, ordinal_gini, renyi, tsallis
-from ftree.criteria.kinds import Criterion, Impurity, by_rows, by_task, declare, gain
-from ftree.criteria.losses import absolute_error, poisson_gain
+from ftree.criteria.numeric import absolute_error, poisson_gain
 
 __all__ = [
     "Criterion",

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ftree.conventions import NEGLIGIBLE, Floats
-from ftree.criteria.kinds import declare, drop_rounding_error, gain
+from ftree.criteria.contract import declare, drop_rounding_error, gain
 
 _TINY = np.finfo(np.float64).tiny
 

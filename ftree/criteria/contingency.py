@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from ftree.conventions import NEGLIGIBLE, Floats
 from ftree.criteria.classic import entropy, information_gain
+from ftree.criteria.contract import declare, drop_rounding_error
 from ftree.criteria.impurities import two_classes
-from ftree.criteria.kinds import declare, drop_rounding_error
 from ftree.engine.gamma import log_gamma
 
 

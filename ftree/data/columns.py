@@ -23,7 +23,8 @@ EXACT = 2**53
 class Column:
     """The cells that are present, and the rows that they are `known` in (None for all).
 
-    `values` are numbers or dates in their own type, or else positions in `levels`.
+    `values` are numbers or dates in their own type, or else positions in `levels`. Dates are
+    `zoned` if they came with a time zone, and are then in UTC.
     """
 
     name: str
@@ -31,6 +32,7 @@ class Column:
     values: NDArray[Any]
     known: Mask | None = None
     levels: tuple[Label, ...] = ()
+    zoned: bool = False
 
     def take(self, rows: Mask | None) -> "Column":
         if rows is None:

@@ -9,8 +9,7 @@ import numpy as np
 
 from ftree.conventions import Floats, require
 from ftree.data.matching import encode
-from ftree.export.reading import child_positions, estimates, last_resort
-from ftree.export.wording import per_target
+from ftree.display.wording import per_target
 from ftree.tree import (
     Label,
     Leaf,
@@ -23,6 +22,7 @@ from ftree.tree import (
     with_children,
 )
 from ftree.tree.model import check_tree, tested_features
+from ftree.tree.queries import child_positions, estimates, last_resort
 
 if TYPE_CHECKING:
     from onnx import ModelProto

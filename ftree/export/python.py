@@ -4,8 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from ftree.conventions import TIE
-from ftree.export.reading import child_positions, estimates, last_resort, shares
-from ftree.export.wording import per_target
+from ftree.display.wording import per_target
 from ftree.tree import (
     Leaf,
     Node,
@@ -16,6 +15,7 @@ from ftree.tree import (
     preorder,
 )
 from ftree.tree.model import tested_features, tests_of
+from ftree.tree.queries import child_positions, estimates, last_resort, shares
 from ftree.tree.routes import Surrogate
 
 

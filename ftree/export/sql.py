@@ -11,7 +11,7 @@ import attrs
 import numpy as np
 
 from ftree.conventions import TIE, Floats, check_choice
-from ftree.export.reading import child_positions, estimates, last_resort, shares
+from ftree.display.wording import per_target
 from ftree.export.sql_terms import (
     NEVER,
     Sides,
@@ -23,7 +23,6 @@ from ftree.export.sql_terms import (
     presence_check,
     quoted,
 )
-from ftree.export.wording import per_target
 from ftree.tree import (
     Feature,
     Leaf,
@@ -36,6 +35,7 @@ from ftree.tree import (
     preorder,
 )
 from ftree.tree.model import tested_features, tests_of
+from ftree.tree.queries import child_positions, estimates, last_resort, shares
 from ftree.tree.routes import Surrogate
 
 _TERMS = 8  # in one pair of parentheses

@@ -6,9 +6,9 @@ from typing import Any, Literal, TypeAlias
 import attrs
 
 from ftree.conventions import TIE
-from ftree.export import wording
-from ftree.export.reading import features_of
+from ftree.display import wording
 from ftree.tree import Leaf, Node, NominalSplit, Path, Surrogates, Tree, preorder
+from ftree.tree.queries import features_of
 
 Aspect: TypeAlias = Literal["schema", "test", "threshold", "missing", "value", "summary"]
 

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from ftree.conventions import Floats
 from ftree.data import labelled_table
-from ftree.export import tables, wording
-from ftree.export.wording import amount, figure, label
+from ftree.display import tables, wording
+from ftree.display.wording import amount, figure, label
 from ftree.prediction import predictor_of
 from ftree.tree import Label, Tree
 

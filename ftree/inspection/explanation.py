@@ -11,11 +11,11 @@ from ftree.conventions import first_best
 from ftree.data import encode
 from ftree.data.frames import as_frame
 from ftree.data.matching import cell_of
-from ftree.export import wording
-from ftree.export.reading import features_of, last_resort, shares
+from ftree.display import wording
 from ftree.prediction import one_row, predictor_of
 from ftree.tree import Label, Leaf, Node, Path, Split, Summary, Surrogates, Tree
 from ftree.tree.nodes import NominalSplit, ThresholdSplit
+from ftree.tree.queries import features_of, last_resort, shares
 from ftree.tree.routes import NominalSurrogate, Surrogate
 
 Status: TypeAlias = Literal["known", "missing", "unseen", "ungrouped"]

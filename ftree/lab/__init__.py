@@ -3,11 +3,11 @@
 from importlib import import_module
 from types import ModuleType
 
-from ftree.lab.account import Account
 from ftree.lab.bootstrap import Stability, stability
 from ftree.lab.checks import Report, check_criterion, check_impurity
 from ftree.lab.comparison import Comparison
 from ftree.lab.experiment import compare
+from ftree.lab.reasons import Account
 from ftree.lab.replay import why
 
 __all__ = [

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ftree.conventions import Ints, Range
 from ftree.data import Table, training_table
-from ftree.export import tables, wording
+from ftree.display import tables, wording
 from ftree.lab.jobs import fit_part, recoded, run_all
 from ftree.prediction import predictor_of
 from ftree.recipes import Learner, default

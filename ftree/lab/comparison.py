@@ -10,12 +10,12 @@ import numpy as np
 
 from ftree.conventions import Floats, Range
 from ftree.data.notices import counted
-from ftree.export import tables
-from ftree.export.tables import Bold
-from ftree.export.wording import amount, figure, printable
-from ftree.lab import significance
+from ftree.display import tables
+from ftree.display.tables import Bold
+from ftree.display.wording import amount, figure, printable
+from ftree.lab import hypothesis_tests
+from ftree.lab.hypothesis_tests import settled
 from ftree.lab.pictures import Picture, critical_difference
-from ftree.lab.significance import settled
 
 
 @attrs.frozen
@@ -80,7 +80,7 @@ class Comparison:
     @property
     def mean_rank(self) -> dict[str, float]:
         """Each recipe's rank by mean score, from 1 for the best, averaged over the data sets."""
-        ranks = significance.ranks(self._merits if len(self._merits) else self._means)
+        ranks = hypothesis_tests.ranks(self._merits if len(self._merits) else self._means)
         return dict(zip(self.recipes, ranks.mean(0).tolist(), strict=True))
 
     @property
@@ -98,14 +98,14 @@ class Comparison:
     def friedman_p(self) -> float | None:
         """The p-value of Friedman's test, which needs several data sets and three recipes."""
         merits = self._merits[:, list(map(self.recipes.index, self._tested))]
-        return significance.friedman(merits) if len(merits) > 1 < merits.shape[1] - 1 else None
+        return hypothesis_tests.friedman(merits) if len(merits) > 1 < merits.shape[1] - 1 else None
 
     @cached_property
     def differences(self) -> tuple[Difference, ...]:
         """A test of each pair of recipes. None is significant unless Friedman's test is."""
         pairs = list(combinations(self._tested, 2))
         found = [self._test(*pair) for pair in pairs]
-        adjusted = significance.holm(np.array([p for _, p in found])).tolist()
+        adjusted = hypothesis_tests.holm(np.array([p for _, p in found])).tolist()
         any_differ = self.friedman_p is None or self.friedman_p < self.alpha
         return tuple(
             Difference(*pair, *outcomes, p, holm, any_differ and holm < self.alpha)
@@ -195,7 +195,11 @@ class Comparison:
         ours, theirs = (self._sign * scores[self.recipes.index(name)] for name in (first, second))
         gaps = settled(ours - theirs) * (settled(ours) != settled(theirs))
         ratio = self._folds("test_rows", only).sum() / self._folds("train_rows", only).sum()
-        p = significance.wilcoxon(gaps) if several else significance.corrected_t(gaps, ratio)
+        p = (
+            hypothesis_tests.wilcoxon(gaps)
+            if several
+            else hypothesis_tests.corrected_t(gaps, ratio)
+        )
         return (int((gaps > 0).sum()), int((gaps == 0).sum()), int((gaps < 0).sum())), p
 
     def _caption(self) -> str:
@@ -210,7 +214,7 @@ class Comparison:
     def _score_rows(self) -> list[list[str]]:
         rows = [["data set", *self.recipes]]
         for name, means in zip(self.datasets, self._means, strict=True):
-            top = significance.ranks(self._sign * settled(means[None]))[0]
+            top = hypothesis_tests.ranks(self._sign * settled(means[None]))[0]
             cells = ["failed" if np.isnan(mean) else _score(mean) for mean in means]
             best = (top == top.min()) & ~np.isnan(means)
             rows.append([name, *(Bold(c) if b else c for c, b in zip(cells, best, strict=True))])

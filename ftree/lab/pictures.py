@@ -8,9 +8,9 @@ from xml.etree import ElementTree
 import numpy as np
 
 from ftree.conventions import Floats, first_best
-from ftree.export import wording
-from ftree.export.cards import ems, shorten
-from ftree.export.palette import FONTS, HEADING, HUES, INK, LINE, MUTED, SMALL
+from ftree.display import wording
+from ftree.display.cards import ems, shorten
+from ftree.display.palette import FONTS, HEADING, HUES, INK, LINE, MUTED, SMALL
 from ftree.tree import Feature
 
 _MARGIN, _ROW, _PANEL, _AXIS = 16, 22, 84, 480  # the last is an axis's least length

@@ -9,10 +9,9 @@ import numpy as np
 
 from ftree.conventions import Ints, name_of
 from ftree.data import Table, training_table
-from ftree.export import wording
-from ftree.export.reading import features_of
+from ftree.display import wording
 from ftree.grow import root_level
-from ftree.lab.account import Account, Reason
+from ftree.lab.reasons import Account, Reason
 from ftree.lab.trace import follow, stages_of
 from ftree.recipes import Recipe
 from ftree.split import Candidates
@@ -21,6 +20,7 @@ from ftree.split.level import Level
 from ftree.split.pipelines import run_stage
 from ftree.tree import Leaf, Node, Path, Tree, fold, walk, with_children
 from ftree.tree.edit import node_at
+from ftree.tree.queries import features_of
 
 
 def why(

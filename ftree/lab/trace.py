@@ -8,8 +8,8 @@ import numpy as np
 from toolz.functoolz import Compose
 
 from ftree.conventions import name_of, tied_with
+from ftree.display import wording
 from ftree.engine.sorting import midpoints
-from ftree.export import wording
 from ftree.split import Candidates, Stage, pipeline, reading
 from ftree.split.level import Level
 from ftree.split.narrowing import divisible

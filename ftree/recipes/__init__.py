@@ -2,7 +2,6 @@
 
 from ftree.recipes.automatic import default
 from ftree.recipes.editing import refit, regrow
-from ftree.recipes.exact import optimal
 from ftree.recipes.fitting import Learner, fit, training
 from ftree.recipes.presets import c45, cart, id3
 from ftree.recipes.recipe import Recipe
@@ -15,7 +14,6 @@ __all__ = [
     "default",
     "fit",
     "id3",
-    "optimal",
     "refit",
     "regrow",
     "training",

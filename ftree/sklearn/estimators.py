@@ -24,8 +24,8 @@ from ftree.prune import cost_complexity_path
 from ftree.recipes import Learner, Recipe
 from ftree.recipes.fitting import check_recipe_for
 from ftree.sklearn import losses
-from ftree.sklearn.familiar import FOR_ANY_PIPELINE, FOR_CART, FamiliarCart
 from ftree.sklearn.inputs import by_position, checked_features, checked_targets, target_names
+from ftree.sklearn.parameters import FOR_ANY_PIPELINE, FOR_CART, FamiliarCart
 from ftree.tree import Tree, fold
 
 

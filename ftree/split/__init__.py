@@ -10,8 +10,9 @@ from ftree.split.choice import (
     subset_penalty,
     threshold_penalty,
 )
-from ftree.split.foresight import lookahead
+from ftree.split.cuts import thresholds
 from ftree.split.limits import max_depth, min_cut_share, min_impurity, min_leaf, min_split
+from ftree.split.looking_ahead import lookahead
 from ftree.split.narrowing import (
     equal_width_cuts,
     force_column,
@@ -20,7 +21,6 @@ from ftree.split.narrowing import (
     sample_columns,
 )
 from ftree.split.nominal import multiway, subsets
-from ftree.split.ordered import thresholds
 from ftree.split.pipelines import pipeline
 from ftree.split.significance import max_p_value, mdl_stop, most_significant
 from ftree.split.single_levels import one_against_rest

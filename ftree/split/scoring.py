@@ -7,7 +7,7 @@ import numpy as np
 
 from ftree import criteria
 from ftree.conventions import TIE, Floats, Ints, name_of
-from ftree.criteria.kinds import checked
+from ftree.criteria.contract import checked
 from ftree.engine import branches, fused, search, threads
 from ftree.engine.branches import BRANCHES, Statistics
 from ftree.engine.jit import U1

@@ -76,12 +76,12 @@ class Tree:
         return sum(not node.children for node in preorder(self.root))
 
     def __str__(self) -> str:
-        from ftree.export import to_text
+        from ftree.display import to_text
 
         return to_text(self)
 
     def _repr_svg_(self) -> str:
-        from ftree.export import to_svg
+        from ftree.display import to_svg
 
         return to_svg(self)
 

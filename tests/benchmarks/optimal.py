@@ -16,7 +16,7 @@ from pycontree import ConTree
 from sklearn import datasets
 
 import ftree
-from ftree.recipes.exact import optimal
+from ftree.optimal_search.recipe import optimal
 
 
 def bundled(name):

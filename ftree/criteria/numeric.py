@@ -1,0 +1,79 @@
+"""Regression criteria for losses other than the squared error."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ftree.conventions import NEGLIGIBLE, TIE, Floats
+from ftree.criteria.classic import xlogx
+from ftree.criteria.contingency import ratio
+from ftree.criteria.contract import by_rows, declare, drop_rounding_error
+from ftree.engine.medians import running_deviations
+
+if TYPE_CHECKING:
+    from ftree.summaries import Rows
+
+
+def uncentred_counts(rows: "Rows") -> Floats:
+    """Return `(1, y)` for each row and target."""
+    y = rows.y.reshape(len(rows), -1)
+    if (y < 0).any():
+        target = rows.table.schema.targets[y.min(0).argmin()]
+        raise ValueError(
+            f"poisson_gain needs counts or rates of at least 0, but {target!r} has {y.min():g}; "
+            "use variance_gain for such a target"
+        )
+    vectors = np.ones((*y.shape, 2))
+    vectors[..., 1] = y
+    return vectors
+
+
+@declare(task="regression", statistics=uncentred_counts)
+def poisson_gain(stats: ArrayLike) -> Floats:
+    """The fall in half the mean Poisson deviance, from sums of `(w, w*y, ...)`, y not centred.
+
+    Σ S_b ln(mean_b / mean) / W (Ciampi, 1991). As in scikit-learn, a split that sets apart a
+    branch of zeros scores -inf: that branch would predict that nothing can ever happen there.
+    """
+    sums = np.asarray(stats, np.float64)
+    if sums.ndim < 2 or sums.shape[-1] < 2 or (sums[..., :2] < 0).any():
+        raise ValueError(
+            "poisson_gain takes sums[..., branch, (w, w*y)] of at least 0, "
+            f"got {np.array2string(sums, threshold=8)}"
+        )
+    weights, counts = sums[..., 0], sums[..., 1]
+    total = weights.sum(-1, keepdims=True)
+    expected = weights * ratio(counts.sum(-1, keepdims=True), total)
+    rate = ratio(counts, expected)
+    # The terms 1 - rate add up to nothing, but they keep the branches' terms from cancelling.
+    deviance = expected * (xlogx(rate) + (1 - rate)) * (np.abs(1 - rate) > NEGLIGIBLE)
+    barren = ((counts == 0) & (weights > 0)).any(-1)
+    return np.where(barren, -np.inf, ratio(deviance, total).sum(-1))[()]
+
+
+def median(rows: "Rows") -> Floats:
+    """Return each target's weighted median: halfway between two values that share the middle."""
+    y = rows.y.reshape(len(rows), -1)
+    order = y.argsort(0)
+    below, targets = rows.weight[order].cumsum(0), np.arange(y.shape[1])
+    low, high = (
+        y[order[(below >= below[-1] * half).argmax(0), targets], targets]
+        for half in ((1 - TIE) / 2, (1 + TIE) / 2)
+    )
+    middle: Floats = np.where(low == high, low, low / 2 + high / 2)
+    return middle.reshape(rows.y.shape[1:])
+
+
+def absolute_error_gains(y: Floats, weight: Floats) -> Floats:
+    """Return, for each cut, the fall in mean absolute deviation from the median."""
+    before, after = running_deviations(y, weight)
+    gains = drop_rounding_error(before[-1] - before[:-1] - after[1:], before[-1])
+    result: Floats = gains / weight.sum()
+    return result
+
+
+absolute_error = by_rows(
+    absolute_error_gains, task="regression", leaf=median, name="absolute_error"
+)
+"""Least absolute deviation, with median leaves (Breiman et al., 1984)."""

@@ -1,0 +1,39 @@
+"""A tree in Graphviz's language."""
+
+from ftree.display import wording
+from ftree.display.cards import cards, footnotes, shorten
+from ftree.display.outline import Depth
+from ftree.display.palette import Palette, tint
+from ftree.tree import Tree
+from ftree.tree.model import check_tree
+
+_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})  # labels may hold entities
+
+
+def to_dot(tree: Tree, *, max_depth: Depth = None) -> str:
+    """Return the tree as DOT text: all of it, unless `max_depth` is a depth or "auto"."""
+    check_tree(tree)
+    made = cards(tree, max_depth)
+    palette, total = Palette.of(tree), max(card.shown.node.summary.weight for card in made) or 1
+    caption = _label(shorten(wording.heading(tree), 60), *footnotes(made))
+    lines = [
+        "digraph tree {",
+        f'  graph [rankdir=LR, ordering=out, labelloc=t, fontname="Helvetica", label={caption}];',
+        '  node [shape=box, style="rounded,filled", fillcolor=white, fontname="Helvetica"];',
+        '  edge [arrowhead=none, color="#c9cfd6", fontname="Helvetica", fontsize=12];',
+    ]
+    for i, card in enumerate(made):
+        summary = card.shown.node.summary
+        look = f", tooltip={_label(*(shorten(line, 200) for line in card.about.splitlines()))}"
+        if not card.shown.children:
+            colour = palette.colour(summary)
+            look += f', color="{colour}", fillcolor="{tint(colour)}", fontname="Helvetica-Bold"'
+        lines.append(f"  {i} [label={_label(card.heading, card.detail, card.hidden)}{look}];")
+        if card.parent is not None:
+            width = f"penwidth={1 + 7 * (summary.weight / total):.2f}"
+            lines.append(f"  {card.parent} -> {i} [label={_label(card.condition)}, {width}];")
+    return "\n".join([*lines, "}\n"])
+
+
+def _label(*lines: str) -> str:
+    return '"' + "\\n".join(line.translate(_ESCAPES) for line in lines if line) + '"'

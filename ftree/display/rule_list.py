@@ -1,0 +1,123 @@
+"""A tree as a rule for each leaf."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import attrs
+
+from ftree.display import wording
+from ftree.tree import Feature, Label, Leaf, Node, Split, Surrogates, ThresholdSplit, Tree
+from ftree.tree.queries import features_of, last_resort, shares
+
+
+@attrs.frozen
+class Condition:
+    """All that a path asks of one feature: `low < value <= high`, or to be one of `levels`.
+
+    A bound that does not apply is None, as are the `levels` of an ordered feature. `missing` is
+    the share of a row without the value that gets through: 0, 1, a fraction under fractional
+    routing, or "surrogate" when other columns decide.
+    """
+
+    feature: str
+    low: float | None = None
+    high: float | None = None
+    levels: tuple[Label, ...] | None = None
+    missing: float | Literal["surrogate"] = 1.0
+    _bounds: tuple[str, str] = attrs.field(default=("", ""), eq=False, repr=False)  # as printed
+    _all_levels: bool = attrs.field(default=False, eq=False, repr=False)
+
+    def __str__(self) -> str:
+        name, (low, high) = wording.label(self.feature), self._bounds
+        crossed = self.low is not None and self.high is not None and self.low >= self.high
+        if self.levels == () or crossed or self.low == float("inf"):
+            return f"{name} is missing" if self.missing else f"{name} is impossible"
+        if self._all_levels or (self.low is None and self.high == float("inf")):
+            text = f"{name} is not missing"
+        elif self.levels:
+            text = f"{name} {wording.membership(self.levels)}"
+        elif self.high is None or self.high == float("inf"):
+            text = f"{name} > {low}"
+        else:
+            text = f"{name} <= {high}" if self.low is None else f"{low} < {name} <= {high}"
+        return f"({text} or missing)" if self.missing == 1 else text
+
+
+@attrs.frozen
+class Rule:
+    """The conditions that lead to a leaf, its answer, and its training rows.
+
+    `support` is their weight, and `counts` their weight in each class.
+    """
+
+    conditions: tuple[Condition, ...]
+    value: Any
+    support: float
+    counts: tuple[Any, ...]
+    _outcome: str = attrs.field(default="", eq=False, repr=False)  # as printed
+
+    def __str__(self) -> str:
+        text = f"if {' and '.join(map(str, self.conditions))} then" if self.conditions else "always"
+        partial = [
+            f"{wording.label(c.feature)} "
+            + ("by surrogate" if c.missing == "surrogate" else wording.percent(c.missing))
+            for c in self.conditions
+            if c.missing not in (0, 1)
+        ]
+        return f"{text} {self._outcome}" + (f" [missing: {', '.join(partial)}]" if partial else "")
+
+
+def rules(tree: Tree) -> tuple[Rule, ...]:
+    """Return a rule for each leaf, in pre-order, so that `apply` gives positions in the result.
+
+    The tests on one feature are merged into one condition, which lists only the levels that can
+    reach the leaf.
+    """
+    features = features_of(tree)
+    digits = wording.mean_digits(tree)
+    found = []
+    pending: list[tuple[Node, dict[str, Condition]]] = [(tree.root, {})]
+    while pending:
+        node, asked = pending.pop()
+        if isinstance(node, Leaf):
+            s = node.summary
+            outcome = wording.outcome(s, tree.classes, digits)
+            found.append(Rule(tuple(asked.values()), s.value, s.weight, s.counts, outcome))
+            continue
+        so_far = asked.get(node.feature) or Condition(node.feature)
+        narrowed = _narrow(so_far, node, features[node.feature])
+        branches = zip(node.children, narrowed, strict=True)
+        pending += [(child, asked | {c.feature: c}) for child, c in branches][::-1]
+    return tuple(found)
+
+
+def _narrow(so_far: Condition, split: Split, feature: Feature) -> Iterator[Condition]:
+    """Yield the condition for each child of a split, given the one on the way to it."""
+    missing = _missing_shares(so_far.missing, split)
+    if isinstance(split, ThresholdSplit):
+        cut, text = split.threshold, wording.threshold(split, feature)
+        left, right, (low, high) = so_far, so_far, so_far._bounds
+        if so_far.high is None or cut < so_far.high:
+            left = attrs.evolve(so_far, high=cut, bounds=(low, text))
+        if so_far.low is None or cut > so_far.low:
+            right = attrs.evolve(so_far, low=cut, bounds=(text, high))
+        yield attrs.evolve(left, missing=missing[0])
+        yield attrs.evolve(right, missing=missing[1])
+        return
+    homes = {level: i for i, group in enumerate(split.groups) for level in group}
+    arriving: list[list[Label]] = [[] for _ in split.children]
+    for level in feature.levels if so_far.levels is None else so_far.levels:
+        if isinstance(home := homes.get(level, split.missing), int):
+            arriving[home].append(level)
+    for levels, share in zip(arriving, missing, strict=True):
+        every = len(levels) == len(feature.levels) and not share
+        yield Condition(feature.name, levels=tuple(levels), missing=share, all_levels=every)
+
+
+def _missing_shares(so_far: float | Literal["surrogate"], split: Split) -> list[Any]:
+    if isinstance(split.missing, Surrogates) and split.missing.tests:
+        return [so_far and "surrogate"] * len(split.children)
+    route = last_resort(split)
+    one_way = [float(i == route) for i in range(len(split.children))]
+    parts = shares(split) if route == "fractional" else one_way
+    return [part and so_far if so_far == "surrogate" else part * so_far for part in parts]

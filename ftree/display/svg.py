@@ -1,0 +1,238 @@
+"""A tree as a standalone picture: cards from left to right, joined by ribbons of rows.
+
+All text lies on a card or a label of its own, so that the picture reads on any page.
+"""
+
+import math
+import reprlib
+from collections.abc import Iterator, Sequence
+from html import escape
+from itertools import accumulate
+from numbers import Integral
+
+import attrs
+
+from ftree.conventions import collector_paused
+from ftree.display import wording
+from ftree.display.cards import Card, cards, ems, footnotes, shorten
+from ftree.display.layout import stack
+from ftree.display.outline import Depth
+from ftree.display.palette import (
+    FONTS,
+    HEADING,
+    INK,
+    LINE,
+    MUTED,
+    OTHER,
+    PATH,
+    SMALL,
+    Palette,
+    ramp,
+    tint,
+)
+from ftree.tree import Summary, Tree
+from ftree.tree.edit import node_at
+from ftree.tree.model import check_tree
+
+_MARGIN, _PAD, _GAP, _NARROWEST = 10, 10, 10, 420
+_CARD, _FOLD, _LABEL, _LEGEND_ROW = 54, 18, 22, 22  # heights
+_BEND, _STUB, _THICKEST, _THINNEST = 44, 10, 40, 2  # of ribbons
+_BOLD = 1.12  # how much wider bold text is
+
+
+@attrs.frozen
+class _Box:
+    """Where a card is: its left edge, middle and size, and where its edge's label starts."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+    label_x: float
+
+
+@collector_paused()
+def to_svg(tree: Tree, *, highlight: Sequence[int] | None = None, max_depth: Depth = "auto") -> str:
+    """Return a picture of the tree as SVG text.
+
+    `highlight` is a node's path, such as `explain(tree, row).path`. A large tree is folded, with
+    a count of what is hidden; `max_depth=None` shows all of it.
+    """
+    check_tree(tree)
+    path = None if highlight is None else _checked_path(tree, highlight)
+    made, palette = cards(tree, max_depth, path), Palette.of(tree)
+    boxes = _place(made)
+    width = max(box.x + box.width for box in boxes)
+    legend, width, top = _legend(tree, palette, footnotes(made), width)
+    boxes = [attrs.evolve(box, y=box.y + top) for box in boxes]
+    height = max(box.y + box.height / 2 for box in boxes) + 2 * _MARGIN
+    width += 2 * _MARGIN
+    return "\n".join(
+        [
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{height:.0f}" '
+            f'viewBox="{-_MARGIN} {-_MARGIN} {width:.0f} {height:.0f}" role="img" '
+            f'font-family="{FONTS}" style="max-width:100%;height:auto">',
+            f"<title>Decision tree for {escape(wording.heading(tree))}</title>",
+            legend,
+            *_ribbons(made, boxes, palette, dim=path is not None),
+            *(_node(card, box, palette) for card, box in zip(made, boxes, strict=True)),
+            "</svg>\n",
+        ]
+    )
+
+
+def _checked_path(tree: Tree, highlight: Sequence[int]) -> tuple[int, ...]:
+    if not isinstance(highlight, tuple | list) or not all(
+        isinstance(i, Integral) for i in highlight
+    ):
+        raise TypeError(
+            "highlight must be a node's path, such as explain(tree, row).path, "
+            f"got {reprlib.repr(highlight)}"
+        )
+    node_at(tree, highlight)
+    return tuple(map(int, highlight))
+
+
+def _place(made: list[Card]) -> list[_Box]:
+    """Give each depth a column, as wide as its widest label and card."""
+    depths = 1 + max(card.shown.depth for card in made)
+    labels, widths = [0] * depths, [0] * depths
+    for card in made:
+        depth = card.shown.depth
+        small = SMALL * max(ems(card.detail), ems(card.hidden))
+        bold = 1 if card.shown.children else _BOLD
+        text = max(HEADING * bold * ems(card.heading), small, 48)
+        widths[depth] = max(widths[depth], math.ceil(text) + 2 * _PAD)
+        if depth:
+            labels[depth] = max(labels[depth], _label_width(card.condition) + _STUB)
+    heights = [_CARD + _FOLD * bool(card.hidden) for card in made]
+    middles = stack([card.parent for card in made], heights, _GAP)
+    bends = [_BEND] * depths  # wider where the edges that leave a column have far to go
+    for card, y in zip(made, middles, strict=True):
+        if card.parent is not None:
+            bend = min(_BEND + int(abs(y - middles[card.parent])) // 6, 3 * _BEND)
+            bends[card.shown.depth - 1] = max(bends[card.shown.depth - 1], bend)
+    starts = [0, *accumulate(map(sum, zip(labels, widths, bends, strict=True)))]
+    return [
+        _Box(starts[depth] + labels[depth], y, widths[depth], height, starts[depth])
+        for depth, y, height in zip((c.shown.depth for c in made), middles, heights, strict=True)
+    ]
+
+
+def _label_width(text: str) -> int:
+    return math.ceil(SMALL * ems(text)) + 14
+
+
+def _ribbons(made: list[Card], boxes: list[_Box], palette: Palette, dim: bool) -> Iterator[str]:
+    """Draw each edge as thick as its share of the rows, with a stripe for each class."""
+    heaviest = max(card.shown.node.summary.weight for card in made) or 1
+    thickness = [_THICKEST * (card.shown.node.summary.weight / heaviest) for card in made]
+    leaving = [box.y - thick / 2 for box, thick in zip(boxes, thickness, strict=True)]
+    for card, box, share in zip(made, boxes, thickness, strict=True):
+        if card.parent is None:
+            continue
+        source, start = boxes[card.parent], leaving[card.parent] + share / 2
+        leaving[card.parent] += share
+        thick = max(share, _THINNEST * (2 if card.shown.on_path else 1))
+        stripes, offset = [], -thick / 2
+        for colour, part in palette.mixture(card.shown.node.summary) or [(OTHER, 1.0)]:
+            # Each stripe runs on under the later ones, so that no seam shows between them.
+            shape = _band(source.x + source.width, start, box, offset, thick / 2)
+            stripes.append(f'<path fill="{tint(colour, 0.72)}" d="{shape}"/>')
+            offset += part * thick
+        faded = ' opacity="0.35"' if dim and not card.shown.on_path else ""
+        yield f'<g class="edge"{faded}>{"".join(stripes)}</g>'
+
+
+def _band(x: float, y: float, to: _Box, upper: float, lower: float) -> str:
+    """Return the outline between two offsets from the curve that joins a point to a card."""
+    run, rise = to.label_x - x, to.y - y
+    # On a slope the outer side must turn later than the inner one, or the band would pinch.
+    lean = 4 / 3 * math.tan(math.atan2(2 * rise, run) / 2)
+    a, y0, y1 = f"{x + run / 2 - lean * upper:.1f}", f"{y + upper:.1f}", f"{to.y + upper:.1f}"
+    b, y3, y2 = f"{x + run / 2 - lean * lower:.1f}", f"{y + lower:.1f}", f"{to.y + lower:.1f}"
+    there = f"M{x} {y0}C{a} {y0} {a} {y1} {to.label_x} {y1}H{to.x}"
+    return f"{there}V{y2}H{to.label_x}C{b} {y2} {b} {y3} {x} {y3}Z"
+
+
+def _node(card: Card, box: _Box, palette: Palette) -> str:
+    """Draw a card, and the label on the edge that leads to it."""
+    summary, answers = card.shown.node.summary, not card.shown.children
+    colour, top, left = palette.colour(summary), box.y - box.height / 2, box.x + _PAD
+    fill = tint(colour) if answers and summary.weight else "#fff"
+    stroke = colour if answers else LINE
+    marked = f' stroke="{PATH}" stroke-width="2.5"' if card.shown.on_path else ""
+    dashed = ' stroke-dasharray="4 3"' if card.hidden else ""
+    frame = marked or f' stroke="{stroke}" stroke-width="{1.5 if answers else 1}"'
+    parts = [
+        f'<g class="node"><title>{escape(card.about)}</title>',
+        _rect(box.x, top, box.width, box.height, fill, f' rx="7" class="card"{frame}{dashed}'),
+        _text(left, top + 19, card.heading, HEADING, INK, 700 if answers else 500),
+        _text(left, top + 35, card.detail, SMALL, MUTED),
+        _bar(left, top + 41, box.width - 2 * _PAD, summary, palette),
+    ]
+    if card.hidden:
+        parts.append(_text(left, top + 63, card.hidden, SMALL, MUTED))
+    if card.parent is not None:
+        width = _label_width(card.condition)
+        x, frame = box.x - _STUB - width, marked or f' stroke="{LINE}"'
+        look = f' rx="{_LABEL // 2}" class="label"{frame}'
+        parts.append(_rect(x, box.y - _LABEL / 2, width, _LABEL, "#fff", look))
+        parts.append(_text(x + width / 2, box.y + 4, card.condition, SMALL, INK, centred=True))
+    return "".join(parts) + "</g>"
+
+
+def _bar(x: float, y: float, width: float, summary: Summary, palette: Palette) -> str:
+    """Draw the share of each class, or how far along the scale the mean lies."""
+    parts, mixture = [], palette.mixture(summary)
+    if not palette.classes or not mixture:
+        parts.append(_rect(x, y, width, 6, INK, ' opacity="0.1"'))
+    if not palette.classes:
+        width = 3 + (width - 3) * palette.position(summary)
+    for colour, share in mixture:
+        gap = min(1, share * width / 3) if parts and palette.classes else 0
+        parts.append(_rect(x + gap, y, share * width - gap, 6, colour))
+        x += share * width
+    return "".join(parts)
+
+
+def _legend(tree: Tree, palette: Palette, notes: list[str], room: float) -> tuple[str, float, int]:
+    """Return the legend, with the picture's width and the height that the legend takes."""
+    entries: list[tuple[list[str], str]] = [([], shorten(wording.heading(tree), 40))]
+    if len(tree.schema.targets) > 1:
+        entries.append(([], f"colours show {shorten(wording.label(tree.schema.targets[0]))}"))
+    hues = {name: colour for name, colour in palette.classes.items() if colour != OTHER}
+    entries += [([colour], shorten(wording.label(name))) for name, colour in hues.items()]
+    if others := len(palette.classes) - len(hues):
+        entries.append(([OTHER], f"{others:,} more"))
+    if not palette.classes:
+        digits = wording.mean_digits(tree)[0]
+        ends = (wording.figure(x, digits) for x in (palette.low, palette.high))
+        entries.append(([ramp(i / 5) for i in range(6)], "mean from {} to {}".format(*ends)))
+    entries += [([], note) for note in notes]
+
+    parts, x, y, widest = [], _PAD, 4, 0
+    for i, (colours, text) in enumerate(entries):
+        swatch = 10 * len(colours) + 5 * bool(colours)
+        width = swatch + math.ceil(SMALL * ems(text))
+        if i and x + width + _PAD > max(room, _NARROWEST):
+            x, y = _PAD, y + _LEGEND_ROW
+        parts += [_rect(x + 10 * j, y + 6, 10, 10, colour) for j, colour in enumerate(colours)]
+        parts.append(_text(x + swatch, y + 15, text, SMALL, MUTED if i else INK))
+        widest, x = max(widest, x + width + _PAD), x + width + _PAD
+    height = y + _LEGEND_ROW + 4
+    frame = _rect(0, 0, widest, height, "#fff", f' rx="7" class="legend" stroke="{LINE}"')
+    return frame + "".join(parts), max(room, widest), height + 14
+
+
+def _rect(x: float, y: float, width: float, height: float, fill: str, look: str = "") -> str:
+    size = f'width="{width:.1f}" height="{height:.0f}"'
+    return f'<rect x="{x:.1f}" y="{y:.0f}" {size} fill="{fill}"{look}/>'
+
+
+def _text(
+    x: float, y: float, text: str, size: int, fill: str, weight: int = 400, centred: bool = False
+) -> str:
+    look = f'font-size="{size}" font-weight="{weight}" fill="{fill}"'
+    anchor = ' text-anchor="middle"' if centred else ""
+    return f'<text x="{x:.1f}" y="{y:.0f}" {look}{anchor}>{escape(text, quote=False)}</text>'

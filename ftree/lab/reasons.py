@@ -1,0 +1,168 @@
+"""What `why` found out about a node."""
+
+import math
+from itertools import pairwise
+from typing import Any, Literal, TypeAlias
+
+import attrs
+import numpy as np
+
+from ftree.conventions import TIE, Floats, Ints, check_choice, name_of
+from ftree.criteria import Criterion, by_rows
+from ftree.display import tables, wording
+from ftree.display.wording import label, printable
+from ftree.engine.sorting import midpoints
+from ftree.lab.pictures import Picture, score_curves
+from ftree.lab.trace import Contender
+from ftree.split.level import Level
+from ftree.split.row_scoring import cut_scores
+from ftree.split.scoring import Scorer
+from ftree.tree import Feature, Node, Path
+
+Reason: TypeAlias = Literal[
+    "split", "pure", "dropped", "no split", "empty", "under one row", "pruned", "rewritten"
+]
+
+_VERDICTS: dict[Reason, str] = {
+    "split": "splits on {feature}",
+    "pure": "is a leaf: it {was} pure",
+    "dropped": "is a leaf: {stage} left it no split",
+    "no split": "is a leaf: no column {varied} among its rows",
+    "empty": "is a leaf: its branch {was} empty",
+    "under one row": "is a leaf: its fractions of rows {added} up to less than one row",
+    "pruned": "is a leaf: pruning removed its split on {feature}",
+    "rewritten": "has a split that the pruner set",
+}
+
+
+@attrs.frozen(repr=False)
+class Account:
+    """The `reason` for the `node` at `path`, and how its `columns` fared in the `stages`.
+
+    The reason and the columns are those of the node as it was `grown`, at `grown_path`. Pruning
+    may have moved it since, and sent it more rows. For a leaf whose reason is "dropped", `stage`
+    names the stage that left it no split.
+    """
+
+    reason: Reason
+    path: Path
+    conditions: tuple[str, ...]
+    node: Node
+    grown_path: Path
+    grown: Node
+    stages: tuple[str, ...]
+    columns: tuple[Contender, ...] = ()
+    stage: str | None = None
+    _place: tuple[Level, int] | None = attrs.field(default=None, eq=False, kw_only=True)
+
+    @property
+    def ties(self) -> tuple[str, ...]:
+        """The columns that lost to the winner with an equal score."""
+        return tuple(column.feature for column in self.columns if column.tied)
+
+    def __getitem__(self, feature: str) -> Contender:
+        for column in self.columns:
+            if column.feature == feature:
+                return column
+        raise KeyError(f"{feature!r} is none of {[column.feature for column in self.columns]}")
+
+    def curve(self, criterion: Criterion, feature: str | None = None) -> tuple[Floats, Floats]:
+        """Return every threshold of a column at this node, and each one's score.
+
+        The column is by default the best ordered one. No limit on the branches' size applies.
+        """
+        level, slots, column = self._rows_and_column(feature)
+        x = level.problem.table.x[level.members.rows[slots], column]
+        order, known = x.argsort(kind="stable"), np.count_nonzero(x == x)
+        x, slots, scorer = x[order], slots[order], Scorer(criterion, level)
+        cuts = np.flatnonzero(x[1:known] > x[: max(known - 1, 0)]) + 1
+        if not len(cuts):
+            name = level.problem.names[column]
+            raise ValueError(f"{name!r} has one value at this node, so no threshold; name another")
+        if level.problem.missing == "best_side" and known < len(slots):
+            ahead = len(slots) - known
+            left = _scores(scorer, np.roll(slots, ahead), cuts + ahead)
+            scores = np.maximum(left, _scores(scorer, slots, cuts))
+        else:
+            weight = level.members.weight[slots]
+            scores = _scores(scorer, slots[:known], cuts) * (weight[:known].sum() / weight.sum())
+        return midpoints(x[cuts - 1], x[cuts]), scores
+
+    def plot(self, *criteria: Criterion, feature: str | None = None) -> Picture:
+        """Return SVG text with the `curve` of each criterion."""
+        if not criteria or not all(map(callable, criteria)):
+            example = "plot(criteria.gini_gain, feature='age')"
+            raise TypeError(f"plot takes one or more criteria, as in {example}, got {criteria}")
+        level, _, column = self._rows_and_column(feature)
+        found = [self.curve(criterion, feature) for criterion in criteria]
+        curves = [(name_of(c), scores) for c, (_, scores) in zip(criteria, found, strict=True)]
+        place = f"the node {self.path}" if 0 < len(self.path) < 9 else f"depth {len(self.path)}"
+        rows = wording.rows(self.grown.summary.weight)
+        title = f"Score against threshold at {place if self.path else 'the root'}, on {rows}"
+        return score_curves(title, level.problem.table.schema.features[column], found[0][0], curves)
+
+    def __repr__(self) -> str:
+        weight, grown_weight = self.node.summary.weight, self.grown.summary.weight
+        moved = self.grown_path != self.path or not math.isclose(weight, grown_weight)
+        verdict = _VERDICTS[self.reason].format(
+            feature=label(getattr(self.grown, "feature", "")),
+            stage=printable(self.stage or ""),
+            was="was" if moved else "is",
+            varied="varied" if moved else "varies",
+            added="added" if moved else "add",
+        )
+        where = self.conditions if len(self.path) <= 4 else ("…", *self.conditions[-3:])
+        subject = f"The node where {' and '.join(where)}" if self.path else "The root"
+        lines = [f"{subject} ({wording.rows(weight)}) {verdict}."]
+        if moved:
+            rows = wording.rows(grown_weight)
+            lines.append(f"That was decided at {self.grown_path} of the unpruned tree, on {rows}.")
+        return "\n".join([*lines, self._table()] if self.columns else lines)
+
+    def _table(self) -> str:
+        """Show the first scores, and those after each stage that changed one."""
+        scores = np.array([column.scores for column in self.columns], float)
+        before, after = scores[:, :-1], scores[:, 1:]
+        differ = (before == before) & (after == after) & ~np.isclose(before, after, TIE, 0)
+        changes = np.flatnonzero(differ.any(0)) + 1
+        spans = list(pairwise([0, *changes, len(self.stages)])) if (scores == scores).any() else []
+        names = [printable(self.stages[i]).removesuffix("()") if i else "score" for i, _ in spans]
+        rows = [["feature", "best split", *names, "dropped by"]]
+        for column in self.columns:
+            known = ([s for s in column.scores[i:j] if s is not None] for i, j in spans)
+            figures = [f"{some[-1]:.4g}" if some else "" for some in known]
+            fate = printable(column.dropped_by or "") + ", tied" * column.tied
+            rows.append([label(column.feature), column.split, *figures, fate])
+        return tables.plain(rows, numbers=range(2, 2 + len(spans)))
+
+    def _rows_and_column(self, feature: str | None) -> tuple[Level, Ints, int]:
+        if self._place is None:
+            raise ValueError("an empty branch has no thresholds to score; ask about its parent")
+        level, node = self._place
+        features: tuple[Feature, ...] = level.problem.table.schema.features
+        ordered = {f.name: i for i, f in enumerate(features) if f.kind != "nominal"}
+        if not ordered:
+            raise ValueError("thresholds need a column of numbers or dates, but all are nominal")
+        if feature is None:
+            cut = [column for column in self.columns if column.threshold is not None]
+            best = max(cut, key=_progress, default=None)
+            feature = best.feature if best else next(iter(ordered))
+        check_choice("feature, a column of numbers or dates,", feature, ordered)
+        return level, np.arange(*level.members.starts[node : node + 2]), ordered[feature]
+
+
+def _progress(column: Contender) -> tuple[Any, ...]:
+    """Order columns by how far they got."""
+    reached = [(i, score) for i, score in enumerate(column.scores) if score is not None]
+    return column.dropped_by is None, reached[-1:]
+
+
+def _scores(scorer: Scorer, slots: Ints, cuts: Ints) -> Floats:
+    """Score sending left the first so many of some slots."""
+    if isinstance(scorer.criterion, by_rows):
+        return cut_scores(scorer.criterion, scorer.level, slots.astype(np.uint32))[cuts - 1]
+    stats, block = scorer.stats, cuts.searchsorted(np.arange(len(slots)), "right")
+    sums = np.zeros((len(cuts) + 1, stats.width))
+    np.add.at(sums, (block[:, None], stats.place[slots]), stats.amount[slots])
+    # Each side is added up from its own end, so that an absent class is exactly 0.
+    return scorer(np.stack([sums.cumsum(0)[:-1], sums[::-1].cumsum(0)[-2::-1]], axis=1))

@@ -1,0 +1,181 @@
+"""The recipe for an optimal tree."""
+
+import logging
+import math
+import time
+from typing import ClassVar
+
+import attrs
+import numpy as np
+
+from ftree.conventions import Floats, Mask, PrintsAsCode, Range, Task
+from ftree.data import Table
+from ftree.data.notices import warn
+from ftree.engine.sorting import midpoints
+from ftree.optimal_search.branch_and_bound import Plan, Search, best_stump
+from ftree.optimal_search.subsets import Subset, column_of, prepare
+from ftree.recipes.presets import cart
+from ftree.routing import resummarise
+from ftree.tree import (
+    Leaf,
+    Node,
+    NominalSplit,
+    Split,
+    Summary,
+    ThresholdSplit,
+    Tree,
+    preorder,
+    with_children,
+)
+
+DEEPEST = 20
+"""The highest `max_depth`. It bounds every recursion of the search."""
+
+_log = logging.getLogger("ftree")
+_QUIET, _BETWEEN_REPORTS = 2.0, 1.0  # seconds
+
+
+@attrs.frozen(repr=False)
+class optimal(PrintsAsCode):
+    """The binary tree with the fewest weighted training errors, and then the fewest leaves.
+
+    A split is a threshold, or one level against the rest, with missing values on either side.
+    Each leaf counts as `leaf_cost` further errors. After `budget` steps of work (`math.inf` for
+    no limit) the search warns, and returns its best tree, which is no worse than `cart`'s.
+
+    >>> import ftree
+    >>> xor = {"a": [0, 0, 1, 1], "b": [0, 1, 0, 1], "y": [0, 1, 1, 0]}
+    >>> [ftree.fit(xor, "y", optimal(3, leaf_cost=cost)).n_leaves for cost in (0, 1)]
+    [4, 1]
+    """
+
+    max_depth: int = attrs.field(validator=Range(0, DEEPEST, whole=True))
+    leaf_cost: float = attrs.field(
+        default=0, kw_only=True, validator=Range(0, math.inf, open_high=True)
+    )
+    budget: float = attrs.field(default=3e10, kw_only=True, validator=Range(0, open_low=True))
+    task: ClassVar[Task] = "classification"
+
+    def fit(self, table: Table) -> Tree:
+        """Search for the tree."""
+        if len(table.classes) != 1:
+            got = f"{len(table.classes)} targets" if table.classes else "a regression"
+            raise ValueError(f"optimal needs one target with classes, got {got}; use cart instead")
+        depth, progress = int(self.max_depth), _Progress(self)
+        nominal = [feature.kind == "nominal" for feature in table.schema.features]
+        labels = table.y[:, 0].astype(np.int64)
+        rows = prepare(table.x, nominal, labels, table.weight, float(self.leaf_cost))
+        search = Search(self.budget, progress.report)
+        builder = _Builder(table, search)
+
+        # Improving ever taller subtrees keeps a good tree in hand, whenever the budget ends.
+        cost, root = rows.leaf_cost, cart(max_depth=depth).fit(table).root
+        for height in range(1, depth + 1):
+            progress.height, progress.cost = height, math.ldexp(cost, -rows.problem.shift)
+            if not search.cut_short:
+                cost, root = builder.improve(root, rows, depth, height)
+        # What is left of CART's tree may owe its lead to a split that this recipe does not allow.
+        if any(map(_has_subsets, preorder(root))):
+            plan = search.solve(rows, depth, rows.leaf_cost + 1)
+            if plan and not search.cut_short:
+                root = builder.build(plan, rows)
+        if search.cut_short:
+            found = "the best tree that it found"
+            if cost < rows.problem.lightest:
+                found = "a tree with no errors, though one with fewer leaves may exist"
+            warn(
+                f"the tree is not proven optimal: the search used its budget of {self.budget:g} "
+                f"steps, and returns {found}; raise budget or lower max_depth"
+            )
+        return resummarise(Tree(root, table.classes[0], table.schema), table)
+
+
+def _between(low: Floats, high: Floats) -> float:
+    return midpoints(np.nanmax(low, keepdims=True), np.nanmin(high, keepdims=True)).item()
+
+
+def _has_subsets(node: Node) -> bool:
+    return isinstance(node, NominalSplit) and min(map(len, node.groups)) > 1
+
+
+@attrs.define
+class _Progress:
+    recipe: optimal
+    height: int = 0
+    cost: float = math.inf
+    due: float = attrs.field(factory=lambda: time.monotonic() + _QUIET)
+
+    def report(self, steps: int) -> None:
+        if (now := time.monotonic()) >= self.due:
+            self.due = now + _BETWEEN_REPORTS
+            _log.info(
+                "%s: searching depth %d for a cost below %g, after %.2g of %g steps",
+                *(self.recipe, self.height, round(self.cost, 3), steps, self.recipe.budget),
+            )
+
+
+@attrs.frozen
+class _Builder:
+    """Makes nodes of what a search finds. Their summaries are blank."""
+
+    table: Table
+    search: Search
+
+    @property
+    def blank(self) -> Summary:
+        classes = self.table.classes[0]
+        return Summary(0, classes[0], (0,) * len(classes))
+
+    def improve(self, node: Node, rows: Subset, depth: int, height: int) -> tuple[int, Node]:
+        """From the leaves up, put an optimal tree of some height wherever that is no worse.
+
+        Return the cost too. `depth` more levels are allowed below the node.
+        """
+        noise = rows.problem.noise
+        best: tuple[int, Node] = rows.leaf_cost, Leaf(self.blank)
+        if not isinstance(node, Leaf):
+            sides = rows.divide(self._goes_left(node, rows))
+            (left_cost, left), (right_cost, right) = (
+                self.improve(child, side, depth - 1, height)
+                for child, side in zip(node.children, sides, strict=True)
+            )
+            if left_cost + right_cost < rows.leaf_cost - noise:
+                best = left_cost + right_cost, with_children(node, (left, right))
+        plan = self.search.solve(rows, min(depth, height), best[0] + noise)
+        return (plan.cost, self.build(plan, rows)) if plan else best
+
+    def build(self, plan: Plan, rows: Subset) -> Node:
+        if plan.is_leaf:
+            return Leaf(self.blank)
+        sides = rows.split(plan.view, plan.cut)
+        left, right = map(self.build, plan.children or map(best_stump, sides), sides)
+        feature = self.table.schema.features[column := column_of(plan.rank)]
+        low, high = (self._values(column, side) for side in sides)
+        if np.isnan(low).all():  # "is missing" has the missing values second
+            low, high, left, right = high, low, right, left
+        if np.isnan(low).any() or np.isnan(high).any():
+            missing = int(np.isnan(high).any())
+        else:
+            missing = int(sum(sides[1].counts) > sum(sides[0].counts) + rows.problem.noise)
+        is_missing = np.isnan(high).all()
+        if feature.kind == "nominal":
+            first = feature.levels if is_missing else (feature.levels[int(np.nanmin(low))],)
+            chosen = set(first)
+            rest = [level for level in feature.levels if level not in chosen]
+            return NominalSplit(feature.name, (first, rest), (left, right), self.blank, missing)
+        threshold = math.inf if is_missing else _between(low, high)
+        return ThresholdSplit(feature.name, threshold, left, right, self.blank, missing)
+
+    def _values(self, column: int, rows: Subset) -> Floats:
+        return np.asarray(self.table.x[rows.problem.source[rows.members], column])
+
+    def _goes_left(self, split: Split, rows: Subset) -> Mask:
+        features = self.table.schema.features
+        column = [feature.name for feature in features].index(split.feature)
+        values = self._values(column, rows)
+        if isinstance(split, ThresholdSplit):
+            left = values <= split.threshold
+        else:
+            group = set(split.groups[0])
+            left = np.isin(values, np.flatnonzero([v in group for v in features[column].levels]))
+        return np.where(np.isnan(values), split.missing == 0, left)

@@ -1,0 +1,76 @@
+"""Saved trees on disk."""
+
+import codecs
+import errno
+import json
+import os
+import stat
+from pathlib import Path
+from typing import BinaryIO, TypeAlias
+
+from ftree.saving import strict_json
+from ftree.saving.document import located, parse, to_json
+from ftree.tree import Tree
+
+FilePath: TypeAlias = str | os.PathLike[str]
+
+_CHUNK = 2**20
+
+
+def save(tree: Tree, path: FilePath) -> None:
+    """Write `to_json(tree)` to a file. If that fails or is killed, the old file stays whole."""
+    content = to_json(tree).encode()
+    with located("cannot save the tree until it is pruned"):
+        strict_json.check_size(len(content))
+    write_atomically(path, content)
+
+
+def load(path: FilePath) -> Tree:
+    """Read a tree that `save` wrote. It runs no code, and a bad file is a ValueError."""
+    with Path(path).expanduser().open("rb") as file, located(f"cannot load {path}"):
+        return parse(_read(file))
+
+
+def write_atomically(path: FilePath, content: bytes) -> None:
+    """Replace a file in one step. It keeps its permissions, and a link to it stays a link."""
+    given = Path(path).expanduser()
+    try:
+        if given.exists() and not given.is_file():
+            given.write_bytes(content)  # a pipe or a device must not be replaced
+        else:
+            _replace(Path(os.path.realpath(given)), content)
+    except OSError as error:  # name the user's file, not the temporary one
+        raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from None
+
+
+def _replace(target: Path, content: bytes) -> None:
+    old = target.stat() if target.exists() else None
+    if old and not os.access(target, os.W_OK):
+        raise OSError(errno.EACCES, os.strerror(errno.EACCES))
+    mode = stat.S_IMODE(old.st_mode) if old else 0o666
+    draft = target.with_name(f".ftree-{os.urandom(8).hex()}.tmp")
+    try:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        if old:
+            draft.chmod(mode)  # the umask may have narrowed it
+        os.replace(draft, target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _read(file: BinaryIO) -> str:
+    """Read in pieces, so that a wrong file or an endless stream is refused early."""
+    strict_json.check_size(os.fstat(file.fileno()).st_size)
+    content = bytearray(file.read(_CHUNK))
+    encoding = json.detect_encoding(content)
+    strict_json.check_start(codecs.decode(content, encoding, "replace"))
+    while chunk := file.read(_CHUNK):
+        content += chunk
+        strict_json.check_size(len(content))
+    try:
+        return content.decode(encoding)
+    except UnicodeDecodeError as error:
+        raise ValueError(f"it is cut off or not {encoding} at byte {error.start}") from None

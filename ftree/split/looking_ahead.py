@@ -1,0 +1,91 @@
+"""Judging a split by the splits that it makes possible."""
+
+import attrs
+import numpy as np
+from attrs.validators import optional
+
+from ftree import criteria
+from ftree.conventions import Floats, PrintsAsCode, Range, check_function
+from ftree.criteria import Criterion
+from ftree.engine.ragged import first_best_in, starts_of
+from ftree.split.candidates import Candidates, Stage
+from ftree.split.choice import score
+from ftree.split.cuts import thresholds
+from ftree.split.descent import descend
+from ftree.split.nominal import subsets
+from ftree.split.pipelines import pipeline, run_stage
+from ftree.split.scoring import Scorer
+
+_FALLS_IN_LOSS = (
+    criteria.variance_gain,
+    criteria.poisson_gain,
+    criteria.absolute_error,
+    criteria.mdl,
+)
+
+
+@attrs.frozen(repr=False)
+class lookahead(PrintsAsCode):
+    """Keep each node's `width` best splits, and rescore them by what `depth` more levels gain.
+
+    The new score is the criterion's, plus `discount` times the gain to come, so that a gain now
+    beats an equal gain later. A level costs up to `width ** depth` more searches.
+
+    `search` proposes the splits of those further levels, by default `thresholds` and `subsets`.
+    Nodes at `until_depth` or below pass unchanged. `additive` says whether the scores of
+    successive levels add up; by default only those of the built-in falls in a loss do.
+    """
+
+    criterion: Criterion = attrs.field(validator=check_function)
+    depth: int = attrs.field(default=1, validator=Range(1, 3, whole=True))
+    width: int = attrs.field(default=10, validator=Range(1, whole=True))
+    discount: float = attrs.field(
+        default=0.9, kw_only=True, validator=Range(0, 1, open_low=True, open_high=True)
+    )
+    search: Stage | None = attrs.field(
+        default=None, kw_only=True, validator=optional(check_function)
+    )
+    until_depth: int | None = attrs.field(
+        default=None, kw_only=True, validator=optional(Range(0, whole=True))
+    )
+    additive: bool | None = attrs.field(default=None, kw_only=True)
+
+    def __call__(self, c: Candidates) -> Candidates:
+        c = c.where(c.proposed)
+        now = c.evaluate(self.criterion)
+        promise = now if np.isnan(c.score).any() else c.score
+        if self.until_depth is not None and c.level.depth >= self.until_depth:
+            return c.with_score(promise)
+        # A level holds one split a node, so try every node's best, then its second best, ...
+        waiting, later = np.arange(len(c)), np.full(len(c), np.nan)
+        for _ in range(self.width):
+            if not len(waiting):
+                break
+            turn = first_best_in(promise[waiting], starts_of(np.unique_counts(c.node[waiting])[1]))
+            later[waiting[turn]] = self._children_score(c.take(waiting[turn]))
+            waiting = np.delete(waiting, turn)
+        tried = ~np.isnan(later)
+        now, later = now[tried], later[tried]
+        if not self._adds_up(c):  # then a child's score is no further gain, but a rival to `now`
+            later = np.maximum(later - np.where(np.isfinite(now), now, 0), 0)
+        return c.where(tried).with_score(now + self.discount * later)
+
+    def _children_score(self, chosen: Candidates) -> Floats:
+        """Return for each split the weighted mean of its children's best scores, 0 for a leaf."""
+        below, last = descend(chosen), self.depth == 1
+        search = self.search or pipeline(
+            thresholds(self.criterion, node_best=last), subsets(self.criterion)
+        )
+        deeper = () if last else (attrs.evolve(self, depth=self.depth - 1, until_depth=None),)
+        start = Candidates.at_level(below).with_min_weight(chosen.min_weight.min())
+        found = run_stage(pipeline(search, score(self.criterion), *deeper), start)
+        best = np.zeros(len(below.open))
+        np.maximum.at(best, found.node, found.score)
+        gains = np.add.reduceat(best * below.totals.weight, starts_of(chosen.branches)[:-1])
+        return np.asarray(gains / chosen.weight)
+
+    def _adds_up(self, c: Candidates) -> bool:
+        if self.additive is not None:
+            return self.additive
+        criterion = Scorer(self.criterion, c.level).criterion
+        return isinstance(criterion, criteria.gain) or criterion in _FALLS_IN_LOSS
