@@ -57,6 +57,9 @@ def assemble(last: Level) -> Tree:
                 every = _with_empty_branches(family, levels, groups, summary)
                 route = _renumber(route, levels, groups)
                 nodes[at] = nominal_split(name, groups, every, summary, route)
+            elif features[column].kind == "ordered":
+                groups = features[column].groups_at(cut)
+                nodes[at] = nominal_split(name, groups, tuple(family), summary, route)
             else:
                 gap = (u, v) if u < v else None
                 nodes[at] = threshold_split(name, cut, *family, summary, route, gap)

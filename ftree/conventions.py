@@ -125,3 +125,24 @@ class PrintsAsCode:
             elif field.repr and value is not field.default and value != field.default:
                 arguments.append(f"{field.name}={name_of(value)}")
         return f"{type(self).__name__}({', '.join(arguments)})"
+
+
+class OmitsUnsetOptions:
+    """A base for attrs classes whose repr leaves out the keyword-only fields at their defaults."""
+
+    __slots__ = ()
+
+    def __repr__(self: Any) -> str:
+        shown = [
+            f"{field.name}={getattr(self, field.name)!r}"
+            for field in attrs.fields(type(self))
+            if field.repr and not (field.kw_only and getattr(self, field.name) == field.default)
+        ]
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """Return a view that refuses writes. The array itself, which may be a caller's, stays as is."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

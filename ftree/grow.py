@@ -3,6 +3,7 @@
 import logging
 import time
 
+import attrs
 import numpy as np
 
 from ftree.assembly import assemble
@@ -20,18 +21,22 @@ _REPORT_EVERY = 2.0  # seconds
 
 
 def root_level(problem: Problem, columns: Columns | None = None, rows: Ints | None = None) -> Level:
-    """Return the level that holds the table, or only some `rows` of it.
+    """Return the level that holds the table, or only some `rows` of it, which may repeat.
 
     Pass the table's sorted `columns` to grow several trees for the price of one sort.
     """
     table = problem.table
-    members = Members.everyone(table.weight)
     if rows is None:
-        return Level(problem, members, lambda _: columns or presort(table.x))
+        return Level(problem, Members.everyone(table.weight), lambda _: columns or presort(table.x))
+    copies = np.bincount(np.arange(len(table))[rows], minlength=len(table))
+    if copies.max() > 1:
+        table = attrs.evolve(table, weight=table.weight * np.maximum(copies, 1))
+        problem = Problem(
+            table, problem.missing, problem.statistics, problem.leaf, problem.class_weights
+        )
     # Choosing rows is a split whose second branch nobody wants.
-    left_out = np.ones(len(table), np.int32)
-    left_out[rows] = 0
-    both, moves = spread(members, left_out, np.array([0, 2]))
+    left_out = (copies == 0).astype(np.int32)
+    both, moves = spread(Members.everyone(table.weight), left_out, np.array([0, 2]))
     count = both.starts[1]
 
     def sort(_: object) -> Columns:

@@ -15,6 +15,7 @@ from ftree.data import Table
 from ftree.engine.members import Members, centre, count_classes
 from ftree.engine.ragged import starts_of
 from ftree.tree import Label, Node, Summary, Tree
+from ftree.tree.model import trusted_tree
 from ftree.tree.nodes import unchecked
 from ftree.tree.schema import choose_class, plain
 
@@ -45,7 +46,7 @@ class Rows:
         for position, feature in enumerate(self.table.schema.features):
             if feature.name == name:
                 values = self.table.x[self.index, position]
-                if feature.kind != "nominal":
+                if not feature.is_categorical:
                     return np.asarray(values)
                 levels = np.array([*feature.levels, None], object)
                 return np.asarray(levels[np.nan_to_num(values, nan=-1).astype(np.int64)])
@@ -151,4 +152,4 @@ def _by_node(targets: Sequence[Iterable[Any]]) -> Iterable[Any]:
 def tree_for(table: Table, root: Node) -> Tree:
     """Return the tree of a root whose tests and summaries were made from this table."""
     classes = table.classes[0] if len(table.classes) == 1 else table.classes
-    return unchecked(Tree)(root, classes, table.schema)
+    return trusted_tree(root, classes, table.schema)

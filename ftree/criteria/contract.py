@@ -45,7 +45,7 @@ def checked(function: Callable[[Floats], Any], given: Floats, axes: int) -> Floa
             f"{name_of(function)} returned NaN for {given[wrong][0].tolist()}; a class may be "
             "absent, so guard 0/0 and log(0), for example with criteria.xlogx"
         )
-    return result.astype(np.float64, copy=False)
+    return result.astype(np.float64)  # a copy, as the function may reuse its buffer
 
 
 def drop_rounding_error(gains: Floats, parent: Floats) -> Floats:
@@ -120,7 +120,7 @@ class by_rows(PrintsAsCode):
 
     def __call__(self, y: ArrayLike, weight: ArrayLike) -> Floats:
         y = np.asarray(y)
-        scores = np.asarray(self.scores(y, np.asarray(weight, np.float64)), np.float64)
+        scores = np.array(self.scores(y, np.asarray(weight, np.float64)), np.float64)
         if scores.shape != (len(y) - 1,) or np.isnan(scores).any():
             raise ValueError(
                 f"{name_of(self.scores)} must return {len(y) - 1} scores, none NaN, for the "

@@ -24,7 +24,8 @@ class Column:
     """The cells that are present, and the rows that they are `known` in (None for all).
 
     `values` are numbers or dates in their own type, or else positions in `levels`. Dates are
-    `zoned` if they came with a time zone, and are then in UTC.
+    `zoned` if they came with a time zone, and are then in UTC. Levels are `declared` if they came
+    as categories, and not as plain text.
     """
 
     name: str
@@ -33,6 +34,7 @@ class Column:
     known: Mask | None = None
     levels: tuple[Label, ...] = ()
     zoned: bool = False
+    declared: bool = False
 
     def take(self, rows: Mask | None) -> "Column":
         if rows is None:
@@ -62,17 +64,28 @@ class Column:
             levels, codes = [levels[i] for i in order], np.argsort(order)[codes]
         return Column(self.name, "nominal", codes, self.known, tuple(levels))
 
+    def holds_the_same(self, other: "Column") -> bool:
+        """Tell whether two columns have equal cells in every row."""
+        if len(self.values) != len(other.values) or self._first_cells() != other._first_cells():
+            return False
+        ours, theirs = self.as_nominal(), other.as_nominal()
+        return ours.levels == theirs.levels and np.array_equal(ours.floats(), theirs.floats(), True)
+
+    def _first_cells(self) -> list[Any]:
+        cells: list[Any] = self.values[:16].tolist()
+        return [self.levels[code] for code in cells] if self.levels else cells
+
     def as_numbers(self, remedy: str) -> "Column":
         """Return a column of numbers; levels will do if they are numbers or booleans."""
         if self.kind == "number" or not self.values.size:
             return self
-        if self.kind == "nominal" and not isinstance(self.levels[0], str):
+        if self.levels and not isinstance(self.levels[0], str):
             return Column(self.name, "number", np.array(self.levels)[self.values], self.known)
         raise TypeError(f"{self.name!r} must hold numbers, got {self.example()}; {remedy}")
 
     def example(self) -> str:
         """Describe a cell for a message, if possible one that could not be a number."""
-        if self.kind == "nominal":
+        if self.levels:
             return quote(min(self.levels, key=looks_numeric))
         return f"the {self.kind} {self.values[0]}"
 
@@ -167,11 +180,15 @@ def _from_pandas(name: str, cells: Any) -> Column:
     if dtype.kind in "biuf" and hasattr(dtype, "numpy_dtype"):
         values = cells.to_numpy(dtype.numpy_dtype, na_value=0)
         return _from_array(name, values, ~np.asarray(cells.isna()))
-    if dtype.name == "category" or dtype.type is str:
+    if dtype.name == "category":
+        categories = getattr(cells, "cat", cells)
+        codes = np.asarray(categories.codes, np.int64)
+        return _from_categories(name, codes, dtype.categories.tolist(), dtype.ordered)
+    if dtype.type is str:
         codes, levels = cells.factorize()
         return _from_codes(name, codes, levels.tolist())
     if str(dtype).startswith("datetime64"):  # with a time zone, which this cast turns to UTC
-        return _from_array(name, cells.to_numpy(dtype.base))
+        return attrs.evolve(_from_array(name, cells.to_numpy(dtype.base)), zoned=True)
     return _from_objects(name, cells.tolist())
 
 
@@ -182,31 +199,60 @@ def _from_series(name: str, cells: Any) -> Column:
         import pyarrow
 
         cells = pyarrow.chunked_array([cells])
+    if hasattr(getattr(cells, "type", None), "index_type"):
+        return _from_dictionary(name, cells)
     # Wrapping a short column for narwhals takes longer than reading it.
     native = str(cells.type if hasattr(cells, "chunks") else cells.dtype).lower()
     if native in ("float64", "float32", "double", "float"):
         return _from_array(name, cells.to_numpy())
     if native == "int64" and (values := cells.to_numpy()).dtype == np.int64:  # so no nulls
         return _from_array(name, values)
+    if native == "string_view":  # for which Arrow has few functions
+        cells = cells.cast("large_string")
     series = nw.from_native(cells, series_only=True)
     dtype = series.dtype
     if dtype.is_float() or dtype in (nw.Date, nw.Datetime, nw.Duration):
-        return _from_array(name, series.to_numpy())
+        zoned = getattr(dtype, "time_zone", None) is not None
+        return attrs.evolve(_from_array(name, series.to_numpy()), zoned=zoned)
     if dtype == nw.Boolean or (dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128)):
         values = series.fill_null(False if dtype == nw.Boolean else 0).to_numpy()
         return _from_array(name, values, ~series.is_null().to_numpy())
     if dtype not in (nw.String, nw.Categorical, nw.Enum):
         return _from_objects(name, series.to_list())
-    if dtype != nw.String and hasattr(cells, "chunks"):  # an Arrow dictionary, of any type
-        series = nw.from_native(cells.cast(cells.type.value_type), series_only=True)
-    else:
-        series = series.cast(nw.String)
-    levels = series.drop_nulls().unique()
-    if not len(levels):
+    text = series.cast(nw.String)
+    is_enum = isinstance(dtype, nw.Enum)
+    levels = (
+        list(dtype.categories)
+        if isinstance(dtype, nw.Enum)
+        else text.drop_nulls().unique().to_list()
+    )
+    if not levels:
         return _from_array(name, np.full(len(series), np.nan))
-    found = levels.to_list()
-    codes = series.replace_strict(found, list(range(len(found))), return_dtype=nw.Int64)
-    return _from_codes(name, codes.fill_null(-1).to_numpy(), found)
+    coded = text.replace_strict(levels, list(range(len(levels))), return_dtype=nw.Int64)
+    codes = coded.fill_null(-1).to_numpy()
+    if dtype == nw.String:
+        return _from_codes(name, codes, levels)
+    return _from_categories(name, codes, levels, ordered=is_enum)
+
+
+def _from_dictionary(name: str, cells: Any) -> Column:
+    """Read Arrow's categories, of which each chunk may have its own list."""
+    positions: dict[Any, int] = {}
+    parts = [np.empty(0, np.int64)]
+    for chunk in cells.chunks:
+        lookup = [positions.setdefault(v, len(positions)) for v in chunk.dictionary.to_pylist()]
+        parts.append(np.array([*lookup, -1])[chunk.indices.cast("int64").fill_null(-1).to_numpy()])
+    return _from_categories(name, np.concatenate(parts), list(positions), cells.type.ordered)
+
+
+def _from_categories(name: str, codes: Ints, levels: list[Any], ordered: bool) -> Column:
+    column = _from_codes(name, codes, levels)
+    if ordered:
+        order = tuple(_label(level) for level in levels if not _is_missing(level))
+        position = {level: i for i, level in enumerate(order)}
+        places = np.array([position[level] for level in column.levels], np.int64)
+        column = Column(name, "ordered", places[column.values], column.known, order)
+    return attrs.evolve(column, declared=True)
 
 
 def _from_codes(name: str, codes: Ints, levels: list[Any]) -> Column:
@@ -232,7 +278,14 @@ def _from_objects(name: str, cells: Sequence[Any]) -> Column:
     if families <= {"number"}:
         return Column(name, "number", _numbers(cells, types), known)
     if families == {"date"}:
-        return Column(name, "date", np.array(list(map(_instant, cells))), known)
+        examples = {getattr(cell, "tzinfo", None) is not None: cell for cell in cells}
+        if len(examples) > 1:
+            raise ValueError(
+                f"{name!r} mixes times with a zone ({examples[True]}) and without "
+                f"({examples[False]}); give them all one, or none"
+            )
+        instants = np.array(list(map(_instant, cells)))
+        return Column(name, "date", instants, known, zoned=True in examples)
     if families == {"duration"}:
         spans = [v.to_numpy() if hasattr(v, "to_numpy") else np.timedelta64(v) for v in cells]
         return Column(name, "number", np.array(spans), known)
@@ -300,7 +353,7 @@ def _label(cell: Any) -> Label:
 
 
 def _instant(cell: Any) -> np.datetime64:
-    """Return a date in UTC, which one without a time zone is taken to be in."""
+    """Return a date as it is, or in UTC if it has a time zone."""
     if hasattr(cell, "to_datetime64"):
         cell = cell.to_datetime64()
     elif getattr(cell, "tzinfo", None):

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ftree.data.columns import Column, read_column
 from ftree.data.notices import counted, listing, quote, suggestion
+from ftree.tree.schema import plain
 
 _TABLES = "a data frame, a dict of columns, a 2-D array, or a list of rows or records"
 
@@ -34,10 +35,13 @@ class Frame:
     def column(self, position: int) -> Column:
         return read_column(self.names[position], self.cells(position))
 
+    def has(self, name: object) -> bool:
+        return column_name(name) in self.names
+
     def find(self, name: object, argument: str) -> int:
         """Return the position of the column that an argument gives by name or by position."""
-        if str(name) in self.names:
-            return self.names.index(str(name))
+        if self.has(name):
+            return self.names.index(column_name(name))
         width = len(self.names)
         if isinstance(name, Integral) and not isinstance(name, bool) and 0 <= int(name) < width:
             return int(name)
@@ -48,6 +52,7 @@ class Frame:
 
     def find_all(self, names: Any, argument: str) -> set[int]:
         several = isinstance(names, Iterable) and not isinstance(names, str)
+        several = several and not (isinstance(names, tuple) and self.has(names))
         return {self.find(name, argument) for name in (names if several else [names])}
 
     def check_aligned(self, other: "Frame", argument: str) -> None:
@@ -71,6 +76,8 @@ def numbered(count: int) -> tuple[str, ...]:
 
 def as_frame(data: Any, argument: str = "data") -> Frame:
     """Return a view of any table that ftree accepts."""
+    if isinstance(data, Frame):
+        return data
     if isinstance(data, np.ndarray):
         return _from_array(data, argument)
     if isinstance(data, Mapping) and not hasattr(data, "toarray"):
@@ -97,8 +104,8 @@ def as_values(values: Any, argument: str) -> Frame:
             return _from_rows(cells, argument)
     elif isinstance(cells, np.ndarray) and (cells.ndim > 1 or cells.dtype.names):
         return _from_array(cells, argument)
-    name = getattr(cells, "name", None)
-    name = name if isinstance(name, str) else ""
+    label = getattr(cells, "name", None)
+    name = "" if label is None else column_name(label)
     return Frame((name,), len(cells), lambda _: cells, bool(name), index=_index(cells))
 
 
@@ -125,8 +132,13 @@ def _one_column(cells: Any, what: str, flat: bool = True) -> Any:
     return cells
 
 
+def column_name(label: object) -> str:
+    """Return as text a column's label, which in pandas may be a number or a tuple."""
+    return str(plain(label) if isinstance(label, tuple) else label)
+
+
 def unique_names(labels: Iterable[Any]) -> tuple[str, ...]:
-    names = tuple(map(str, labels))
+    names = tuple(map(column_name, labels))
     if len(set(names)) < len(names):
         name, count = Counter(names).most_common(1)[0]
         raise ValueError(

@@ -1,9 +1,7 @@
 """New rows, encoded as a fitted tree's schema says: columns by name and levels by value."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import partial
 from typing import Any, Literal, TypeAlias
 
 import attrs
@@ -12,6 +10,7 @@ import numpy as np
 from ftree.conventions import Floats, Mask, check_choice
 from ftree.data.columns import Column, read_column
 from ftree.data.frames import Frame, as_frame
+from ftree.data.levels import Orders, codes_in, find_orders, in_order, match_levels
 from ftree.data.notices import counted, listing, suggestion, warn
 from ftree.data.table import Table
 from ftree.data.targets import amounts, check_class_count, read_outcomes, stack
@@ -35,13 +34,20 @@ def encode(
 
 
 def labelled_table(
-    tree: Tree, data: Any, target: Any = None, *, weights: Any = None, for_growing: bool = False
+    tree: Tree,
+    data: Any,
+    target: Any = None,
+    *,
+    weights: Any = None,
+    for_growing: bool = False,
+    ordered: Orders | None = None,
 ) -> Table:
     """Encode rows and their targets with a tree's schema and classes.
 
     `target` defaults to the tree's own. Classes that the tree never saw follow its classes.
     Features that it does not test are NaN. A table `for_growing` has them all, with any new levels
-    added to its schema, and the data's other columns on the side.
+    added to its schema, and the data's other columns on the side. An ordered feature whose order
+    is known neither to the tree, nor from `ordered` or the data, is on the side too.
     """
     schema, frame = tree.schema, as_frame(data)
     if target is None:
@@ -64,11 +70,15 @@ def labelled_table(
 
     needed, side = list(tested_features(tree)), {}
     if for_growing:
-        needed = list(range(len(schema.features)))
-        positions = _positions(frame, schema, needed)
-        features = map(partial(_extend_levels, frame, outcomes.kept), schema.features, positions)
+        positions = _positions(frame, schema, range(len(schema.features)))
+        orders = find_orders(frame, ordered)
+        features = [
+            _with_levels_in(frame.column(i).take(outcomes.kept), feature, orders.get(i))
+            for feature, i in zip(schema.features, positions, strict=True)
+        ]
         schema = attrs.evolve(schema, features=features)
-        others = set(range(len(frame.names))) - outcomes.used - set(positions)
+        needed = [i for i, f in enumerate(features) if f.levels or f.kind != "ordered"]
+        others = set(range(len(frame.names))) - outcomes.used - {positions[i] for i in needed}
         side = {frame.names[i]: side_column(frame, i, outcomes.kept) for i in sorted(others)}
     encoded, _ = _encode(schema, frame, needed, "missing", outcomes.kept)
     x = np.full(encoded.shape, np.nan, order="F")
@@ -95,12 +105,16 @@ def _extend_classes(classes: tuple[Label, ...], target: Column) -> tuple[tuple[L
     return (*classes, *new), codes[target.values]
 
 
-def _extend_levels(frame: Frame, kept: Mask | None, feature: Feature, position: int) -> Feature:
+def _with_levels_in(column: Column, feature: Feature, order: tuple[Label, ...] | None) -> Feature:
+    if feature.kind == "ordered":
+        column = column if order is None else in_order(column, order)
+        return feature.with_levels(column.levels) if column.kind == "ordered" else feature
     if feature.kind != "nominal":
         return feature
-    found = frame.column(position).take(kept).as_nominal().levels
-    new = [found[i] for i in np.flatnonzero(np.isnan(match_levels(found, feature.levels)))]
-    return feature.with_levels(new)
+    found = column.as_nominal().levels
+    return feature.with_levels(
+        [found[i] for i in np.flatnonzero(np.isnan(codes_in(feature, found)))]
+    )
 
 
 def _encode(
@@ -118,11 +132,11 @@ def _encode(
     for i, position in zip(needed, _positions(frame, schema, needed), strict=True):
         feature = features[i]
         column = read_column(feature.name, frame.cells(position)).take(kept)
-        if feature.kind != "nominal":
-            x[:, i] = _ordered(feature, column)
+        if not feature.is_categorical:
+            x[:, i] = _on_scale(feature, column)
             continue
         column = column.as_nominal()
-        codes = match_levels(column.levels, feature.levels)
+        codes = codes_in(feature, column.levels)
         x[:, i] = column.spread(codes[column.values])
         if (strange := np.isnan(codes)).any():
             unseen_rows |= column.spread(strange[column.values], False)
@@ -132,13 +146,24 @@ def _encode(
     return x, unseen_rows if reports else None
 
 
-def _ordered(feature: Feature, column: Column) -> Floats:
-    if feature.kind == "number":
-        column = column.as_numbers("convert it, with None for missing cells")
-    elif column.kind != "date" and column.values.size:
+def _on_scale(feature: Feature, column: Column) -> Floats:
+    """Return the numbers or the seconds that thresholds are compared with."""
+    if feature.kind == "number" or not column.values.size:
+        return column.as_numbers("convert it, with None for missing cells").floats()
+    if column.kind != "date":
         raise TypeError(
             f"{feature.name!r} must hold dates, as in training, got {column.example()}; "
             "convert it to dates"
+        )
+    if feature.zoned is not None and feature.zoned != column.zoned:
+        then, remedy = (
+            ("a", "add the zone that they are in")
+            if feature.zoned
+            else ("no", "convert them to the training data's local time, and drop the zone")
+        )
+        raise ValueError(
+            f"{feature.name!r} had {then} time zone in training, but these times have "
+            f"{'one' if column.zoned else 'none'}; {remedy}"
         )
     return column.floats()
 
@@ -152,28 +177,6 @@ def _report_unseen(reports: list[tuple[Feature, list[Label]]], rows: int, unseen
     if unseen == "error":
         raise ValueError(f'{message}; correct them, or pass unseen="missing"')
     warn(f"{message}; treated as missing")
-
-
-def match_levels(found: Sequence[Label], known: Sequence[Label]) -> Floats:
-    """Return the position in `known` of each of `found`, or NaN.
-
-    Readers of files turn the codes "01" and "02" into numbers when no "x" is among them. So text
-    also matches the number or boolean that it spells, if no other level spells the same.
-    """
-    positions: dict[object, int] = {level: i for i, level in enumerate(known)}
-    if found and known and isinstance(found[0], str) != isinstance(known[0], str):
-        found, meanings = list(map(_meaning, found)), list(map(_meaning, known))
-        counts = Counter(meanings)
-        positions = {meaning: i for i, meaning in enumerate(meanings) if counts[meaning] == 1}
-    return np.array([positions.get(level, np.nan) for level in found], np.float64)
-
-
-def _meaning(level: Label) -> Label:
-    if not isinstance(level, str):
-        return level
-    if re.fullmatch(r"[-+]?[0-9]{1,99}(\.[0-9]*)?", level):
-        return float(level) if "." in level else int(level)
-    return {"true": True, "false": False}.get(level.lower(), level)
 
 
 def match_names(names: Iterable[str], known: Iterable[str]) -> dict[str, str]:

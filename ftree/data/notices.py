@@ -2,8 +2,10 @@
 
 import sys
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from types import FrameType
+
+_MOST_TO_SEARCH = 500  # spellings; among more, a near one is slow to find and may be chance
 
 
 def warn(message: str) -> None:
@@ -31,8 +33,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def suggestion(value: object, known: Iterable[object]) -> str:
+def suggestion(value: object, known: Collection[object]) -> str:
     """Return " (did you mean ...?)" if one of `known` is spelled nearly like `value`."""
+    if len(known) > _MOST_TO_SEARCH:
+        return ""
     from difflib import get_close_matches
 
     spellings = {str(other).strip().casefold()[:100]: other for other in known}

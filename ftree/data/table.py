@@ -6,8 +6,12 @@ from typing import Any
 import attrs
 from numpy.typing import NDArray
 
-from ftree.conventions import Floats, Task
+from ftree.conventions import Floats, Task, read_only
 from ftree.tree import Label, Schema
+
+
+def _read_only_columns(columns: Mapping[str, NDArray[Any]]) -> Mapping[str, NDArray[Any]]:
+    return {name: read_only(values) for name, values in columns.items()}
 
 
 @attrs.frozen(eq=False)
@@ -18,15 +22,15 @@ class Table:
     missing. It may be a view of the caller's array, in any layout. `y[row, target]` is
     C-contiguous, and holds uint16 positions in `classes[target]`, or float64 numbers when there
     are no classes. Every `weight` is positive. `side` holds the ignored columns, as they were
-    given, for `statistics` and `leaf` functions to read.
+    given, for `statistics` and `leaf` functions to read. All the arrays are read-only.
     """
 
     schema: Schema
     classes: tuple[tuple[Label, ...], ...]
-    x: Floats
-    y: NDArray[Any]
-    weight: Floats
-    side: Mapping[str, NDArray[Any]] = attrs.field(factory=dict)
+    x: Floats = attrs.field(converter=read_only)
+    y: NDArray[Any] = attrs.field(converter=read_only)
+    weight: Floats = attrs.field(converter=read_only)
+    side: Mapping[str, NDArray[Any]] = attrs.field(factory=dict, converter=_read_only_columns)
 
     def __len__(self) -> int:
         return len(self.y)

@@ -1,21 +1,18 @@
-"""The targets and the weights: which rows count, and whether the task is classes or numbers."""
+"""The targets and the weights: where they come from, and which rows count."""
 
 from collections.abc import Sequence
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ftree.conventions import Floats, Mask, Task
-from ftree.data.columns import Column, distinct, read_column
+from ftree.conventions import Floats, Mask
+from ftree.data.columns import Column, read_column
 from ftree.data.frames import Frame, as_values
 from ftree.data.notices import counted, listing, warn
 from ftree.tree import Label
-
-FEW = 32
-"""Up to this many distinct integers are classes."""
 
 MAX_CLASSES = 10_000
 
@@ -24,28 +21,37 @@ MAX_WEIGHT = 1e30
 MAX_TARGET = 1e120
 MIN_SPREAD = 1e-120
 
+_LONGEST_LABEL = 16  # parts of a tuple that names one column; a longer one holds values
+
 
 @attrs.frozen(eq=False)
 class Outcomes:
     """The targets and weights of the rows that are `kept` (None for all).
 
-    `used` holds the positions of the frame's columns that they came from.
+    `used` holds the positions of the frame's columns that they came from. Those that came from
+    no known column are among the `strangers`, and may yet prove to be copies of one.
     """
 
     targets: list[Column]
     weight: Floats
     kept: Mask | None
     used: set[int]
+    strangers: list[Column]
 
 
 def read_outcomes(frame: Frame, target: Any, weights: Any) -> Outcomes:
     """Read the targets and weights, leaving out the rows that lack a target or weigh nothing."""
     if not frame.rows:
         raise ValueError("data has no rows; give a table with at least one")
-    targets, used = _read_targets(frame, target)
+    sources = _read_sources(frame, target, "target")
+    targets = [source.column for source in sources]
     weight, kept = np.ones(frame.rows), None
     if weights is not None:
-        weight = _read_weights(frame, weights, used)
+        given = _read_sources(frame, weights, "weights")
+        if len(given) != 1:
+            raise ValueError(f"weights must be one column, got {len(given)}")
+        sources += given
+        weight = _checked_weights(given[0].column)
         kept = weight > 0
     if gaps := [column.known for column in targets if column.known is not None]:
         labelled = np.logical_and.reduce(gaps)
@@ -61,60 +67,94 @@ def read_outcomes(frame: Frame, target: Any, weights: Any) -> Outcomes:
     if weights is not None and weight.mean() < 1:
         weight = weight / weight.max()  # so that equal weights become exactly 1
         weight /= weight.mean()
-    return Outcomes(targets, weight, kept, used)
+    used = {source.position for source in sources if source.position is not None}
+    strangers = [source.column.take(kept) for source in sources if source.position is None]
+    return Outcomes(targets, weight, kept, used, strangers)
 
 
-def _read_targets(frame: Frame, target: Any) -> tuple[list[Column], set[int]]:
-    if _names_columns(frame, target):
-        names = target if isinstance(target, list | tuple) else [target]
-        positions = [frame.find(name, "target") for name in names]
-        return [frame.column(i) for i in positions], set(positions)
-    values = as_values(target, "target")
-    frame.check_aligned(values, "target")
+class _Source(NamedTuple):
+    """A target or the weights, and the position of the frame's column that it came from."""
+
+    column: Column
+    position: int | None
+
+
+def _read_sources(frame: Frame, given: Any, argument: str) -> list[_Source]:
+    if (names := _as_names(frame, given)) is not None:
+        positions = [frame.find(name, argument) for name in names]
+        return [_Source(frame.column(i), i) for i in positions]
+    values = as_values(given, argument)
+    frame.check_aligned(values, argument)
     if not values.names:
-        raise ValueError("target has no columns; give at least one")
-    targets, used = [], set()
+        raise ValueError(f"{argument} has no columns; give at least one")
+    sources = []
     for i, name in enumerate(values.names):
-        if not values.named:
+        if not values.named and argument == "weights":
+            name = argument
+        elif not values.named:
             name = "y" if len(values.names) == 1 else f"y{i}"
-        if name in frame.names:
-            position = frame.names.index(name)
-            if values.named and _same(values.column(i), frame.column(position)):
-                used.add(position)  # as a feature, it would give the answer away
-            else:
-                while name in frame.names:
-                    name += "_"
-        targets.append(read_column(name, values.cells(i)))
-    return targets, used
+        column = read_column(name, values.cells(i))
+        position = _namesake(frame, column, argument) if values.named else None
+        while position is None and column.name in frame.names:
+            column = attrs.evolve(column, name=f"{column.name}_")
+        sources.append(_Source(column, position))
+    return sources
 
 
-def _names_columns(frame: Frame, target: Any) -> bool:
-    if not isinstance(target, list | tuple):
-        return isinstance(target, str | Integral)
-    if isinstance(target, list) and len(target) == frame.rows:
+def _as_names(frame: Frame, given: Any) -> Sequence[object] | None:
+    """Return the names of columns that an argument holds, or None if it holds values."""
+    if not isinstance(given, list | tuple):
+        return [given] if isinstance(given, str | Integral) else None
+    if isinstance(given, list) and len(given) == frame.rows:
+        return None
+    if isinstance(given, tuple) and len(given) <= _LONGEST_LABEL and frame.has(given):
+        return [given]
+    if not 0 < len(given) <= len(frame.names):
+        return None
+    found, are_text = list(map(frame.has, given)), all(isinstance(name, str) for name in given)
+    if len(given) == frame.rows:
+        return given if are_text and all(found) else None
+    return given if all(found) or (are_text and any(found)) else None
+
+
+def _namesake(frame: Frame, series: Column, argument: str) -> int | None:
+    """Return the position of the column that a series is, perhaps recoded, going by its name."""
+    if series.name not in frame.names:
+        return None
+    position = frame.names.index(series.name)
+    column = frame.column(position)
+    if series.holds_the_same(column):
+        return position
+    if series.name.isdigit():  # any two frames number their columns alike
+        return None
+    if len(frame.names) > 1 and _is_recoding(series, column):
+        warn(
+            f"left out the column {series.name!r}, since {argument} is that column recoded; "
+            "to use it as a feature, rename the series"
+        )
+        return position
+    warn(
+        f"{argument} has the name of the feature {series.name!r}, but other values; if it was "
+        f"made from that column pass ignore=[{series.name!r}], and otherwise rename the series"
+    )
+    return None
+
+
+def _is_recoding(one: Column, other: Column) -> bool:
+    """Tell whether values correspond one to one: in the same order, or repeating alike."""
+    ours, theirs = one.as_nominal(), other.as_nominal()
+    if len(ours.levels) != len(theirs.levels):
         return False
-    if not 0 < len(target) <= len(frame.names) or not all(isinstance(n, str) for n in target):
-        return False
-    found = [name in frame.names for name in target]
-    return all(found) if len(target) == frame.rows else any(found)
+    if np.array_equal(ours.floats(), theirs.floats(), equal_nan=True):
+        return True
+    pairs = np.unique(np.nan_to_num([ours.floats(), theirs.floats()], nan=-1), axis=1).shape[1]
+    values = len(ours.levels) + (ours.known is not None)
+    return bool(pairs == values <= len(ours.values) / 2)
 
 
-def _same(one: Column, other: Column) -> bool:
-    one, other = one.as_nominal(), other.as_nominal()
-    return one.levels == other.levels and np.array_equal(one.floats(), other.floats(), True)
-
-
-def _read_weights(frame: Frame, weights: Any, used: set[int]) -> Floats:
-    if isinstance(weights, str):
-        used.add(position := frame.find(weights, "weights"))
-        cells = frame.cells(position)
-    else:
-        values = as_values(weights, "weights")
-        frame.check_aligned(values, "weights")
-        if len(values.names) != 1:
-            raise ValueError(f"weights must be one column, got {len(values.names)}")
-        cells = values.cells(0)
-    weight = read_column("weights", cells).as_numbers("give a number for each row").floats()
+def _checked_weights(column: Column) -> Floats:
+    column = attrs.evolve(column, name="weights")
+    weight = column.as_numbers("give a number for each row").floats()
     if not (valid := (weight >= 0) & (weight < np.inf)).all():
         row = int(valid.argmin())
         raise ValueError(
@@ -129,47 +169,6 @@ def _read_weights(frame: Frame, weights: Any, used: set[int]) -> Floats:
             f"{weight.max():g}; scale them down"
         )
     return weight
-
-
-def infer_task(targets: Sequence[Column]) -> Task:
-    """Return the task that all the targets call for, or ask the caller to choose."""
-    tasks = {_task_of(column): column.name for column in targets}
-    if len(tasks) > 1:
-        raise ValueError(
-            f"the target {tasks['classification']!r} looks like classes and "
-            f"{tasks['regression']!r} like numbers, but a tree has one task; {_CHOOSE}"
-        )
-    return next(iter(tasks))
-
-
-_CHOOSE = 'pass task="classification" or task="regression"'
-
-
-def _task_of(column: Column) -> Task:
-    values = column.values
-    if column.kind == "nominal":
-        return "classification"
-    if column.kind == "date":
-        raise ValueError(f"the target {column.name!r} holds dates; {_CHOOSE}")
-    if values.dtype.kind == "m":
-        return "regression"
-    integers = values.dtype.kind in "iu" or all(isinstance(value, int) for value in values)
-    if not integers:
-        values = column.floats()
-        if (values != np.floor(values)).any() or np.isinf(values).any():
-            return "regression"
-    elif int(values.max()) - int(values.min()) < FEW:
-        return "classification"
-    found = distinct(values)[0]
-    consecutive = int(found[-1]) - int(found[0]) == len(found) - 1
-    if len(found) <= FEW and (integers or consecutive):
-        return "classification"
-    if len(found) > FEW and not (consecutive and found[0] in (0, 1)):
-        return "regression"
-    raise ValueError(
-        f"the target {column.name!r} holds {len(found):,} whole numbers "
-        f"({listing(found.tolist(), 4)}), which may be classes or amounts; {_CHOOSE}"
-    )
 
 
 def check_class_count(classes: Sequence[Sequence[Label]], targets: Sequence[Column]) -> None:

@@ -6,13 +6,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ftree.conventions import Floats, Mask, Task, check_choice
+from ftree.conventions import Mask, Task, check_choice
 from ftree.data.columns import Column, converts_exactly, looks_numeric
 from ftree.data.frames import Frame, as_frame
+from ftree.data.levels import Orders, find_orders, in_order
 from ftree.data.notices import warn
 from ftree.data.table import Table
-from ftree.data.targets import amounts, check_class_count, infer_task, read_outcomes, stack
+from ftree.data.targets import amounts, check_class_count, read_outcomes, stack
+from ftree.data.tasks import infer_task
 from ftree.tree import Feature, Label, Schema
+
+_FEWEST_TO_RECOGNISE = 20  # rows; in fewer, a column may equal the target by chance
 
 
 def training_table(
@@ -21,6 +25,7 @@ def training_table(
     *,
     weights: Any = None,
     nominal: Any = (),
+    ordered: Orders | None = None,
     ignore: Any = (),
     task: Task | None = None,
 ) -> Table:
@@ -33,13 +38,14 @@ def training_table(
     check_choice("task", task, (None, "classification", "regression"))
     frame = as_frame(data)
     nominal, ignored = frame.find_all(nominal, "nominal"), frame.find_all(ignore, "ignore")
+    orders = find_orders(frame, ordered)
     outcomes = read_outcomes(frame, target, weights)
     targets, kept = outcomes.targets, outcomes.kept
 
-    declared = {frame.names[i] for i in nominal}
+    declared = {frame.names[i] for i in (*nominal, *orders)}
     targets = [c.as_nominal() if c.name in declared else c for c in targets]
     classes: tuple[tuple[Label, ...], ...] = ()
-    if (task or infer_task(targets)) == "classification":
+    if (task or infer_task(targets, outcomes.weight)) == "classification":
         targets = [column.as_nominal() for column in targets]
         classes = tuple(column.levels for column in targets)
         check_class_count(classes, targets)
@@ -50,17 +56,28 @@ def training_table(
     names, left_out = tuple(column.name for column in targets), ignored | outcomes.used
     if len(left_out) == len(frame.names):
         raise ValueError("data has no column to split on; give one besides the target")
-    if frame.matrix is not None and not (left_out or nominal) and converts_exactly(frame.matrix):
+    if (
+        frame.matrix is not None
+        and not (left_out or nominal or orders)
+        and converts_exactly(frame.matrix)
+    ):
         x = (frame.matrix if kept is None else frame.matrix[kept]).astype(np.float64, copy=False)
         schema = _numeric_schema(frame.names, names)
     else:
         positions = [i for i in range(len(frame.names)) if i not in left_out]
         x = np.empty((len(y), len(positions)), order="F")
-        features = [
-            _fill(x[:, j], frame.column(i).take(kept), i in nominal)
-            for j, i in enumerate(positions)
-        ]
-        schema = Schema(features, names)
+        features: list[Feature] = []
+        for i in positions:
+            column = frame.column(i).take(kept)
+            has_company = bool(features) or i != positions[-1]
+            if frame.named and has_company and _is_copy(column, outcomes.strangers):
+                warn(f"left out the column {column.name!r}, which holds the target or the weights")
+                continue
+            column = _as_feature(column, i in nominal, orders.get(i))
+            x[:, len(features)] = column.exact_floats()
+            zoned = column.zoned if column.kind == "date" else None
+            features.append(Feature(column.name, column.kind, column.levels, zoned=zoned))
+        x, schema = x[:, : len(features)], Schema(features, names)
     side = {frame.names[i]: side_column(frame, i, kept) for i in sorted(ignored)}
     return Table(schema, classes, x, y, outcomes.weight, side)
 
@@ -71,19 +88,36 @@ def _numeric_schema(features: tuple[str, ...], targets: tuple[str, ...]) -> Sche
     return Schema(map(Feature, features), targets)
 
 
-def _fill(out: Floats, column: Column, nominal: bool) -> Feature:
-    if nominal or column.kind == "nominal":
-        column = column.as_nominal()
+def _is_copy(column: Column, strangers: list[Column]) -> bool:
+    """Tell whether a column was passed again as the target or the weights, without its name."""
+    if len(column.values) < _FEWEST_TO_RECOGNISE or not any(map(column.holds_the_same, strangers)):
+        return False
+    return bool((column.values != column.values[0]).any())
+
+
+def _as_feature(column: Column, nominal: bool, order: tuple[Label, ...] | None) -> Column:
+    """Return a column as what the caller declared it to be, or else as what it holds."""
+    if nominal:
+        return column.as_nominal()
+    if order is not None:
+        return in_order(column, order)
+    if column.kind != "nominal":
+        return column
+    is_text, column = not column.declared, column.as_nominal()
+    if is_text:
+        _warn_of_numerals(column)
+    return column
+
+
+def _warn_of_numerals(column: Column) -> None:
     sample = column.levels[:: len(column.levels) // 20 + 1]
-    numerals = [] if nominal else list(filter(looks_numeric, sample))
+    numerals = list(filter(looks_numeric, sample))
     unlike_codes = len(sample) > 10 or sum("." in str(level) for level in numerals) > 2
     if unlike_codes and len(numerals) >= 0.8 * len(sample):
         warn(
             f"{column.name!r} holds numbers as text, such as {column.example()}, so is nominal; "
             f"convert it to numbers, or pass nominal=[{column.name!r}] to confirm"
         )
-    out[:] = column.exact_floats()
-    return Feature(column.name, column.kind, column.levels)
 
 
 def side_column(frame: Frame, position: int, kept: Mask | None) -> NDArray[Any]:

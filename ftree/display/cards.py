@@ -108,7 +108,11 @@ def _branches(split: Split, feature: Feature) -> list[tuple[str, str]]:
     branches, by_level = [], not wording.asks_if_missing(split, feature)
     for i, text in enumerate(wording.conditions(split, feature)):
         in_full = f"{label(split.feature)} {text}"
-        if isinstance(split, ThresholdSplit) or not by_level:
+        if (
+            isinstance(split, ThresholdSplit)
+            or wording.cuts_the_order(split.groups, feature)
+            or not by_level
+        ):
             text = text.replace("<=", "≤")
         elif split.groups[i]:
             text = _listing(list(map(label, split.groups[i])))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from decimal import Decimal
+from decimal import ROUND_FLOOR, Decimal
 from functools import lru_cache
 
 import numpy as np
@@ -18,7 +18,7 @@ from ftree.tree import (
     ThresholdSplit,
     Tree,
 )
-from ftree.tree.routes import Surrogate
+from ftree.tree.routes import Groups, Surrogate
 
 TAKES_MISSING = "*"
 """The mark on a branch that also takes the missing values."""
@@ -86,7 +86,10 @@ def figure(value: float, digits: int = _DIGITS) -> str:
 
 
 def threshold(test: ThresholdSplit, feature: Feature) -> str:
-    """Return the threshold, as short as it can be while separating the same training rows."""
+    """Return the threshold, as short as it can be while separating the same training rows.
+
+    It is only ever rounded down, so that the printed value itself goes left, as `<=` says.
+    """
     cut = test.threshold
     below, above = test.neighbours or (cut, cut)
     if not below <= cut < above or math.isinf(cut):
@@ -94,16 +97,25 @@ def threshold(test: ThresholdSplit, feature: Feature) -> str:
     if feature.kind == "date":
         # A bare day must hold whether it is read as its first instant or as its last.
         days = [cut // _DAY * _DAY] if (cut // _DAY + 1) * _DAY <= above else []
-        shorter = [*days, cut // 60 * 60, cut // 1, round(cut, 3), round(cut, 6)]
-        return cut_point(next((t for t in shorter if below <= t < above), cut), feature)
-    roundings = (rounded(cut, digits) for digits in range(_DIGITS, 17))
-    short, full = exact(next((t for t in roundings if below <= t < above), cut)), exact(cut)
+        shorter = [*days, cut // 60 * 60, cut // 1, _floor(cut, -3), _floor(cut, -6)]
+        return cut_point(next((t for t in shorter if below <= t), cut), feature)
+    leading = Decimal(repr(cut)).adjusted()
+    last_places = range(leading - _DIGITS + 1, leading - 16, -1)
+    roundings = (_floor(cut, min(place, 0) if leading < 16 else place) for place in last_places)
+    short, full = exact(next((t for t in roundings if below <= t > -math.inf), cut)), exact(cut)
     saved = len(full.replace(".", "")) - len(short.replace(".", ""))
     return short if saved > 1 else full  # a midpoint keeps its final 5
 
 
+def _floor(value: float, place: int) -> float:
+    """Round down to a multiple of 10**place."""
+    return float(Decimal(repr(value)).scaleb(-place).to_integral_value(ROUND_FLOOR).scaleb(place))
+
+
 def cut_point(value: float, feature: Feature) -> str:
-    """Return a value of an ordered feature exactly: a number, or a date and time in UTC."""
+    """Return a value on a feature's scale exactly: a number, a date and time, or a level."""
+    if feature.kind == "ordered":
+        return label(feature.levels[int(np.clip(value, 0, len(feature.levels) - 1))])
     if feature.kind != "date" or not abs(value) < _LAST_SECOND:
         return exact(value)
     seconds = math.floor(value)
@@ -130,10 +142,21 @@ def asks_if_missing(split: Split, feature: Feature) -> bool:
     return sorted(map(len, split.groups)) == [0, len(feature.levels)]
 
 
+def cuts_the_order(groups: Groups, feature: Feature) -> bool:
+    """Say whether the groups are the lower and the higher levels of an ordered feature."""
+    return (
+        feature.kind == "ordered"
+        and all(groups)
+        and groups == feature.groups_at(len(groups[0]) - 1)
+    )
+
+
 def conditions(split: Split, feature: Feature, max_levels: int | None = None) -> list[str]:
     """Return what each branch asks of the feature, such as `<= 2.45` or `is missing`."""
     if asks_if_missing(split, feature):
         return ["is missing" if i == split.missing else "is not missing" for i in range(2)]
+    if isinstance(split, NominalSplit) and cuts_the_order(split.groups, feature):
+        return [f"{sign} {label(split.groups[0][-1])}" for sign in ("<=", ">")]
     if isinstance(split, NominalSplit):
         return [membership(group, max_levels) if group else "is missing" for group in split.groups]
     cut = threshold(split, feature)

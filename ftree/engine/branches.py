@@ -23,17 +23,23 @@ NO_POOL = np.empty(0, np.int64)
 class Statistics(NamedTuple):
     """Each slot's weight, and its vector in sparse form: `vector[index[j]] = amount[j]`.
 
-    Target t has the entries `offsets[t]:offsets[t + 1]` of the vector.
+    Target t has the entries `offsets[t]:offsets[t + 1]` of the vector. The entries in
+    `locating` say where the targets lie. The others, such as squares, are in other units.
     """
 
     weight: Floats
     place: Codes
     amount: Floats
     offsets: Ints
+    locating: slice = slice(-1)
 
     @property
     def width(self) -> int:
         return int(self.offsets[-1])
+
+    def means(self, sums: Floats) -> Floats:
+        """Return where the targets lie on average, from sums that end with the weight."""
+        return sums[..., self.locating] / sums[..., -1:]
 
 
 def make_tests(

@@ -19,6 +19,8 @@ from ftree.engine.ragged import starts_of
 _MISSING = np.iinfo(np.int64).max
 _WORTH_REUSING = 2**20  # keys
 _BLOCK = 62  # keys whose sides fit the bits of a positive integer
+_DECIMAL_DIGITS = 13  # a number with more was computed, not written down
+_POWERS_OF_TEN = np.array([10**n for n in range(23)], np.float64)  # those that are exact
 
 
 class Columns(NamedTuple):
@@ -43,9 +45,19 @@ def _allocate(count: int, spare: list[U1]) -> U1:
 
 
 def midpoints(low: Floats, high: Floats) -> Floats:
-    """Return thresholds with `low <= threshold < high`: halfway, or `low` where that fails."""
-    with np.errstate(invalid="ignore", under="ignore"):
+    """Return thresholds with `low <= threshold < high`: halfway, or `low` where that fails.
+
+    Between two decimals, binary rounding never leaves it short of the decimal halfway, so that
+    0.4 goes left of the cut between 0.1 and 0.7.
+    """
+    with np.errstate(all="ignore"):
         middle = low / 2 + high / 2
+        places = _DECIMAL_DIGITS - np.ceil(np.log10(np.maximum(np.abs(low), np.abs(high))))
+        scale = _POWERS_OF_TEN[np.nan_to_num(places).clip(0, 22).astype(np.int64)]
+        low_steps, high_steps = np.rint(low * scale), np.rint(high * scale)
+        decimals = (low_steps / scale == low) & (high_steps / scale == high)
+        halfway = (low_steps / 2 + high_steps / 2) / scale
+    middle = np.where(decimals & (halfway > middle), halfway, middle)
     return np.where((low <= middle) & (middle < high), middle, low)
 
 

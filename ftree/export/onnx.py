@@ -67,8 +67,9 @@ def to_onnx(tree: Tree) -> "ModelProto":
         ir_version=_IR_VERSION,
         producer_name="ftree",
     )
+    tested = {feature.name for feature in tested_features(tree).values()}
     about = {
-        "features": list(map(attrs.asdict, tree.schema.features)),
+        "features": list(map(attrs.asdict, tree.schema.with_levels_only_for(tested).features)),
         "targets": tree.schema.targets,
         "classes": tree.classes,
     }

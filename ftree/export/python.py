@@ -22,11 +22,12 @@ from ftree.tree.routes import Surrogate
 def to_python(tree: Tree) -> str:
     """Return the source of a module, without dependencies, whose `predict(row)` equals ftree's.
 
-    It has `predict_proba(row)` too. A row is a mapping. The source is ASCII, so any encoding of
-    the file will do.
+    It has `predict_proba(row)` too. A row is as for `predict_one`. The source is ASCII, so any
+    encoding of the file will do.
     """
     tested = tested_features(tree).values()
-    features = {f.name: f.levels if f.kind == "nominal" else f.kind for f in tested}
+    features = {f.name: f.levels if f.is_categorical else f.kind for f in tested}
+    zoned = {f.name: f.zoned for f in tested if f.zoned is not None}
     nodes = zip(preorder(tree.root), child_positions(tree.root), estimates(tree), strict=True)
     records = [
         (
@@ -41,6 +42,9 @@ def to_python(tree: Tree) -> str:
         Path(__file__).with_name("standalone.py").read_text("ascii"),
         "",
         f"TIE = {TIE}",
+        f"COLUMNS = {[feature.name for feature in tree.schema.features]!a}",
+        f"TARGETS = {tree.schema.targets!a}",
+        f"ZONED = {zoned!a}",
         f"FEATURES = {features!a}",
         f"CLASSES = {tree.classes_by_target!a}",
         f"COSTS = {tree.schema.costs!a}",

@@ -1,24 +1,30 @@
 """A decision tree written by ftree. It needs nothing but Python.
 
-`predict(row)` takes a mapping from column names to values, in which None and NaN are missing.
+`predict(row)` takes a mapping from column names to values, or a sequence in the order of COLUMNS.
+None and NaN are missing.
 """
 
 import datetime as dt
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from math import inf  # noqa: F401 (for the tables)
 from numbers import Number
 from typing import Any
 
+Row = Mapping[Any, Any] | Sequence[Any]
+
 # The tables are filled in at the end.
 TIE = 0.0  # scores this close, relative to their size, are equal
-FEATURES: dict[str, Any] = {}  # "number", "date" (seconds since 1970 in UTC), or the levels
+COLUMNS: list[str] = []  # every feature, tested or not
+TARGETS: tuple[str, ...] = ()
+ZONED: dict[str, bool] = {}  # whether a date must have a time zone, or must lack one
+FEATURES: dict[str, Any] = {}  # "number", "date" (seconds since 1970), or the levels
 CLASSES: tuple[tuple[Any, ...], ...] = ()  # for each target; empty for regression
 COSTS: Any = None  # [true class][predicted class], or None
 NODES: list[tuple[Any, ...]] = []  # (values, estimates, tests, fallback), as `_ends` reads them
 
 
-def predict(row: Mapping[str, Any]) -> Any:
+def predict(row: Row) -> Any:
     """Return the row's label or mean, or a tuple with one for each target."""
     ends = list(_ends(row))
     node, share = ends[0]
@@ -29,20 +35,21 @@ def predict(row: Mapping[str, Any]) -> Any:
     return _single([CLASSES[i][_choose(p)] for i, p in enumerate(_blend(ends))])
 
 
-def predict_proba(row: Mapping[str, Any]) -> Any:
+def predict_proba(row: Row) -> Any:
     """Return the probability of each of CLASSES, or a tuple with such a list for each target."""
     if not CLASSES:
         raise ValueError("a regression tree has no classes; use predict")
     return _single(_blend(list(_ends(row))))
 
 
-def _ends(row: Mapping[str, Any]) -> Iterator[tuple[int, float | None]]:
+def _ends(row: Row) -> Iterator[tuple[int, float | None]]:
     """Yield the nodes where a row ends, each with its share of it (None if it was never divided).
 
     A row follows the first of a node's tests that can place it, and otherwise its fallback: one
     node, a share for each of several, or None to end here.
     """
-    cells = {name: _read(name, kind, row[name]) for name, kind in FEATURES.items()}
+    named = _by_name(row)
+    cells = {name: _read(name, kind, _cell(named, name)) for name, kind in FEATURES.items()}
     pending: list[tuple[int, float | None]] = [(0, None)]
     while pending:
         node, share = pending.pop()
@@ -56,6 +63,31 @@ def _ends(row: Mapping[str, Any]) -> Iterator[tuple[int, float | None]]:
             pending += [(child, whole * part) for child, part in step.items()]
         else:
             pending.append((step, share))
+
+
+def _by_name(row: Any) -> dict[str, Any]:
+    if hasattr(row, "keys"):
+        return {str(name): cell for name, cell in dict(row).items()}
+    if len(row) == len(COLUMNS):
+        return dict(zip(COLUMNS, row, strict=True))
+    # A row of an array that held the target or an ignored column in training may still hold it.
+    names = [f"x{i}" for i in range(len(row))]
+    intact = names[: len(COLUMNS)] == COLUMNS and TARGETS[0] not in names
+    if intact or not set(COLUMNS) <= set(names):
+        raise ValueError(f"a row without names must hold {COLUMNS}, got {len(row)} values")
+    return dict(zip(names, row, strict=True))
+
+
+def _cell(row: dict[str, Any], name: str) -> Any:
+    """Find a column by its name, or by the one spare name that differs only in letter case."""
+    if name in row:
+        return row[name]
+    known = {*COLUMNS, *TARGETS}
+    alike = [other for other in {*row, *known} if other.casefold() == name.casefold()]
+    spare = [other for other in alike if other not in known]
+    if len(spare) != 1 or len(alike) != 2:
+        raise ValueError(f"the tree needs the column {name!r}, but the row has {list(row)}; add it")
+    return row[spare[0]]
 
 
 def _place(cell: Any, test: Any, below: int = 0, above: int = 0) -> Any:
@@ -94,8 +126,13 @@ def _read(name: str, kind: Any, cell: Any) -> Any:
         cell = cell.astype("datetime64[us]")
     if type(cell).__module__ == "numpy":
         cell = cell.item()
+    if kind == "date" and isinstance(cell, str):
+        if cell.strip() in ("", "NA"):
+            return None
+        if re.match(r"\d{4}-\d\d-\d\d", cell):
+            cell = dt.datetime.fromisoformat(cell)
     if kind == "date" and isinstance(cell, dt.date):
-        return _seconds(cell)
+        return _seconds(name, cell)
     if kind == "number" and isinstance(cell, dt.timedelta):
         return cell.total_seconds()
     if kind == "number" and isinstance(cell, Number):
@@ -106,8 +143,11 @@ def _read(name: str, kind: Any, cell: Any) -> Any:
     raise TypeError(f"{name!r} must be {expected}, got {cell!r}; convert it, or pass None")
 
 
-def _seconds(date: dt.date) -> float:
+def _seconds(name: str, date: dt.date) -> float:
     moment = date if isinstance(date, dt.datetime) else dt.datetime.combine(date, dt.time())
+    if ZONED.get(name, bool(moment.tzinfo)) != bool(moment.tzinfo):
+        wanted = "a time zone" if ZONED[name] else "no time zone"
+        raise ValueError(f"{name!r} must have {wanted}, as in training, got {date}; convert it")
     elapsed = moment - dt.datetime(1970, 1, 1, tzinfo=dt.UTC if moment.tzinfo else None)
     nanoseconds = 1000 * elapsed.microseconds + getattr(elapsed, "nanoseconds", 0)
     return elapsed.days * 86_400 + elapsed.seconds + nanoseconds / 1e9

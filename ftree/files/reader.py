@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from ftree.conventions import Ints, Mask, check_choice
 from ftree.data.frames import Frame, unique_names
-from ftree.data.matching import match_levels, match_names
+from ftree.data.levels import match_levels
+from ftree.data.matching import match_names
 from ftree.data.notices import counted, listing, warn
 from ftree.data.spellings import decimal_mark, parse_date, parse_number
 from ftree.files.cells import MISSING, Cells, Dialect, as_codes, as_feature, infer

@@ -17,20 +17,54 @@ _LISTED = 6  # branches, levels, or steps at either end of a path
 
 
 @attrs.frozen
+class _Trail:
+    """The nodes visited, each as a step from an earlier one. Whole paths would fill the memory."""
+
+    parents: list[int]
+    steps: list[int]
+
+    def add(self, parent: int, step: int) -> int:
+        self.parents.append(parent)
+        self.steps.append(step)
+        return len(self.steps) - 1
+
+
+@attrs.frozen
+class _Place:
+    trail: _Trail
+    node: int
+
+    def path(self) -> Path:
+        steps, node = [], self.node
+        while node:
+            steps.append(self.trail.steps[node])
+            node = self.trail.parents[node]
+        return tuple(reversed(steps))
+
+
+@attrs.frozen(repr=False)
 class Change:
     """The nodes at one path, and the first `aspect` in which they differ."""
 
-    path: Path
+    _place: _Place = attrs.field(eq=_Place.path)
     aspect: Aspect
-    before: Node = attrs.field(repr=False)
-    after: Node = attrs.field(repr=False)
-    _texts: tuple[str, str] = attrs.field(default=("", ""), eq=False, repr=False)
+    before: Node
+    after: Node
+    _texts: tuple[str, str] = attrs.field(eq=False)
+
+    @property
+    def path(self) -> Path:
+        return self._place.path()
+
+    def __repr__(self) -> str:
+        return f"Change(path={self.path}, aspect={self.aspect!r})"
 
     def __str__(self) -> str:
-        place = str(self.path)
-        if len(self.path) > 3 * _LISTED:
-            start, end = str(self.path[:_LISTED])[:-1], str(self.path[-_LISTED:])[1:]
-            place = f"{start}, … {len(self.path) - 2 * _LISTED:,} more …, {end}"
+        path = self.path
+        place = str(path)
+        if len(path) > 3 * _LISTED:
+            start, end = str(path[:_LISTED])[:-1], str(path[-_LISTED:])[1:]
+            place = f"{start}, … {len(path) - 2 * _LISTED:,} more …, {end}"
         return f"{place} {self.aspect}: {self._texts[0]} ⇒ {self._texts[1]}"
 
 
@@ -49,23 +83,32 @@ def diff(before: Tree, after: Tree) -> tuple[Change, ...]:
     in the features, targets, classes or costs comes first, with the aspect "schema".
     """
     old, new, changes = _Describer(before), _Describer(after), []
-    if (before.schema, before.classes) != (after.schema, after.classes):
+    trail = _Trail(parents=[0], steps=[0])
+    if _differ_in_schema(before, after):
         texts = old.schema(new), new.schema(old)
-        changes.append(Change((), "schema", before.root, after.root, texts))
-    pending: list[tuple[Path, Node, Node]] = [((), before.root, after.root)]
+        changes.append(Change(_Place(trail, 0), "schema", before.root, after.root, texts))
+    pending = [(0, before.root, after.root)]
     while pending:
-        path, one, other = pending.pop()
+        at, one, other = pending.pop()
         if one is other:
             continue
         if aspect := _first_difference(one, other):
             texts = old.text(one, aspect), new.text(other, aspect)
             if texts[0] == texts[1]:
                 texts = _in_full(one, aspect), _in_full(other, aspect)
-            changes.append(Change(path, aspect, one, other, texts))
+            changes.append(Change(_Place(trail, at), aspect, one, other, texts))
         if aspect != "test":
             pairs = enumerate(zip(one.children, other.children, strict=True))
-            pending += [((*path, i), *pair) for i, pair in pairs][::-1]
+            pending += [(trail.add(at, i), ours, theirs) for i, (ours, theirs) in pairs][::-1]
     return _Changes(changes)
+
+
+def _differ_in_schema(one: Tree, other: Tree) -> bool:
+    """A tree holds no levels for a feature that it does not test, which is no difference."""
+    ours, theirs = ({f.name for f in tree.schema.features if f.levels} for tree in (one, other))
+    shared = ours & theirs
+    same = one.schema.with_levels_only_for(shared) == other.schema.with_levels_only_for(shared)
+    return not same or one.classes != other.classes
 
 
 def _first_difference(one: Node, other: Node) -> Aspect | None:
@@ -132,4 +175,7 @@ class _Describer:
         parts = {"targets": schema.targets, "classes": self.tree.classes, "costs": schema.costs}
         parts["features"] = tuple(self.features)
         texts = {name: wording.printable(str(part)) for name, part in parts.items()}
-        return texts | {f"{f.name!r}:": str(f.levels or f.kind) for f in schema.features}
+        return texts | {
+            f"{f.name!r}:": str(f.levels or f.kind + " with a zone" * bool(f.zoned))
+            for f in schema.features
+        }

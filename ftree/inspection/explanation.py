@@ -95,7 +95,7 @@ class _Follower:
         for i, code in codes.items():
             feature, value = tree.schema.features[i], None
             if not math.isnan(code):
-                value = feature.levels[int(code)] if feature.kind == "nominal" else code
+                value = feature.levels[int(code)] if feature.is_categorical else code
             elif encode(tree.schema, data, [i], "abstain")[1] is not None:
                 value = cell_of(tree.schema, data, i)
                 self.unseen.add(feature.name)
@@ -132,7 +132,11 @@ class _Follower:
         step = Step(depth, name, value, status, branch, above.share if above else 1.0)
         conditions, found = self.conditions(split), self.reading(name, status)
         if branch is not None:
-            obvious = isinstance(split, NominalSplit) and len(split.groups[branch]) == 1
+            obvious = (
+                isinstance(split, NominalSplit)
+                and self.features[name].kind == "nominal"
+                and len(split.groups[branch]) == 1
+            )
             yield step, conditions[branch] + ("" if obvious else f": {found}")
         elif route == "fractional":
             for i, part in enumerate(shares(split)):
@@ -185,7 +189,7 @@ class _Follower:
         value, feature = self.values[name], self.features[name]
         if value is None:
             return "missing"
-        if feature.kind != "nominal":
+        if not feature.is_categorical:
             return f"it is {wording.cut_point(float(value), feature)}"
         notes = {"unseen": ", unseen in training", "ungrouped": ", which no branch lists"}
         return f"it is {wording.label(value)}{notes.get(status, '')}"

@@ -87,7 +87,7 @@ def fit_part(recipe: Learner, part: Table) -> Tree:
         raise ValueError(f"the recipe is for {recipe.task}, but the task is {part.task}")
     features = list(part.schema.features)
     for i, feature in enumerate(features):
-        if feature.levels:
+        if feature.kind == "nominal":
             codes = np.unique(part.x[:, i])
             levels = [feature.levels[int(code)] for code in codes[codes == codes].tolist()]
             features[i] = attrs.evolve(feature, levels=levels)

@@ -20,6 +20,7 @@ from ftree.tree import (
     Leaf,
     Node,
     NominalSplit,
+    Schema,
     Split,
     Summary,
     ThresholdSplit,
@@ -75,7 +76,7 @@ class optimal(PrintsAsCode):
             if not search.cut_short:
                 cost, root = builder.improve(root, rows, depth, height)
         # What is left of CART's tree may owe its lead to a split that this recipe does not allow.
-        if any(map(_has_subsets, preorder(root))):
+        if any(_has_subsets(node, table.schema) for node in preorder(root)):
             plan = search.solve(rows, depth, rows.leaf_cost + 1)
             if plan and not search.cut_short:
                 root = builder.build(plan, rows)
@@ -94,8 +95,10 @@ def _between(low: Floats, high: Floats) -> float:
     return midpoints(np.nanmax(low, keepdims=True), np.nanmin(high, keepdims=True)).item()
 
 
-def _has_subsets(node: Node) -> bool:
-    return isinstance(node, NominalSplit) and min(map(len, node.groups)) > 1
+def _has_subsets(node: Node, schema: Schema) -> bool:
+    if not isinstance(node, NominalSplit) or min(map(len, node.groups)) < 2:
+        return False
+    return any(f.name == node.feature and f.kind == "nominal" for f in schema.features)
 
 
 @attrs.define
@@ -164,6 +167,9 @@ class _Builder:
             rest = [level for level in feature.levels if level not in chosen]
             return NominalSplit(feature.name, (first, rest), (left, right), self.blank, missing)
         threshold = math.inf if is_missing else _between(low, high)
+        if feature.kind == "ordered":
+            groups = feature.groups_at(threshold)
+            return NominalSplit(feature.name, groups, (left, right), self.blank, missing)
         return ThresholdSplit(feature.name, threshold, left, right, self.blank, missing)
 
     def _values(self, column: int, rows: Subset) -> Floats:

@@ -10,8 +10,8 @@ from ftree.conventions import Floats, Ints, Mask
 from ftree.data import Table
 from ftree.routing import plan_of
 from ftree.summaries import RowFunction
-from ftree.tree import Leaf, Tree, with_children
-from ftree.tree.nodes import unchecked
+from ftree.tree import Leaf, Schema, Tree, with_children
+from ftree.tree.model import tested_features, trusted_tree
 
 
 @attrs.frozen(eq=False)
@@ -38,12 +38,25 @@ def required(pruner: object, tree: Tree, training: Training | None, or_else: str
             f"{pruner} needs the training rows: put it in a recipe, or pass it "
             f"ftree.training(data, target, recipe) after the tree{or_else}"
         )
-    if (training.table.schema, training.table.classes) != (tree.schema, tree.classes_by_target):
+    if not _describes(training.table, tree):
         raise ValueError(
             f"{pruner} was given training rows whose columns, levels, classes or costs are not the "
             "tree's; call ftree.training with the arguments that ftree.fit had"
         )
     return training
+
+
+def _describes(table: Table, tree: Tree) -> bool:
+    """Say whether a table is encoded as a tree reads it."""
+
+    def encoding(schema: Schema) -> list[object]:
+        features = schema.with_levels_only_for(tested).features
+        return [schema.targets, schema.costs, *((f.name, f.kind, f.levels) for f in features)]
+
+    tested = {feature.name for feature in tested_features(tree).values()}
+    return table.classes == tree.classes_by_target and encoding(table.schema) == encoding(
+        tree.schema
+    )
 
 
 def cut_back(tree: Tree, cut: Mask) -> Tree:
@@ -58,7 +71,7 @@ def cut_back(tree: Tree, cut: Mask) -> Tree:
     for node, children in reversed(families):
         old = built[node]
         built[node] = Leaf(old.summary) if is_cut[node] else with_children(old, built[children])
-    return tree if built[0] is tree.root else unchecked(Tree)(built[0], tree.classes, tree.schema)
+    return tree if built[0] is tree.root else trusted_tree(built[0], tree.classes, tree.schema)
 
 
 def cheapest_cuts(tree: Tree, as_leaf: Floats, slack: Floats) -> Mask:

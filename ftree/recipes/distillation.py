@@ -110,7 +110,10 @@ def _without_idle_codes(table: Table, greedy: Tree) -> Table:
     """Blank the columns that a committee would learn by heart: those with more levels than rows a
     level, unless the greedy tree, which pays for its levels, found them worth the price."""
     used, features = tested_features(greedy), enumerate(table.schema.features)
-    idle = [len(feature.levels) ** 2 > len(table) and i not in used for i, feature in features]
+    idle = [
+        f.kind == "nominal" and len(f.levels) ** 2 > len(table) and i not in used
+        for i, f in features
+    ]
     return attrs.evolve(table, x=np.where(idle, np.nan, table.x))
 
 

@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 from ftree.data import Table, labelled_table
+from ftree.data.levels import Orders
 from ftree.data.notices import listing
 from ftree.engine.members import Members
 from ftree.recipes.automatic import default
@@ -27,6 +28,7 @@ def regrow(
     recipe: Learner | None = None,
     *,
     weights: Any = None,
+    ordered: Orders | None = None,
 ) -> Tree:
     """Replace the node at a path with a tree grown on the rows of `data` that reach it.
 
@@ -35,7 +37,13 @@ def regrow(
     """
     node_at(tree, path)
     recipe = default() if recipe is None else check_recipe_for(tree.task, recipe)
-    table = _table(tree, data, target, weights, for_growing=True)
+    table = _table(tree, data, target, weights, for_growing=True, ordered=ordered)
+    for feature in table.schema.features:
+        if feature.kind == "ordered" and not feature.levels:
+            raise ValueError(
+                f"the tree does not test {feature.name!r}, and so does not hold its order; "
+                f"pass ordered={{{feature.name!r}: [...]}} as to fit"
+            )
     _refuse_new_classes(tree, table, "first refit the tree on this data, or leave those rows out")
     if isinstance(recipe, Recipe):  # classes are balanced over all the rows, not just the node's
         table, recipe = recipe.training(table).table, attrs.evolve(recipe, class_weights=None)
@@ -66,10 +74,20 @@ def refit(
     return resummarise(tree, table, leaf)
 
 
-def _table(tree: Tree, data: Any, target: Any, weights: Any, *, for_growing: bool) -> Table:
+def _table(
+    tree: Tree,
+    data: Any,
+    target: Any,
+    weights: Any,
+    *,
+    for_growing: bool,
+    ordered: Orders | None = None,
+) -> Table:
     if hasattr(type(target), "fit"):
         raise TypeError("target must be a name or values, got a recipe; pass it as recipe=...")
-    return labelled_table(tree, data, target, weights=weights, for_growing=for_growing)
+    return labelled_table(
+        tree, data, target, weights=weights, for_growing=for_growing, ordered=ordered
+    )
 
 
 def _refuse_new_classes(tree: Tree, table: Table, remedy: str) -> None:

@@ -4,6 +4,7 @@ from typing import Any, Protocol
 
 from ftree.conventions import Task
 from ftree.data import Table, training_table
+from ftree.data.levels import Orders
 from ftree.engine import threads
 from ftree.prune import Training
 from ftree.recipes.automatic import default
@@ -27,6 +28,7 @@ def fit(
     *,
     weights: Any = None,
     nominal: Any = (),
+    ordered: Orders | None = None,
     ignore: Any = (),
     task: Task | None = None,
     n_jobs: int | None = None,
@@ -35,8 +37,9 @@ def fit(
 
     `data` is a pandas, polars or Arrow table, a dict of columns, a 2-D array, or a list of rows
     or records. A weight counts as so many copies of its row. Text, booleans and categories are
-    nominal, and so are the columns named in `nominal`. Large tables use every core unless
-    `n_jobs` says otherwise; the tree is the same either way.
+    nominal, and so are the columns named in `nominal`. `ordered` gives the levels of ordered
+    columns from low to high, which ordered categories bring themselves. Large tables use every
+    core unless `n_jobs` says otherwise; the tree is the same either way.
 
     >>> import ftree
     >>> tree = ftree.fit({"hours": [1, 2, 7, 9], "passed": ["no", "no", "yes", "yes"]}, "passed")
@@ -44,7 +47,7 @@ def fit(
     ('hours', 4.5)
     """
     recipe = default() if recipe is None else check_recipe(recipe)
-    options = {"weights": weights, "nominal": nominal, "ignore": ignore}
+    options = {"weights": weights, "nominal": nominal, "ordered": ordered, "ignore": ignore}
     table = training_table(data, target, task=task or recipe.task, **options)
     with threads.limit(n_jobs):
         return recipe.fit(table)

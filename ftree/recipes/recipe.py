@@ -28,6 +28,7 @@ from ftree.split.level import Policy, Problem
 from ftree.split.pipelines import check_stage
 from ftree.summaries import RowFunction
 from ftree.tree import Tree
+from ftree.tree.model import trusted_tree
 from ftree.tree.schema import check_costs, plain
 
 
@@ -72,7 +73,7 @@ class Recipe(PrintsAsCode):
             raise TypeError(
                 f"the pruner {name_of(self.prune)} must return a Tree, got {type(pruned).__name__}"
             )
-        return pruned
+        return trusted_tree(pruned.root, pruned.classes, pruned.schema)
 
     def training(self, table: Table) -> Training:
         """Return what a pruner needs. However often it regrows, the columns are sorted once."""

@@ -27,7 +27,8 @@ from ftree.tree import (
 from ftree.tree.model import check_tree, tests_of
 from ftree.tree.routes import Surrogate
 
-VERSION = 1
+VERSION = 2
+"""Format 1 is this one without the optional fields and the kind "ordered", so it reads as is."""
 
 _LONGEST_MESSAGE = 400
 
@@ -51,7 +52,7 @@ _DOCUMENT = {
     "features": _LIST,
     "nodes": _LIST,
 }
-_FEATURE = {"name": _TEXT, "kind": _TEXT, "levels": _LIST}
+_FEATURE = {"name": _TEXT, "kind": _TEXT, "levels": _LIST, "zoned": (bool,)}
 _LEAF = {
     "weight": _NUMBER,
     "value": (*_TEXT, *_NUMBER, bool, *_LIST),
@@ -65,6 +66,9 @@ _THRESHOLD_SPLIT = _CUT | _SPLIT | {"neighbours": _LIST + _NULL}
 _NOMINAL_SPLIT = _GROUPS | _SPLIT
 _THRESHOLD_SURROGATE = _CUT | {"below": _NUMBER, "above": _NUMBER}
 _SURROGATES = {"tests": _LIST, "otherwise": _NUMBER + _NULL}
+_OPTIONAL = frozenset({"zoned"})
+"""Fields that are written only where they apply, which is how the format grows."""
+_REPEATED = [fields.keys() - _OPTIONAL for fields in (_LEAF, _FEATURE, _GROUPS, _CUT, _SURROGATES)]
 
 
 def to_json(tree: Tree) -> str:
@@ -87,7 +91,7 @@ def to_json(tree: Tree) -> str:
         "targets": strict_json.dumps(tree.schema.targets),
         "classes": strict_json.dumps(tree.classes),
         "costs": strict_json.dumps(tree.schema.costs),
-        "features": _one_a_line(map(attrs.asdict, tree.schema.features)),
+        "features": _one_a_line(map(_feature_record, tree.schema.features)),
         "nodes": _one_a_line(reversed(records)),
     }
     return "{\n" + ",\n".join(f'"{name}": {text}' for name, text in fields.items()) + "\n}\n"
@@ -103,7 +107,7 @@ def from_json(text: str) -> Tree:
 
 def parse(text: str) -> Tree:
     """Do the work of `from_json`, leaving the caller to name the source in an error."""
-    document = strict_json.loads(text.removeprefix("\ufeff"))
+    document = strict_json.loads(text.removeprefix("\ufeff"), _REPEATED)
     _check_format(document)
     _check_fields(document, _DOCUMENT)
     features = []
@@ -135,6 +139,10 @@ def _one_a_line(records: Iterable[dict[str, Any]]) -> str:
     return "[" + ",".join(f"\n  {strict_json.dumps(record)}" for record in records) + "\n]"
 
 
+def _feature_record(feature: Feature) -> dict[str, Any]:
+    return attrs.asdict(feature, filter=lambda _, value: value is not None)
+
+
 def _record(node: Node, distances: list[int]) -> dict[str, Any]:
     summary = {name: getattr(node.summary, name) for name in _LEAF}
     if isinstance(node, Leaf):
@@ -143,8 +151,7 @@ def _record(node: Node, distances: list[int]) -> dict[str, Any]:
     if isinstance(node, NominalSplit):
         test = {"groups": node.groups}
     else:
-        neighbours = node.neighbours and [float(value) for value in node.neighbours]
-        test = {"threshold": node.threshold, "neighbours": neighbours}
+        test = {"threshold": node.threshold, "neighbours": node.neighbours}
     route = attrs.asdict(node.missing) if isinstance(node.missing, Surrogates) else node.missing
     return {"feature": node.feature, **test, "missing": route, "children": distances, **summary}
 
@@ -166,16 +173,20 @@ def _check_fields(record: Any, fields: dict[str, Any]) -> dict[str, Any]:
     if not isinstance(record, dict):
         raise TypeError(f"expected an object, got {reprlib.repr(record)}")
     for name, types in fields.items():
+        if name not in record and name in _OPTIONAL:
+            continue
         if name not in record:
             raise ValueError(f"the field {name!r} is missing")
         if type(record[name]) not in types:
             expected = " or ".join(dict.fromkeys(_JSON_TYPES[kind] for kind in types))
             raise TypeError(f"{name!r} must be {expected}, got {reprlib.repr(record[name])}")
-        if name in ("counts", "costs") and _holds_boolean(record[name]):
+        if name in ("counts", "costs", "neighbours") and _holds_boolean(record[name]):
             raise TypeError(f"{name!r} must hold numbers, got {reprlib.repr(record[name])}")
-    if len(record) > len(fields):
-        unknown = next(name for name in record if name not in fields)
-        raise ValueError(f"the field {unknown!r} is unknown; expected {', '.join(fields)}")
+    if unknown := record.keys() - fields.keys():
+        raise ValueError(
+            f"the field {min(unknown)!r} is unknown; expected {', '.join(fields)}; "
+            "if a later ftree wrote it, upgrade"
+        )
     return record
 
 
@@ -232,11 +243,7 @@ def _node(record: dict[str, Any], children: list[Node]) -> Node:
         return NominalSplit(feature, record["groups"], children, summary, route)
     if len(children) != 2:
         raise ValueError(f"a split with a threshold needs 2 children, got {len(children)}")
-    if (neighbours := record["neighbours"]) is not None:
-        if len(neighbours) != 2 or any(type(value) not in _NUMBER for value in neighbours):
-            raise ValueError(f"'neighbours' must be two numbers, got {reprlib.repr(neighbours)}")
-        neighbours = float(neighbours[0]), float(neighbours[1])
-    cut, (left, right) = record["threshold"], children
+    cut, neighbours, (left, right) = record["threshold"], record["neighbours"], children
     return ThresholdSplit(feature, cut, left, right, summary, route, neighbours=neighbours)
 
 

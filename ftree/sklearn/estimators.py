@@ -86,7 +86,8 @@ class _Estimator(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
         X = checked_features(self, X, reset=True)
         check_consistent_length(X, values)
         weights = self._weights(values, sample_weight)
-        table = training_table(X, values, nominal=self.nominal, task=self._task)
+        features = attrs.evolve(as_frame(X), named=False)  # so none is taken for the target's own
+        table = training_table(features, values, nominal=self.nominal, task=self._task)
         names = target_names(y, values.shape[1], [f.name for f in table.schema.features])
         table = attrs.evolve(table, schema=attrs.evolve(table.schema, targets=names))
         if weights is not None:  # only now, so that rows of weight 0 leave their classes and levels

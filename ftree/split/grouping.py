@@ -47,7 +47,7 @@ def best(
                     sides[places], scores[i] = _best_of_runs(scorer, own, least[i])
                 continue
             elif too_many:
-                found = _best_prefix(scorer, block, _promising_keys(block), least[some])
+                found = _best_prefix(scorer, block, _promising_keys(scorer, block), least[some])
             else:
                 found = _best_subset(scorer, block, least[some])
             sides[rows], scores[some] = found
@@ -109,7 +109,7 @@ def _best_of_runs(scorer: Scorer, sums: Floats, least: float) -> tuple[Mask, flo
     """For one column of very many levels: cut each ordering only between runs of like levels."""
     (level, statistic), width = sums.nonzero(), sums.shape[1]  # with many classes, most are 0
     amounts, trials = sums[level, statistic], []
-    for (key,) in _promising_keys(sums[None]):
+    for (key,) in _promising_keys(scorer, sums[None]):
         distinct, rank = np.unique(_rounded(key), return_inverse=True)
         count = min(len(distinct), _MOST_RUNS)
         run = rank * count // len(distinct)
@@ -137,11 +137,11 @@ def _stable_order(key: Floats) -> Ints:
     return _rounded(key).argsort(kind="stable")
 
 
-def _promising_keys(sums: Floats) -> list[Floats]:
+def _promising_keys(scorer: Scorer, sums: Floats) -> list[Floats]:
     """Order by the first principal component of the levels' mean vectors (Coppersmith, Hong and
     Hosking, 1999), and by each of the statistics that vary most, such as one class's share."""
     weight = sums[..., -1:]
-    means = sums[..., :-1] / weight - (sums[..., :-1].sum(1) / weight.sum(1))[:, None]
+    means = scorer.stats.means(sums) - scorer.stats.means(sums.sum(1))[:, None]
     scaled = means * np.sqrt(weight)
     if scaled.shape[1] > scaled.shape[2]:  # the same axis, from a smaller matrix
         axis = np.linalg.eigh(scaled.transpose(0, 2, 1) @ scaled)[1][..., -1]

@@ -48,7 +48,8 @@ class Problem:
 
     @cached_property
     def level_counts(self) -> Ints:
-        return np.array([len(feature.levels) for feature in self.table.schema.features], np.int64)
+        counts = [len(feature.levels) for feature in self.table.schema.features]
+        return np.where(self.nominal, counts, 0)
 
     @cached_property
     def one_row(self) -> Floats:
@@ -115,7 +116,8 @@ class Level:
         """Return each slot's vector: the task's own, or what `function` makes of a node's rows."""
         if id(function) not in self._statistics:
             found = self._task_vectors() if function is None else self._own_vectors(function)
-            self._statistics[id(function)] = Statistics(self.members.weight, *found)
+            locating = slice(-1) if function or self.problem.table.classes else slice(1, -1, 3)
+            self._statistics[id(function)] = Statistics(self.members.weight, *found, locating)
         return self._statistics[id(function)]
 
     def _task_vectors(self) -> tuple[NDArray[np.uint16], Floats, Ints]:
@@ -175,7 +177,7 @@ def _dense(amount: Floats, width: int) -> tuple[NDArray[np.uint16], Floats, Ints
 
 def _checked_vectors(function: RowFunction, rows: Rows, shape: tuple[int, ...]) -> Floats:
     """Return `[row, statistic]`, or `[row, target, statistic]` to have each target scored apart."""
-    vectors = np.asarray(function(rows), np.float64)
+    vectors = np.array(function(rows), np.float64)  # a copy, as the function may reuse its buffer
     fits = vectors.ndim in (2, 3) and len(vectors) == len(rows) and 0 < vectors[0].size < 2**16
     if not fits or shape not in ((), vectors.shape[1:]):
         width = ", ".join(map(str, shape))

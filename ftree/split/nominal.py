@@ -64,13 +64,14 @@ class multiway(PrintsAsCode):
     def __call__(self, c: Candidates) -> Candidates:
         if not c.level.problem.any_nominal:
             return c
-        for batch in tally_for(c, c.level.statistics(c.level.problem.statistics)):
+        stats = c.level.statistics(c.level.problem.statistics)
+        for batch in tally_for(c, stats):
             sizes, weight = batch.sizes, batch.sums[:, -1].copy()
             alone = batch.has_missing & (sizes == 2)
             missing = np.where(alone, 1, NOWHERE)
             (joins,) = (batch.has_missing & ~alone).nonzero()
             if len(joins):
-                missing[joins], last = _most_alike(batch, joins), batch.starts[joins + 1] - 1
+                missing[joins], last = _most_alike(batch, joins, stats), batch.starts[joins + 1] - 1
                 weight[batch.starts[joins] + missing[joins]] += weight[last]
                 weight[last] = -np.inf
             heavy = weight >= least_weight(c.min_weight[batch.which]).repeat(sizes)
@@ -82,12 +83,12 @@ class multiway(PrintsAsCode):
         return c
 
 
-def _most_alike(batch: Tally, entries: Ints) -> Ints:
+def _most_alike(batch: Tally, entries: Ints, stats: Statistics) -> Ints:
     """Return the level whose sum of squares the missing rows would raise least (Ward's rule)."""
     sizes = batch.sizes[entries] - 1
     levels = batch.sums[ranges(batch.starts[entries], sizes)]
     lacking = batch.sums[batch.starts[entries + 1] - 1].repeat(sizes, 0)
-    distance = ((levels / levels[:, -1:] - lacking / lacking[:, -1:]) ** 2).sum(1)
+    distance = ((stats.means(levels) - stats.means(lacking)) ** 2).sum(1)
     starts = starts_of(sizes)
     return first_best_in(-distance / (1 / levels[:, -1] + 1 / lacking[:, -1]), starts) - starts[:-1]
 

@@ -65,7 +65,7 @@ def place_by_surrogates(chosen: Candidates, branch: Small1) -> list[list[Surroga
     rank[order] = np.arange(len(c)) - c.node.searchsorted(c.node)
     found: dict[int, list[Surrogate]] = {node: [] for node in chosen.node.tolist()}
     for place in range(min(MOST_SURROGATES, rank.max(initial=-1) + 1)):
-        _apply(c.where(rank == place), stats, owner, branch, found)
+        _apply(c.where(rank == place), stats, owner, branch, children, found)
     np.copyto(branch, majority[owner], casting="unsafe", where=branch == NOWHERE)
     return list(found.values())
 
@@ -110,6 +110,7 @@ def _apply(
     stats: branches.Statistics,
     owner: Ints,
     branch: Small1,
+    widths: Ints,
     found: dict[int, list[Surrogate]],
 ) -> None:
     """Record one surrogate for each of some nodes, and let it place the rows still unplaced."""
@@ -125,8 +126,12 @@ def _apply(
     branch[slots] = np.where(has_threshold[node], sides[node, np.minimum(verdict, 1)], verdict)
 
     cuts, (groups, _) = midpoints(*reading.neighbours(c, spans)), reading.nominal_branches(c)
+    features = c.level.problem.table.schema.features
     for i, (at, name) in enumerate(zip(c.node.tolist(), c.feature, strict=True)):
         if i in groups:
             found[at].append(NominalSurrogate(name, groups[i]))
+        elif (feature := features[c.column[i]]).kind == "ordered":
+            sent = dict(zip(sides[at].tolist(), feature.groups_at(cuts[i]), strict=True))
+            found[at].append(NominalSurrogate(name, [sent.get(k, ()) for k in range(widths[at])]))
         else:
             found[at].append(ThresholdSurrogate(name, cuts[i], *sides[at].tolist()))

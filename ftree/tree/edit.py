@@ -3,6 +3,7 @@
 import math
 import reprlib
 from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from numbers import Integral
 from typing import Any
 
@@ -10,8 +11,8 @@ import attrs
 import numpy as np
 
 from ftree.conventions import TIE, Floats
-from ftree.tree.model import Tree
-from ftree.tree.nodes import Leaf, Node, Summary, fold, with_children
+from ftree.tree.model import Tree, tests_of, trusted_tree
+from ftree.tree.nodes import Leaf, Node, Summary, fold, preorder, with_children
 from ftree.tree.schema import Label, Schema, choose_class
 
 
@@ -36,7 +37,8 @@ def replace_at(tree: Tree, path: Sequence[int], new: Node | Tree) -> Tree:
     if isinstance(new, Tree):
         schema, node = _merged(tree, new), _recounted(new, tree.classes_by_target)
     elif isinstance(new, Node):
-        schema, node = tree.schema, attrs.evolve(tree, root=new).root  # checks that it fits
+        schema = _with_levels_of(new, tree.schema)
+        node = attrs.evolve(tree, root=new, schema=schema).root  # checks that it fits
     else:
         raise TypeError(
             f"the replacement must be a Leaf, a split or a Tree, got {reprlib.repr(new)}"
@@ -48,7 +50,8 @@ def replace_at(tree: Tree, path: Sequence[int], new: Node | Tree) -> Tree:
     for parent, step in zip(reversed(ancestors), reversed(path), strict=True):
         node = with_children(parent, [*parent.children[:step], node, *parent.children[step + 1 :]])
         node = node if same_rows else _added_up(tree, node, spare=step)
-    return Tree(node, tree.classes, schema)
+    edited = Tree(node, tree.classes, schema)
+    return trusted_tree(edited.root, edited.classes, edited.schema)
 
 
 def _lineage(tree: Tree, path: Sequence[int]) -> list[Node]:
@@ -138,6 +141,19 @@ def _with_summaries(root: Node, change: Callable[[Summary], Summary]) -> Node:
     return fold(root, rebuild)
 
 
+def _with_levels_of(root: Node, schema: Schema) -> Schema:
+    """Give the features that a tree did not test, and so has no levels for, those in a subtree."""
+    found: dict[str, dict[Label, None]] = {}
+    for test in chain.from_iterable(map(tests_of, preorder(root))):
+        levels = chain.from_iterable(getattr(test, "groups", ()))
+        found.setdefault(test.feature, {}).update(dict.fromkeys(levels))
+    features = [
+        f.with_levels(found.get(f.name, ())) if f.is_categorical and not f.levels else f
+        for f in schema.features
+    ]
+    return attrs.evolve(schema, features=features)
+
+
 def _merged(tree: Tree, graft: Tree) -> Schema:
     """Return a tree's schema with the features and levels of another that predicts the same."""
     ours, theirs = ((t.task, len(t.schema.targets)) for t in (tree, graft))
@@ -153,6 +169,11 @@ def _merged(tree: Tree, graft: Tree) -> Schema:
             raise ValueError(
                 f"the kind of {feature.name!r} must be {known.kind!r}, as in the tree, but in the "
                 f"new subtree it is {feature.kind!r}; convert the column before fitting"
+            )
+        if {known.zoned, feature.zoned} == {True, False}:
+            raise ValueError(
+                f"{feature.name!r} has a time zone in only one of the tree and the new subtree; "
+                "fit both on the same kind of times"
             )
         features[feature.name] = known.with_levels(feature.levels)
     return attrs.evolve(tree.schema, features=features.values())

@@ -9,7 +9,7 @@ from typing import Any
 import attrs
 
 from ftree.conventions import Task
-from ftree.tree.nodes import Leaf, Node, Path, Split, Summary, preorder
+from ftree.tree.nodes import Leaf, Node, Path, Split, Summary, preorder, unchecked
 from ftree.tree.routes import Surrogate, Surrogates
 from ftree.tree.schema import Feature, Label, Schema, check_costs, check_labels, plain
 
@@ -53,7 +53,7 @@ class Tree:
         _check_root(self.root)
         _check_targets(self)
         levels = {
-            feature.name: set(feature.levels) if feature.kind == "nominal" else None
+            feature.name: set(feature.levels) if feature.is_categorical else None
             for feature in self.schema.features
         }
         classes, targets = self.classes_by_target, len(self.schema.targets)
@@ -90,11 +90,32 @@ def walk(tree: Tree | Node) -> Iterator[tuple[Path, Node]]:
     """Yield `(path, node)` in pre-order. A path is a tuple of child positions."""
     if not isinstance(tree, Node):
         check_tree(tree)
-    pending: list[tuple[Path, Node]] = [((), tree.root if isinstance(tree, Tree) else tree)]
-    while pending:
-        path, node = pending.pop()
-        yield path, node
-        pending += [((*path, i), child) for i, child in enumerate(node.children)][::-1]
+    root = tree.root if isinstance(tree, Tree) else tree
+    yield (), root
+    # One list serves as every path in turn, so that memory grows only with the depth.
+    path: list[int] = []
+    families = [enumerate(root.children)]
+    while families:
+        step, node = next(families[-1], (0, None))
+        if node is None:
+            families.pop()
+            continue
+        path[len(families) - 1 :] = [step]
+        yield tuple(path), node
+        families.append(enumerate(node.children))
+
+
+def trusted_tree(root: Node, classes: tuple[Any, ...], schema: Schema) -> Tree:
+    """Return a tree of parts that are known to fit, keeping only the levels that it needs."""
+    levelled = {feature.name for feature in schema.features if feature.levels}
+    untested = levelled.copy()
+    for node in preorder(root):
+        if not untested:
+            break
+        untested.difference_update(test.feature for test in tests_of(node))
+    if untested:
+        schema = schema.with_levels_only_for(levelled - untested)
+    return unchecked(Tree)(root, classes, schema)
 
 
 def tests_of(node: Node) -> tuple[Split | Surrogate, ...]:
@@ -169,7 +190,7 @@ def _check_test(test: Split | Surrogate, levels: dict[str, set[Label] | None]) -
         raise ValueError(f"a split tests {test.feature!r}, which is not in the schema; add it")
     known, groups = levels[test.feature], getattr(test, "groups", None)
     if (known is None) != (groups is None):
-        needs = "ordered, and needs a threshold" if known is None else "nominal, and needs groups"
+        needs = "numeric, and needs a threshold" if known is None else "of levels, and needs groups"
         raise ValueError(f"{test.feature!r} is {needs}, got a {type(test).__name__}")
     if groups and (strange := set(chain.from_iterable(groups)).difference(known or ())):
         raise ValueError(

@@ -85,6 +85,15 @@ class _Nested:
         return _describe(self, ["..."] * len(self.children))
 
 
+def _neighbours(given: Sequence[float] | None) -> tuple[float, float] | None:
+    match plain(given):
+        case None:
+            return None
+        case (int() | float() as low, int() | float() as high) if low == low and high == high:
+            return float(low), float(high)
+    raise ValueError(f"neighbours must be two numbers or None, got {given!r}")
+
+
 @attrs.frozen(eq=False, repr=False)
 class ThresholdSplit(_Nested):
     """Send `feature <= threshold` left and the rest right.
@@ -100,7 +109,9 @@ class ThresholdSplit(_Nested):
     right: "Node"
     summary: Summary
     missing: Route = attrs.field(default="fractional", converter=plain)
-    neighbours: tuple[float, float] | None = attrs.field(default=None, kw_only=True)
+    neighbours: tuple[float, float] | None = attrs.field(
+        default=None, kw_only=True, converter=_neighbours
+    )
 
     def __attrs_post_init__(self) -> None:
         check_threshold(self.feature, self.threshold)

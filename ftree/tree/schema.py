@@ -2,16 +2,18 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
-from typing import Any, Literal, TypeAlias
+from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any, Literal, TypeAlias, get_args
 
 import attrs
 import numpy as np
 
-from ftree.conventions import Floats, Ints, check_choice, first_best
+from ftree.conventions import Floats, Ints, OmitsUnsetOptions, check_choice, first_best
 
 Label: TypeAlias = str | int | float | bool
-Kind: TypeAlias = Literal["number", "date", "nominal"]
+Kind: TypeAlias = Literal["number", "date", "nominal", "ordered"]
 Costs: TypeAlias = tuple[tuple[float, ...], ...]
 
 
@@ -39,25 +41,58 @@ def check_name(what: str, name: object) -> None:
         raise TypeError(f"{what} must be a column's name as text, got {name!r}")
 
 
-@attrs.frozen
-class Feature:
-    """A column that a tree may test. A date is a number of seconds since 1970-01-01 UTC."""
+@attrs.frozen(repr=False)
+class Feature(OmitsUnsetOptions):
+    """A column that a tree may test.
+
+    Nominal `levels` are sorted, and ordered ones run from low to high. A date is a number of
+    seconds since 1970-01-01. It is `zoned` if it came with a time zone, and is then in UTC;
+    None accepts times with or without one.
+    """
 
     name: str
     kind: Kind = "number"
     levels: tuple[Label, ...] = attrs.field(default=(), converter=plain)
+    zoned: bool | None = attrs.field(default=None, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
         check_name("a feature's name", self.name)
-        check_choice(f"the kind of {self.name!r}", self.kind, ("number", "date", "nominal"))
+        check_choice(f"the kind of {self.name!r}", self.kind, get_args(Kind))
         check_labels(f"the levels of {self.name!r}", self.levels)
-        if self.levels and self.kind != "nominal":
+        if self.levels and not self.is_categorical:
             raise ValueError(f"{self.name!r} is a {self.kind} but has levels; make it 'nominal'")
+        if self.zoned is not None and (self.kind != "date" or not isinstance(self.zoned, bool)):
+            raise ValueError(
+                f"zoned must be None, or a boolean for a date, got {self.zoned!r} for the "
+                f"{self.kind} {self.name!r}"
+            )
 
-    def with_levels(self, more: Iterable[Label]) -> "Feature":
-        """Return the feature with these levels too, all sorted if any is new."""
+    @property
+    def is_categorical(self) -> bool:
+        """Whether its values are levels, be they nominal or ordered."""
+        return self.kind in ("nominal", "ordered")
+
+    @cached_property
+    def codes(self) -> Mapping[Label, int]:
+        """Each level's position."""
+        return MappingProxyType({level: code for code, level in enumerate(self.levels)})
+
+    def groups_at(self, cut: float) -> tuple[tuple[Label, ...], tuple[Label, ...]]:
+        """Return the ordered levels whose positions are up to `cut`, and the others."""
+        count = int(min(cut, len(self.levels))) + 1
+        return self.levels[:count], self.levels[count:]
+
+    def with_levels(self, more: Collection[Label]) -> "Feature":
+        """Return the feature with these levels too. Nominal ones are all sorted if any is new."""
         if not (new := set(more).difference(self.levels)):
             return self
+        if self.kind == "ordered" and self.levels:
+            raise ValueError(
+                f"{new.pop()!r} has no place in the order of {self.name!r}, {self.levels}; "
+                "declare the same levels throughout"
+            )
+        if self.kind == "ordered":
+            return attrs.evolve(self, levels=tuple(more))
         if len({isinstance(level, str) for level in (*self.levels, *new)}) > 1:
             raise TypeError(
                 f"{self.name!r} must hold levels like {self.levels[:3]}, got {new.pop()!r}; "
@@ -90,6 +125,16 @@ class Schema:
             raise ValueError("a schema needs the name of at least one target, got none")
         if self.costs is not None:
             check_costs(self.costs)
+
+    def with_levels_only_for(self, names: Collection[str]) -> "Schema":
+        """Return the schema without the levels of the other features, which are users' data."""
+        features = [
+            attrs.evolve(feature, levels=())
+            if feature.levels and feature.name not in names
+            else feature
+            for feature in self.features
+        ]
+        return attrs.evolve(self, features=features)
 
 
 def check_costs(costs: Any, classes: tuple[Label, ...] | None = None) -> None:

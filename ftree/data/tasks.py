@@ -1,0 +1,70 @@
+"""Whether a target holds classes or numbers, where nobody has said."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ftree.conventions import Floats, Task
+from ftree.data.columns import Column, distinct
+from ftree.data.notices import listing
+
+MOST_CODES = 10
+"""Up to this many integers can pass for the codes of classes, as the ten digits do."""
+
+MANY = 32
+"""More distinct integers than this are amounts, unless they count up from 0 or 1."""
+
+_FEWEST_ROWS = 10  # in which to judge that values seldom repeat
+_CHOOSE = 'pass task="classification" or task="regression"'
+
+
+def infer_task(targets: Sequence[Column], weight: Floats) -> Task:
+    """Return the task that all the targets call for, or ask the caller to choose."""
+    tasks = {_task_of(column, weight): column.name for column in targets}
+    if len(tasks) > 1:
+        raise ValueError(
+            f"the target {tasks['classification']!r} looks like classes and "
+            f"{tasks['regression']!r} like numbers, but a tree has one task; {_CHOOSE}"
+        )
+    return next(iter(tasks))
+
+
+def _task_of(column: Column, weight: Floats) -> Task:
+    values = column.values
+    if column.levels:
+        return "classification"
+    if column.kind == "date":
+        raise ValueError(f"the target {column.name!r} holds dates; {_CHOOSE}")
+    if values.dtype.kind == "m":
+        return "regression"
+    integers = values.dtype.kind in "iu" or all(isinstance(value, int) for value in values)
+    if not integers:
+        values = column.floats()
+        if (values != np.floor(values)).any() or np.isinf(values).any():
+            return "regression"
+    found, codes = distinct(values)
+    count, lowest, highest = len(found), int(found[0]), int(found[-1])
+    consecutive = highest - lowest == count - 1
+    if count <= 2 and (integers or consecutive or (lowest, highest) == (-1, 1)):
+        return "classification"
+    if consecutive and lowest in (0, 1):
+        # Ratings run from 1 to 4 or more, so from 1 only three values can pass for codes.
+        few = count <= (MOST_CODES if lowest == 0 else 3)
+        if few and _are_even(np.bincount(codes), np.bincount(codes, weight)):
+            return "classification"
+    elif count > MANY or count > len(values) / 2 >= _FEWEST_ROWS / 2:
+        return "regression"
+    raise ValueError(
+        f"the target {column.name!r} holds {count:,} whole numbers "
+        f"({listing(found.tolist(), 4)}), which may be classes or amounts; {_CHOOSE}"
+    )
+
+
+def _are_even(rows: NDArray[Any], weights: NDArray[Any]) -> bool:
+    """Tell whether values are about equally common. Counts and scores have a peak and a tail."""
+    unevenness = len(rows) * ((rows / rows.sum()) ** 2).sum() - 1  # chi-square, per row
+    by_chance = min((len(rows) - 1) / rows.sum(), 0.08)
+    has_tail = rows[-1] < rows.mean() / 2 or weights[-1] < weights.mean() / 10
+    return bool(unevenness <= 0.05 + by_chance and not has_tail)
