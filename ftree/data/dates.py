@@ -1,0 +1,218 @@
+"""Dates written as text, in a file or in a frame. One reading must fit the whole column."""
+
+import datetime as dt
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Literal, TypeAlias
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from ftree.data.columns import Column
+from ftree.data.notices import quote
+from ftree.data.spellings import to_ascii
+
+if TYPE_CHECKING:
+    from ftree.data.arrow import Texts
+
+Instants: TypeAlias = NDArray[np.datetime64]
+_Order: TypeAlias = Literal["day", "month", "year"]
+
+GAPS = frozenset({"", "NA"})
+SHORT_YEARS = range(1969, 2040)
+"""What two digits may stand for. Those in between, such as 55, are as likely past as to come."""
+
+_ORDERS: dict[bool | None, list[_Order]] = {True: ["day"], False: ["month"], None: ["day", "month"]}
+_MONTH_NAMES = (
+    "january february march april may june july august september october november december"
+)
+_MONTHS = {
+    name[:length]: number
+    for number, name in enumerate(_MONTH_NAMES.split(), start=1)
+    for length in (3, 4, None)
+}
+_DATE = re.compile(
+    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+    r"(?P<first>\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?(?P<mark>[-/.年 ]) ?"
+    r"(?P<second>\d\d?|[a-z]{3,9})(?:st|nd|rd|th)?(?:(?P=mark) ?|月|, | )(?P<last>\d{1,4})日?"
+    r"(?:(?:t|,? )(?P<hour>\d\d?)(?P<minutes>:\d\d(?::\d\d(?:[.,]\d+)?)?)? ?(?P<half>[ap]m)?"
+    r" ?(?P<zone>z|utc|gmt|[-+]\d\d(?::?\d\d)?)?)?",
+    re.ASCII,
+)
+
+
+@attrs.frozen
+class Doubt:
+    """Why a column cannot be read safely: `text` is a cell that shows it."""
+
+    text: str
+    reason: str
+    remedy: str
+
+
+@attrs.frozen(eq=False)
+class Dates:
+    """An instant for each text, in UTC if `zoned`, and NaT for a text that is no date."""
+
+    instants: Instants
+    zoned: bool = False
+    doubt: Doubt | None = None
+
+
+def as_dates(column: Column, near: Sequence[float] = ()) -> Column | None:
+    """Return a column of text as dates, or None if some level is no date.
+
+    `near` holds dates that these will be compared with, such as a tree's thresholds, in seconds.
+
+    >>> from ftree.data.columns import read_column
+    >>> as_dates(read_column("due", ["31 Jan 2024", "NA", "2024-02-01"])).values.astype(str)
+    array(['2024-01-31', '2024-02-01'], ...)
+    """
+    first = next((level for level in column.levels if level not in GAPS), None)
+    if not isinstance(first, str) or not is_date(first.strip()):
+        return None
+    from ftree.data.arrow import from_strings
+
+    texts = [str(level).strip() for level in column.levels]
+    written = np.array([text not in GAPS for text in texts])
+    dates = read_dates(from_strings(text for text in texts if text not in GAPS), None, near)
+    if np.isnat(dates.instants).any():
+        return None
+    if dates.doubt:
+        raise ValueError(
+            f"{quote(dates.doubt.text)} in the column {column.name!r} {dates.doubt.reason}; "
+            f"convert the column to dates, or pass nominal=[{column.name!r}]"
+        )
+    present = written[column.values]
+    instants = dates.instants[written.cumsum()[column.values[present]] - 1]
+    known = column.spread(present, False)
+    return Column(column.name, "date", instants, None if known.all() else known, zoned=dates.zoned)
+
+
+def is_date(text: str) -> bool:
+    return bool(_parse(text, "day") or _parse(text, "month"))
+
+
+def read_dates(texts: "Texts", day_first: bool | None, near: Sequence[float] = ()) -> Dates:
+    """Read texts in the order of day and month that is given, or else that fits the most."""
+    dates = _read_iso(texts) or _read_spelled(texts.to_pylist(), day_first, near)
+    days = dates.instants.astype("M8[D]")
+    timed = dates.zoned or not np.array_equal(days, dates.instants, equal_nan=True)
+    return dates if timed else attrs.evolve(dates, instants=days)
+
+
+def _read_iso(texts: "Texts") -> Dates | None:
+    """Convert ISO dates at once. Arrow refuses them unless all have a zone, or none has."""
+    import pyarrow as pa
+
+    from ftree.data.arrow import to_numpy
+
+    for zone in (None, "UTC"):
+        with suppress(pa.ArrowInvalid):
+            texts[:1].cast(pa.timestamp("us", zone))  # as failing on many texts is slow
+            ticks = texts.cast(pa.timestamp("us", zone)).cast(pa.int64())
+            return Dates(to_numpy(ticks).view("M8[us]"), zoned=zone is not None)
+    return None
+
+
+@attrs.frozen
+class _Moment:
+    instant: dt.datetime
+    zoned: bool
+    short_year: bool
+
+
+def _read_spelled(texts: list[str], day_first: bool | None, near: Sequence[float]) -> Dates:
+    readings = [
+        {text: moment for text in dict.fromkeys(texts) if (moment := _parse(text, order))}
+        for order in _ORDERS[day_first]
+    ]
+    moments = max(readings, key=len)
+    rivals = [rival for rival in readings if len(rival) == len(moments)]
+    if day_first is None and any(moment.short_year for moment in moments.values()):
+        # 24-03-15 fits either way, but days differ more than years do.
+        rival = {text: moment for text in moments if (moment := _parse(text, "year"))}
+        if len(rival) == len(moments) and _span(rival) < _span(moments):
+            rivals.append(rival)
+    doubt = _order_doubt(moments, rivals) or _century_doubt(moments, near) or _zone_doubt(moments)
+    instants = [moments[text].instant if text in moments else None for text in texts]
+    zoned = any(moment.zoned for moment in moments.values())
+    return Dates(np.array(instants, "M8[us]"), zoned, doubt)
+
+
+def _span(moments: dict[str, _Moment]) -> int:
+    years = [moment.instant.year for moment in moments.values()]
+    return max(years) - min(years)
+
+
+def _order_doubt(moments: dict[str, _Moment], rivals: list[dict[str, _Moment]]) -> Doubt | None:
+    for rival in rivals:
+        for text, moment in moments.items():
+            if rival.get(text, moment) != moment:
+                either = f"{moment.instant.date()} or {rival[text].instant.date()}"
+                remedy = "pass day_first=True or day_first=False, or write dates as 2024-01-31"
+                return Doubt(text, f"is ambiguous, {either}", remedy)
+    return None
+
+
+def _century_doubt(moments: dict[str, _Moment], near: Sequence[float]) -> Doubt | None:
+    """Trust two-digit years only if no other century could put the dates in another order."""
+    short = {text: moment.instant.year for text, moment in moments.items() if moment.short_year}
+    if not short:
+        return None
+    compared = np.array(near, np.int64).astype("M8[s]").astype("M8[Y]").astype(int) + 1970
+    years = [*short.values(), *compared.tolist()]
+    earliest, latest = min(years), max(years)
+    # Beside dates of the last century, one that is yet to come may well be an older birth.
+    overreaches = latest - earliest >= 50 or (earliest < 2000 and latest > dt.date.today().year)
+    text = max(short, key=short.__getitem__)
+    if short[text] in SHORT_YEARS and not overreaches:
+        return None
+    digits = f"{short[text] % 100:02}"
+    reason = f"has a two-digit year, which may be 19{digits} or 20{digits}"
+    return Doubt(text, reason, "write the years with four digits")
+
+
+def _zone_doubt(moments: dict[str, _Moment]) -> Doubt | None:
+    examples = {moment.zoned: text for text, moment in reversed(moments.items())}
+    if len(examples) < 2:
+        return None
+    reason = f"has no time zone, but {quote(examples[True])} has one"
+    return Doubt(examples[False], reason, "give every time its zone, or none")
+
+
+def _parse(text: str, order: _Order) -> _Moment | None:
+    """Read a date, with any time. `order` says what comes first where the spelling is silent."""
+    if not (match := _DATE.fullmatch(to_ascii(text).lower())):
+        return None
+    first, second, last = match.group("first", "second", "last")
+    if first.isdigit() and (len(first) == 4 or (order == "year" and second.isdigit())):
+        year, month, day = first, second, last
+    elif second in _MONTHS or (order == "day" and first not in _MONTHS):
+        day, month, year = first, second, last
+    else:
+        month, day, year = first, second, last
+    named = month in _MONTHS
+    # 1.2.10 is a version, and 1 2 2010 is three numbers.
+    short_year = len(year) == 2 and (match["mark"] in "/-" or named or len(day + month) == 4)
+    if short_year:
+        year = ("19" if int(year) >= SHORT_YEARS.start % 100 else "20") + year
+    if len(year) != 4 or (match["mark"] == " " and not named):
+        return None
+    try:
+        instant = dt.datetime(int(year), _MONTHS.get(month) or int(month), int(day))
+        if match["hour"]:
+            instant = dt.datetime.combine(instant, _time(match)).astimezone(dt.UTC)
+    except (ValueError, OverflowError):
+        return None
+    return _Moment(instant.replace(tzinfo=None), bool(match["zone"]), short_year)
+
+
+def _time(match: re.Match[str]) -> dt.time:
+    hour, zone = int(match["hour"]), match["zone"]
+    if match["half"]:
+        hour = hour % 12 + 12 * (match["half"] == "pm")
+    offset = zone if zone and not zone.isalpha() else "Z"
+    return dt.time.fromisoformat(f"{hour:02}{match['minutes'] or ':00'}{offset}")
