@@ -12,7 +12,7 @@ EPOCH = dt.datetime(1970, 1, 1)
 
 def cells(tree, feature):
     """Return values on and next to each threshold, or each level with an unseen one."""
-    if feature.kind == "nominal":
+    if feature.is_categorical:
         unseen = {str: ["unseen"], int: [99], float: [99.5], bool: []}[type(feature.levels[0])]
         return [*feature.levels, *unseen]
     tests = (test for node in preorder(tree.root) for test in model.tests_of(node))

@@ -9,6 +9,7 @@ import numpy as np
 
 from ftree.conventions import Floats, Mask, check_choice
 from ftree.data.columns import Column, read_column
+from ftree.data.dates import as_dates
 from ftree.data.frames import Frame, as_frame
 from ftree.data.levels import Orders, codes_in, find_orders, in_order, match_levels
 from ftree.data.notices import counted, listing, suggestion, warn
@@ -150,12 +151,14 @@ def _on_scale(feature: Feature, column: Column) -> Floats:
     """Return the numbers or the seconds that thresholds are compared with."""
     if feature.kind == "number" or not column.values.size:
         return column.as_numbers("convert it, with None for missing cells").floats()
+    if column.levels:
+        column = as_dates(column.as_nominal()) or column
     if column.kind != "date":
         raise TypeError(
             f"{feature.name!r} must hold dates, as in training, got {column.example()}; "
             "convert it to dates"
         )
-    if feature.zoned is not None and feature.zoned != column.zoned:
+    if column.values.size and feature.zoned is not None and feature.zoned != column.zoned:
         then, remedy = (
             ("a", "add the zone that they are in")
             if feature.zoned

@@ -8,15 +8,16 @@ from numpy.typing import NDArray
 
 from ftree.conventions import Mask, Task, check_choice
 from ftree.data.columns import Column, converts_exactly, looks_numeric
+from ftree.data.dates import as_dates
 from ftree.data.frames import Frame, as_frame
 from ftree.data.levels import Orders, find_orders, in_order
 from ftree.data.notices import warn
 from ftree.data.table import Table
-from ftree.data.targets import amounts, check_class_count, read_outcomes, stack
+from ftree.data.targets import Outcomes, amounts, check_class_count, read_outcomes, stack
 from ftree.data.tasks import infer_task
 from ftree.tree import Feature, Label, Schema
 
-_FEWEST_TO_RECOGNISE = 20  # rows; in fewer, a column may equal the target by chance
+_FEWEST_TO_RECOGNISE = 20  # rows; in fewer, numbers may equal the target by chance
 
 
 def training_table(
@@ -67,11 +68,11 @@ def training_table(
         positions = [i for i in range(len(frame.names)) if i not in left_out]
         x = np.empty((len(y), len(positions)), order="F")
         features: list[Feature] = []
+        by_hand = not hasattr(type(data), "columns")
         for i in positions:
             column = frame.column(i).take(kept)
             has_company = bool(features) or i != positions[-1]
-            if frame.named and has_company and _is_copy(column, outcomes.strangers):
-                warn(f"left out the column {column.name!r}, which holds the target or the weights")
+            if frame.named and has_company and _gives_away(column, outcomes, by_hand):
                 continue
             column = _as_feature(column, i in nominal, orders.get(i))
             x[:, len(features)] = column.exact_floats()
@@ -88,11 +89,22 @@ def _numeric_schema(features: tuple[str, ...], targets: tuple[str, ...]) -> Sche
     return Schema(map(Feature, features), targets)
 
 
-def _is_copy(column: Column, strangers: list[Column]) -> bool:
+def _gives_away(column: Column, outcomes: Outcomes, by_hand: bool) -> bool:
     """Tell whether a column was passed again as the target or the weights, without its name."""
-    if len(column.values) < _FEWEST_TO_RECOGNISE or not any(map(column.holds_the_same, strangers)):
+    twin = next((other for other in outcomes.strangers if column.holds_the_same(other)), None)
+    if twin is None or (column.values == column.values[0]).all():
         return False
-    return bool((column.values != column.values[0]).any())
+    is_text = bool(column.levels) and isinstance(column.levels[0], str)
+    if not is_text and len(column.values) < _FEWEST_TO_RECOGNISE:
+        return False
+    is_target = twin.name in (target.name for target in outcomes.targets)
+    if by_hand and is_target and not is_text and column.values.dtype.kind != "f":
+        # Whoever tries out a criterion plants such a column among made-up ones, on purpose.
+        warn(f"the feature {column.name!r} equals the target; if it is the target, pass its name")
+        return False
+    role = "target" if is_target else "weights"
+    warn(f"left out the column {column.name!r}, which holds the {role}")
+    return True
 
 
 def _as_feature(column: Column, nominal: bool, order: tuple[Label, ...] | None) -> Column:
@@ -104,6 +116,8 @@ def _as_feature(column: Column, nominal: bool, order: tuple[Label, ...] | None) 
     if column.kind != "nominal":
         return column
     is_text, column = not column.declared, column.as_nominal()
+    if is_text and (dates := as_dates(column)) is not None:
+        return dates
     if is_text:
         _warn_of_numerals(column)
     return column

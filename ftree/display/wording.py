@@ -24,6 +24,7 @@ TAKES_MISSING = "*"
 """The mark on a branch that also takes the missing values."""
 
 _DIGITS = 4
+_MOST_WHOLE = 9  # digits of a threshold that is printed as it is
 _DAY = 86_400
 _LAST_SECOND = 2.0**62  # NumPy's calendar ends not far beyond
 # Indic and Persian spelling needs the joiners, and Chinese and French their own spaces.
@@ -86,7 +87,7 @@ def figure(value: float, digits: int = _DIGITS) -> str:
 
 
 def threshold(test: ThresholdSplit, feature: Feature) -> str:
-    """Return the threshold, as short as it can be while separating the same training rows.
+    """Return the threshold, or a long one shortened as far as it parts the same training rows.
 
     It is only ever rounded down, so that the printed value itself goes left, as `<=` says.
     """
@@ -99,12 +100,13 @@ def threshold(test: ThresholdSplit, feature: Feature) -> str:
         days = [cut // _DAY * _DAY] if (cut // _DAY + 1) * _DAY <= above else []
         shorter = [*days, cut // 60 * 60, cut // 1, _floor(cut, -3), _floor(cut, -6)]
         return cut_point(next((t for t in shorter if below <= t), cut), feature)
-    leading = Decimal(repr(cut)).adjusted()
+    written = Decimal(repr(cut)).normalize()
+    if len(written.as_tuple().digits) <= _MOST_WHOLE:
+        return exact(cut)
+    leading = written.adjusted()
     last_places = range(leading - _DIGITS + 1, leading - 16, -1)
     roundings = (_floor(cut, min(place, 0) if leading < 16 else place) for place in last_places)
-    short, full = exact(next((t for t in roundings if below <= t > -math.inf), cut)), exact(cut)
-    saved = len(full.replace(".", "")) - len(short.replace(".", ""))
-    return short if saved > 1 else full  # a midpoint keeps its final 5
+    return exact(next((t for t in roundings if below <= t > -math.inf), cut))
 
 
 def _floor(value: float, place: int) -> float:

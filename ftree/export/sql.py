@@ -20,8 +20,8 @@ from ftree.export.sql_terms import (
     literal,
     number,
     number_sides,
-    presence_check,
     quoted,
+    sqlite_checks,
 )
 from ftree.tree import (
     Feature,
@@ -64,7 +64,8 @@ def to_sql(tree: Tree, *, target: str | None = None, table: str | None = None) -
     nodes = list(preorder(tree.root))
     forks = [None if isinstance(node, Leaf) else _Fork.of(node, columns) for node in nodes]
     flat = _Flat(nodes, forks, child_positions(tree.root))
-    checks = [(check, "NULL") for check in presence_check(features if table is None else ())]
+    by_identifier = {columns[feature.name].identifier: feature for feature in features}
+    checks = [(check, "NULL") for check in sqlite_checks(by_identifier, table is not None)]
     answers = [literal(per_target(node.summary)[position]) for node in nodes]
     whole = _case(checks + flat.arms(answers))
     if not any(fork and fork.divides for fork in forks):

@@ -4,7 +4,7 @@ import datetime as dt
 import math
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple
@@ -57,20 +57,42 @@ def among(column: str, levels: Sequence[Label]) -> str:
     return f"{column} IN ({', '.join(map(literal, levels))})" if levels else NEVER
 
 
-def presence_check(features: Iterable[Feature]) -> list[str]:
-    """Return a condition, if one is needed, that never holds but fails where a column is absent.
+def sqlite_checks(columns: Mapping[str, Feature], names_checked: bool) -> list[str]:
+    """Return conditions that never hold, but fail where SQLite would give a wrong answer.
 
-    SQLite reads a quoted name that matches no column as a string, so such a column equals its own
-    name. Standard SQL cannot raise an error, but an escape of several characters is one. Engines
-    that check names themselves take '1' for 1, and so skip all this.
+    It reads a quoted name that matches no column as a string, and any stray text as the number 0.
+    Standard SQL cannot raise an error, but an escape of several characters is one. Engines that
+    check names and types themselves take '1' for 1, and so skip all this.
     """
     absent = [
-        quoted(f.name, '"') + f" || '' = {literal(f.name)}"
-        for f in features
-        if f.name not in map(str, f.levels) and not _NUMBER_OR_DATE.fullmatch(f.name)
+        f"{column} || '' = {literal(feature.name)}"
+        for column, feature in columns.items()
+        if feature.name not in map(str, feature.levels)
+        and not _NUMBER_OR_DATE.fullmatch(feature.name)
+        and not names_checked
     ]
-    fail = "'' LIKE '' ESCAPE 'a column is absent'"
-    return [f"1 <> '1' AND TRUE IN ({', '.join(absent)})\n    AND {fail}"] if absent else []
+    malformed = [
+        _is_no_date(column) if feature.kind == "date" else _is_no_number(column)
+        for column, feature in columns.items()
+        if not feature.is_categorical
+    ]
+    faults = {"a column is absent": absent, "a cell is no number or date": malformed}
+    return [
+        f"1 <> '1' AND TRUE IN ({', '.join(signs)})\n    AND '' LIKE '' ESCAPE '{fault}'"
+        for fault, signs in faults.items()
+        if signs
+    ]
+
+
+def _is_no_number(column: str) -> str:
+    return f"CAST({column} AS DOUBLE PRECISION) <> {column}"
+
+
+def _is_no_date(column: str) -> str:
+    """Dates are compared as text, which holds only for ISO 8601 with no offset from UTC."""
+    text = f"{column} || ''"
+    has_offset = f"({text} LIKE '%:%+%' OR {text} LIKE '%:%-%') AND {text} NOT LIKE '%+00:00'"
+    return f"{text} NOT LIKE '____-__-__%' OR {has_offset}"
 
 
 class Sides(NamedTuple):

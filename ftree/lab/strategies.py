@@ -123,7 +123,7 @@ def trees(
     task: Task | None = None,
     targets: Size = (1, 2),
     routes: Sequence[str] = _ROUTES,
-    kinds: Sequence[str] = ("number", "nominal", "date"),
+    kinds: Sequence[str] = ("number", "nominal", "ordered", "date"),
     costs: bool = True,
     awkward: bool = True,
 ) -> Tree:
@@ -140,7 +140,9 @@ def trees(
     features = []
     for name in draw(st.lists(text.filter(bool), min_size=1, max_size=4, unique=True)):
         kind: Any = draw(st.sampled_from(kinds))
-        features.append(Feature(name, kind, sorted(draw(labels)) if kind == "nominal" else ()))
+        features.append(
+            Feature(name, kind, sorted(draw(labels)) if kind in ("nominal", "ordered") else ())
+        )
     names = [f"y{i}" for i in range(draw(_sizes(targets)))]
     classifies = (task or draw(st.sampled_from(_TASKS))) == "classification"
     classes = [sorted(draw(labels)) for _ in names] if classifies else []
@@ -213,7 +215,7 @@ class _Builder:
         summary = self.total([child.summary for child in children])
         route = self.route(len(children))
         node: Node
-        if feature.kind == "nominal":
+        if feature.is_categorical:
             needy = [i for i in range(len(children)) if i != route or not self.pick((0, 0, 1))]
             groups = self.groups(feature, len(children), needy)
             node = NominalSplit(feature.name, groups, children, summary, route)
@@ -243,7 +245,7 @@ class _Builder:
             return self.draw(st.integers(0, width - 1))
         tests: list[Surrogate] = []
         for feature in self.draw(st.lists(st.sampled_from(self.schema.features), max_size=2)):
-            if feature.kind == "nominal":
+            if feature.is_categorical:
                 tests.append(NominalSurrogate(feature.name, self.groups(feature, width)))
             else:
                 below, above = self.draw(st.permutations(range(width)))[:2]

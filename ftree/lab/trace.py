@@ -160,6 +160,8 @@ def _describe(entry: Candidates) -> tuple[str, dict[str, Any]]:
     if not entry.nominal[0]:
         low, high = reading.neighbours(entry, entry.spans)
         cut, leaf = float(midpoints(low, high)[0]), Leaf(Summary(0, 0))
+        if feature.kind == "ordered":
+            return f"<= {wording.cut_point(cut, feature)}", {"groups": feature.groups_at(cut)}
         test = ThresholdSplit(
             feature.name, cut, leaf, leaf, leaf.summary, 1, neighbours=(low[0], high[0])
         )

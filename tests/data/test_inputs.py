@@ -135,7 +135,7 @@ def test_categories_have_no_order_and_match_by_value(make):
 
 def test_intervals_and_bytes_are_levels():
     data = {"band": pd.cut([1, 2, 8, 9], [0, 5, 10]), "raw": np.array([b"u", b"u", b"v", b"v"])}
-    levels = [feature.levels for feature in fit(data, "aabb").schema.features]
+    levels = [feature.levels for feature in training_table(data, list("aabb")).schema.features]
     assert levels == [("(0, 5]", "(5, 10]"), ("u", "v")]
 
 
@@ -194,27 +194,6 @@ def test_a_leaf_answers_every_row_of_any_named_table():
 def test_bad_tables_get_an_error_that_names_the_cause(data, y, message):
     with pytest.raises((TypeError, ValueError), match=message):
         ftree.fit(data, y)
-
-
-@pytest.mark.parametrize(
-    ("y", "task"),
-    [
-        ([3, 70, 500], "classification"),
-        ([1.0, 2.0, 3.0], "classification"),
-        (range(32), "classification"),
-        ([0.5, 1.0], "regression"),
-        (range(2, 35), "regression"),
-        (np.arange(0.0, 80, 2), "regression"),
-    ],
-)
-def test_the_target_decides_the_task(y, task):
-    assert training_table([[0]] * len(y), y).task == task
-
-
-def test_a_target_taken_from_the_table_is_no_feature_and_keeps_no_feature_s_name():
-    frame = pd.DataFrame({"y": [1, 2, 3], "play": ["a", "b", "b"]})
-    assert ftree.fit(frame, frame["play"]) == ftree.fit(frame, "play")
-    assert ftree.fit(frame, frame["y"] > 1).schema.targets == ("y_",)
 
 
 def test_a_list_as_long_as_the_table_is_values_and_a_tuple_is_names():
@@ -311,7 +290,7 @@ def test_rows_of_no_weight_leave_no_level_class_or_side_value():
 def test_a_float_array_is_not_copied():
     x = np.arange(6.0).reshape(3, 2)
     encoded = training_table(x, [0, 1, 0])
-    assert encoded.x is x
+    assert np.shares_memory(encoded.x, x)
     assert encode(encoded.schema, x, [1])[0] is x
 
 
@@ -329,3 +308,38 @@ def test_other_rows_take_the_tree_s_classes_and_new_ones_follow():
     assert (encoded.y.tolist(), encoded.x.tolist()) == ([[1], [2]], [[1], [0]])
     with pytest.raises(TypeError, match="classes like 'm'"):
         labelled_table(tree, {"x": ["p"]}, [0])
+
+
+def test_dates_left_as_text_are_dates_unless_they_are_categories(table):
+    days = ["2024-01-01", "2024-01-05", "2024-03-01"]
+    tree = fit(table(days), "aab")
+    assert predictions(tree, table(["2025-06-01", "2023-12-31"])) == ["b", "a"]
+    assert predictions(tree, table([dt.date(2025, 6, 1)])) == ["b"]
+    assert fit({"t": pd.Categorical(days)}, "aab").schema.features[0].kind == "nominal"
+    assert fit({"t": days}, "aab", nominal="t").schema.features[0].kind == "nominal"
+
+
+@pytest.mark.parametrize("kind", NAMED)
+def test_times_with_a_zone_and_without_are_never_compared(kind):
+    bare = [dt.datetime(2024, 1, 1, hour) for hour in (8, 10)]
+    zoned = [time.replace(tzinfo=dt.UTC) for time in bare]
+    for fitted, given in (bare, zoned), (zoned, bare):
+        tree = ftree.from_json(ftree.to_json(fit(TABLES[kind]({"at": fitted}), "ab")))
+        assert predictions(tree, {"at": fitted}) == ["a", "b"]
+        assert len(predictions(tree, {"at": [None]})) == 1
+        with pytest.raises(ValueError, match=r"'at' had (a|no) time zone in training"):
+            predictions(tree, TABLES[kind]({"at": given}))
+    with pytest.raises(ValueError, match="'at' mixes times with a zone"):
+        fit({"at": [bare[0], zoned[1]]}, "ab")
+
+
+@pytest.mark.parametrize("dtype", [pl.Categorical, pl.String, pl.Enum(["v", "u"])])
+def test_a_polars_frame_is_read_through_arrow(dtype):
+    frame = pl.DataFrame({"x": pl.Series(["u", None, "v", "u"], dtype=dtype)})
+    assert fit(pa.table(frame), "abca") == fit(frame, "abca")
+
+
+def test_no_near_match_is_sought_among_very_many_levels():
+    tree = fit({"x": [f"code{i}" for i in range(600)]}, "ab" * 300)
+    with pytest.warns(UserWarning, match="'x' has 'code600'; treated as missing"):
+        ftree.predict_one(tree, {"x": "code600"})

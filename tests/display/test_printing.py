@@ -40,13 +40,16 @@ def test_a_tree_prints_its_tests_routes_and_answers():
     ("threshold", "neighbours", "text"),
     [
         (0.003, (0.002, 0.004), "0.003"),
-        (2.4499999999999997, (1.9, 3), "2.45"),
-        (0.123456, (0.1, 0.2), "0.1235"),
-        (0.123456, (0.12345, 0.12346), "0.123456"),
-        (0.123456, None, "0.123456"),
-        (0.123456, (0.5, 0.6), "0.123456"),
+        (2.45, (1.9, 3), "2.45"),
+        (2.4499999999999997, (1.9, 3), "2.449"),
+        (-0.1234567891, (-0.2, -0.1), "-0.1235"),
+        (0.1234567891, (0.1, 0.2), "0.1234"),
+        (0.123456, (0.1, 0.2), "0.123456"),
+        (0.1234567891, (0.12345, 0.12346), "0.12345"),
+        (0.1234567891, None, "0.1234567891"),
+        (0.1234567891, (0.5, 0.6), "0.1234567891"),
         (16777217.5, (16777217, 16777218), "16777217.5"),
-        (123456.78, (100000, 200000), "123457"),
+        (123456.7891, (100000, 200000), "123456"),
         (2000.5, (2000, 2001), "2000.5"),
         (1.4e308, (1.2e308, 1.6e308), "1.4e+308"),
         (-math.inf, (-math.inf, 0), "-inf"),
@@ -61,7 +64,20 @@ def test_a_printed_threshold_separates_the_same_rows(low, part, closeness):
     high = math.nextafter(low + abs(low) / 10**closeness, math.inf)
     threshold = low + part * (high - low)
     assume(low <= threshold < high)
-    assert low <= float(printed_threshold(stump(threshold, neighbours=(low, high)))) < high
+    assert low <= float(printed_threshold(stump(threshold, neighbours=(low, high)))) <= threshold
+
+
+@given(st.integers(-(10**6), 10**6), st.integers(1, 999), st.integers(0, 6))
+def test_the_decimal_halfway_is_printed_and_goes_left(low, gap, places):
+    ends = [float(f"{n}e-{places}") for n in (low, low + gap)]
+    tree = ftree.fit({"x": ends}, ["a", "b"], ftree.cart())
+    typed = [float(printed_threshold(tree)), float(f"{10 * low + 5 * gap}e-{places + 1}")]
+    assert ftree.predict(tree, {"x": typed}).tolist() == ["a", "a"]
+
+
+def test_the_cut_between_two_tenths_is_a_tenth():
+    tree = ftree.fit({"x": [0.1, 0.7]}, ["a", "b"], ftree.cart())
+    assert (printed_threshold(tree), ftree.predict_one(tree, [0.4])) == ("0.4", "a")
 
 
 @pytest.mark.parametrize(

@@ -63,7 +63,7 @@ def in_sqlite(tree, data):
 def in_duckdb(tree, data):
     columns = {"row number": range(len(next(iter(data.values()))))}
     for feature in tree.schema.features:
-        if feature.kind == "nominal":
+        if feature.is_categorical:
             kind = ARROW_TYPES[type(feature.levels[0])]
         else:
             kind = pa.timestamp("us") if feature.kind == "date" else pa.float64()
@@ -259,8 +259,48 @@ def test_the_python_module_refuses_a_wrong_row():
     predict = module_of(stump(1))["predict"]
     with pytest.raises(TypeError, match="'x' must be a number, got 'tall'"):
         predict({"x": "tall"})
-    with pytest.raises(KeyError, match="x"):
+    with pytest.raises(ValueError, match="needs the column 'x'"):
         predict({"y": 1})
+
+
+def test_the_python_module_takes_the_rows_that_predict_one_takes():
+    frame = pd.DataFrame({0: [1, 1, 1], 1: [1, 2, 9], ("a", "b"): [5, 6, 5], "y": list("pqr")})
+    tree = ftree.fit(frame, "y", ftree.cart())
+    predict = module_of(tree)["predict"]
+    for row in frame.iloc[1], frame.iloc[1].to_dict(), [1, 2, 6], np.array([1.0, 2, 6]):
+        assert predict(row) == ftree.predict_one(tree, row) == "q"
+    dated = ftree.fit({"Day": ["2024-01-01", "2024-03-01"]}, ["p", "q"], ftree.cart())
+    for row in {"DAY": "2024-02-20"}, {"Day": dt.date(2024, 2, 20)}:
+        assert module_of(dated)["predict"](row) == ftree.predict_one(dated, row) == "q"
+    with pytest.raises(ValueError, match="'Day' must have no time zone"):
+        module_of(dated)["predict"]({"Day": "2024-02-20T10:00+02:00"})
+
+
+@pytest.mark.parametrize("engine", [*ENGINES, in_onnx])
+def test_an_ordered_level_never_seen_goes_by_its_place(engine):
+    order = {"size": ["XS", "S", "M", "L", "XL"]}
+    tree = ftree.fit({"size": ["S", "L", "L"]}, list("pqq"), ftree.cart(), ordered=order)
+    assert engine(tree, order) == list("pppqq")
+
+
+@pytest.mark.parametrize(
+    ("kind", "cell"),
+    [
+        ("number", ""),
+        ("number", "NA"),
+        ("number", "1,5"),
+        ("date", ""),
+        ("date", "3/4/2024"),
+        ("date", "2024-03-04 10:00+02:00"),
+    ],
+)
+def test_sqlite_refuses_text_that_it_would_misread(kind, cell):
+    with pytest.raises(sqlite3.OperationalError):
+        in_sqlite(stump(1, kind=kind), {"x": [cell]})
+
+
+def test_sqlite_reads_numbers_that_were_imported_as_text():
+    assert in_sqlite(stump(1), {"x": ["0.5", "2", 2**53 + 2, None]}) == ["a", "b", "b", "a"]
 
 
 def test_onnx_refuses_other_routes_and_names_the_conversion():

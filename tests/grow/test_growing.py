@@ -190,7 +190,7 @@ def test_a_node_of_less_than_one_row_is_a_leaf():
 def test_many_levels_are_divided_by_their_classes(levels, classes):
     codes = np.arange(2 * levels) % levels
     y = np.random.default_rng(0).integers(0, classes, levels)[codes]
-    tree = ftree.fit({"code": codes}, y, ftree.cart(), nominal=["code"])
+    tree = ftree.fit({"code": codes}, y, ftree.cart(), nominal=["code"], task="classification")
     assert tree.n_leaves == classes
     assert (ftree.predict(tree, {"code": codes}) == y).all()
 
@@ -212,9 +212,30 @@ def test_many_levels_that_are_all_alike_are_still_divided():
 def test_leaving_absent_classes_out_of_the_search_changes_no_subset():
     rng = np.random.default_rng(0)
     x = rng.integers(8, size=(200, 2))
-    y, options = x.sum(1) + rng.integers(3, size=200), {"nominal": ["x0", "x1"]}
+    y, options = (
+        x.sum(1) + rng.integers(3, size=200),
+        {"nominal": ["x0", "x1"], "task": "classification"},
+    )
     in_full = ftree.cart(lambda counts: criteria.gini_gain(counts))
     assert ftree.fit(x, y, ftree.cart(), **options) == ftree.fit(x, y, in_full, **options)
+
+
+@pytest.mark.parametrize("unit", [1, 0.01, 1e6])
+def test_the_level_most_like_the_missing_rows_is_the_same_in_any_unit(unit):
+    data = {"x": ["a", "a", "b", "b", None, None]}
+    y = np.array([10, -10, 8, 8, 0, 0]) * unit
+    recipe = ftree.id3(criteria.variance_gain, missing="best_side")
+    assert ftree.fit(data, y, recipe).root.missing == 0
+
+
+def test_many_levels_are_divided_alike_in_any_unit():
+    rng = np.random.default_rng(3)
+    data = {"x": rng.integers(40, size=400).astype(str)}
+    y = rng.normal(size=(400, 2)) * rng.uniform(0, 9, 40)[data["x"].astype(int), None]
+    trees = [
+        ftree.fit(data, y * unit, ftree.cart(max_depth=1), nominal="x") for unit in (1e-3, 1e3)
+    ]
+    assert trees[0].root.groups == trees[1].root.groups
 
 
 def test_multiway_sends_missing_rows_to_the_level_most_like_them():

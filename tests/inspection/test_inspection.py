@@ -102,9 +102,9 @@ def test_an_explanation_names_the_surrogate_or_says_that_the_row_stopped():
 
 
 def test_a_rounded_threshold_never_contradicts_the_value_beside_it():
-    tree = stump(1.23456789, neighbours=(1, 2))
-    assert "x <= 1.235: it is 1 " in str(ftree.explain(tree, [1]))
-    assert "x > 1.23456789: it is 1.2346 " in str(ftree.explain(tree, [1.2346]))
+    tree = stump(1.234567891, neighbours=(1, 2))
+    assert "x <= 1.234: it is 1 " in str(ftree.explain(tree, [1]))
+    assert "x > 1.234567891: it is 1.2346 " in str(ftree.explain(tree, [1.2346]))
 
 
 def test_a_date_is_explained_as_a_date():

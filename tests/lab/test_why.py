@@ -64,7 +64,9 @@ def test_every_column_shows_its_best_split_however_the_pipeline_is_built(stage):
     root = ftree.fit(x, y, ftree.Recipe(stage)).root
     rows = x[:, int(root.feature[1:])] > root.threshold
     for i, column in enumerate(account.columns):
-        alone = ftree.fit(x[rows][:, [i]], y[rows], ftree.cart(max_depth=1)).root
+        alone = ftree.fit(
+            x[rows][:, [i]], y[rows], ftree.cart(max_depth=1), task="classification"
+        ).root
         assert column.threshold == alone.threshold
         assert column.score == pytest.approx(gini_gain([c.summary.counts for c in alone.children]))
         last = "all_at_once" if stage is all_at_once else "best()"

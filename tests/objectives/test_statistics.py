@@ -158,3 +158,42 @@ def test_a_leaf_function_must_return_a_class():
 def test_by_rows_refuses_more_than_two_branches():
     with pytest.raises(ValueError, match=r"absolute_error scores cuts into two.*split\.subsets"):
         ftree.fit({"x": list("abc")}, [0.5, 1.5, 2.5], ftree.id3(criteria.absolute_error))
+
+
+@pytest.mark.parametrize("array", ["x", "y", "weight", "side"])
+def test_a_function_cannot_write_to_the_table(array):
+    def vandal(rows):
+        held = getattr(rows.table, array)
+        (held["x1"] if array == "side" else held)[0] = 0
+
+    x = np.arange(1.0, 7).reshape(3, 2)
+    with pytest.raises(ValueError, match="read-only"):
+        ftree.fit(x, [0.5, 1, 2], ftree.cart(leaf=vandal), ignore=["x1"] * (array == "side"))
+    assert x.flags.writeable
+
+
+def reusing_one_buffer(function):
+    buffer = np.empty(10**6)
+
+    def into_buffer(given):
+        result = function(given)
+        view = buffer[: result.size].reshape(result.shape)
+        view[...] = result
+        return view
+
+    return into_buffer
+
+
+@pytest.mark.parametrize(
+    "recipe",
+    [
+        lambda wrap: ftree.cart(criteria.gain(wrap(criteria.gini))),
+        lambda wrap: ftree.cart(criteria.gain(wrap(criteria.gini), concave=True)),
+        lambda wrap: ftree.id3(wrap(criteria.gain_ratio)),
+        lambda wrap: ftree.cart(criteria.gini_gain, statistics=wrap(lambda r: np.eye(2)[r.y])),
+    ],
+)
+def test_a_function_may_return_its_own_buffer_each_time(recipe):
+    x = np.random.default_rng(0).normal(size=(300, 3))
+    y = x.prod(1) > 0.1
+    assert ftree.fit(x, y, recipe(reusing_one_buffer)) == ftree.fit(x, y, recipe(lambda f: f))

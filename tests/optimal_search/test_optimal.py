@@ -117,7 +117,13 @@ def test_any_budget_gives_the_optimum_or_a_tree_no_worse_than_cart(problem, expo
     with warnings.catch_warnings(record=True, action="always") as unproven:
         tree = fit_problem(*problem, budget=10**exponent)
     recipe = ftree.cart(max_depth=depth)
-    greedy = ftree.fit(columns, y, recipe, weights=list(map(float, weights)), nominal=nominal)
+    greedy = ftree.fit(
+        columns,
+        y,
+        attrs.evolve(recipe, task="classification"),
+        weights=list(map(float, weights)),
+        nominal=nominal,
+    )
     ours, theirs = (errors(t) + leaf_cost * t.n_leaves for t in (tree, greedy))
     assert (ours <= theirs + 1e-9) if unproven else (tree == fit_problem(*problem))
 

@@ -226,3 +226,9 @@ def test_bad_settings_give_the_allowed_range():
         ftree.fit([[1], [2]], [0.5, 1.5], ftree.cart(prune=prune.error_based()))
     with pytest.raises(TypeError, match=r"call it, as collapse\(...\)"):
         ftree.cart(prune=prune.collapse)
+
+
+def test_a_row_named_thrice_counts_thrice_in_regrowing():
+    data, y = {"x": [1, 2, 3, 4]}, ["a", "a", "b", "b"]
+    grown = ftree.training(data, y, ftree.cart()).regrow([0, 0, 0, 3])
+    assert grown == ftree.fit(data, y, ftree.cart(), weights=[3, 0, 0, 1])

@@ -170,7 +170,7 @@ def test_regrowing_takes_the_fractions_of_rows_that_arrive():
 
 def test_regrowing_balances_classes_over_the_whole_table():
     data, y, recipe = X[:120], Y[:120], ftree.cart(class_weights="balanced")
-    tree = ftree.fit(data, y, recipe)
+    tree = ftree.fit(data, y, recipe, task="classification")
     assert not ftree.diff(tree, ftree.regrow(tree, (1,), data, y, recipe))
     assert not ftree.diff(tree, ftree.refit(tree, data, y, recipe))
 

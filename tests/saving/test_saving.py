@@ -10,6 +10,8 @@ from importlib import resources
 from pathlib import Path
 
 import jsonschema
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -70,6 +72,33 @@ def test_files_of_version_1_load(name, tree):
     SCHEMA.validate(json.loads((SAVED / f"{name}.json").read_bytes()))
 
 
+RELEASED = json.loads((SAVED / "answers.json").read_bytes())
+"""What the release that saved the fitted trees of format 1 predicted with them."""
+
+
+@pytest.mark.parametrize("name", RELEASED["answers"])
+def test_fitted_trees_of_version_1_open_whole_and_predict_as_they_did(name):
+    tree, rows = ftree.load(SAVED / f"{name}.json"), RELEASED["rows"]
+    as_saved = json.loads((SAVED / f"{name}.json").read_bytes())
+    assert json.loads(ftree.to_json(tree)) == as_saved | {"version": 2}
+    naive = np.array(rows["seen"], "M8[us]")
+    for seen in naive, pd.Series(naive).dt.tz_localize("UTC"):  # the format recorded no zone
+        for function, expected in RELEASED["answers"][name].items():
+            found = getattr(ftree, function)(tree, rows | {"seen": seen})
+            assert (np.hstack(found) if isinstance(found, tuple) else found).tolist() == expected
+
+
+@pytest.mark.parametrize("junk", ["{}", "[]", '{"weight": 1}'])
+def test_a_large_file_of_empty_nodes_is_given_up_early(junk):
+    text = TEXT.replace('"nodes": [', '"nodes": [' + f"{junk}," * (2**23 // len(junk)))
+    tracemalloc.start()
+    with pytest.raises(ValueError, match=r"empty brackets|no part of a tree"):
+        ftree.from_json(text)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 5 * len(text)
+
+
 def test_a_deep_tree_comes_back():
     assert ftree.from_json(ftree.to_json(tree := chain(5000))) == tree
 
@@ -102,9 +131,9 @@ def test_a_file_saved_again_by_an_editor_loads(encoding, tmp_path):
         ("model.json", "expected a JSON object.*model.json"),
         ('{"a": 1}', "not what save writes"),
         (TEXT[:-200], r"cut off.* line \d+"),
-        (TEXT.replace('"version": 1,', '"version": 1'), "malformed at line 4"),
-        (TEXT.replace('"version": 1,', '"version": 1, "version": 1,'), "'version' more than once"),
-        (edited("version", to=2), "version 2, newer.*upgrade"),
+        (TEXT.replace('"version": 2,', '"version": 2'), "malformed at line 4"),
+        (TEXT.replace('"version": 2,', '"version": 2, "version": 2,'), "'version' more than once"),
+        (edited("version", to=3), "version 3, newer.*upgrade"),
         (edited("nodes", to=[]), "at least the root"),
         (edited("nodes", 1, "children", to=[-1, 4]), r"nodes\[1\].*cycle"),
         (edited("nodes", 1, "children", to=[0, 4]), r"nodes\[1\].*cycle"),

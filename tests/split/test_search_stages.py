@@ -285,8 +285,9 @@ class TestStopping:
         parts, n = [table.sum(0), *table], table.sum()
         k, h = np.count_nonzero(parts, 1), stats.entropy(parts, base=2, axis=1)
         delta = math.log2(3 ** k[0] - 2) - (k[0] * h[0] - k[1] * h[1] - k[2] * h[2])
+        x, y = rows_of(table)
         accepted = information_gain(table) > (math.log2(n - 1) + delta) / n
-        assert len(at_root(*rows_of(table), search(), split.mdl_stop())) == accepted
+        assert len(at_root(x, y.astype(str), search(), split.mdl_stop())) == accepted
 
     def test_mdl_stop_needs_classes_and_two_branches(self):
         with pytest.raises(ValueError, match="needs classes"):

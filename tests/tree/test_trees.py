@@ -3,6 +3,7 @@
 import copy
 import inspect
 import pickle
+import tracemalloc
 
 import attrs
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 
 import ftree
 from ftree import Leaf, NominalSplit, Summary, ThresholdSplit, Tree, prune
+from tests.handmade import cut, leaf, stump, tree_of
 
 NO, YES = Leaf(Summary(3, "no", (3, 0))), Leaf(Summary(2, "yes", (0, 2)))
 BOTH = Summary(5, "no", (3, 2), risk=2)
@@ -90,3 +92,26 @@ def test_a_tree_2999_deep_grows_and_prunes():
     assert prune.to_size(10)(tree).n_leaves <= 10
     assert prune.merge_leaves(2)(tree).n_leaves == 1
     assert prune.error_based()(tree, ftree.training(x, y, ftree.cart())).n_leaves < 10
+
+
+@pytest.mark.parametrize("neighbours", [(1,), (1, 2, 3), ("1", "2"), 1, (0, float("nan"))])
+def test_neighbours_must_be_two_numbers(neighbours):
+    with pytest.raises(ValueError, match="neighbours must be two numbers"):
+        stump(1.5, neighbours=neighbours)
+
+
+def test_walking_and_comparing_take_memory_in_proportion_to_the_depth():
+    def left_chain(depth, missing):
+        node = leaf(1, 0)
+        for x in range(depth):
+            node = cut("x", x, node, leaf(0, 1), missing)
+        return tree_of(node)
+
+    one, other = left_chain(3000, 0), left_chain(3000, 1)
+    tracemalloc.start()
+    deepest = max(len(path) for path, _ in ftree.walk(one))
+    changes = ftree.diff(one, other)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (deepest, len(changes), changes[-1].path) == (3000, 3000, (0,) * 2999)
+    assert peak < 3000 * 1500  # all the paths at once would take 12,000 bytes a level
