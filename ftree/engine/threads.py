@@ -19,11 +19,21 @@ PIECE = 500_000
 _jobs: ContextVar[int | None] = ContextVar("jobs", default=None)
 
 
+def check_jobs(n_jobs: int | None) -> None:
+    """Refuse what joblib would not take for `n_jobs`."""
+    if n_jobs is not None:
+        Range(whole=True).check("n_jobs, unless None,", n_jobs)
+    if n_jobs == 0:
+        raise ValueError("n_jobs must not be 0; give a count, -1 for all cores, -2 for all but one")
+
+
 @contextmanager
 def limit(n_jobs: int | None) -> Iterator[None]:
-    """Use so many threads inside the block: -1 for every core, None to leave it as it is."""
-    if n_jobs is not None and n_jobs != -1:
-        Range(1, whole=True).check("n_jobs, unless -1 or None,", n_jobs)
+    """Use so many threads inside the block: -1 for every core, -2 for all but one, and so on.
+
+    None leaves it as it is.
+    """
+    check_jobs(n_jobs)
     token = _jobs.set(n_jobs or _jobs.get())
     try:
         yield
@@ -78,6 +88,9 @@ def run(function: Callable[..., object], count: int, work: int | Ints, *argument
 
 
 def _thread_count() -> int:
-    if (jobs := _jobs.get()) not in (None, -1):
-        return jobs
+    jobs = _jobs.get() or -1
+    return jobs if jobs > 0 else max(1, _cores() + 1 + jobs)
+
+
+def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

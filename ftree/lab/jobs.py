@@ -5,12 +5,13 @@ import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 import attrs
 import numpy as np
 
-from ftree.conventions import Floats, Range, name_of, require
+from ftree.conventions import Floats, name_of, require
 from ftree.data import Table
 from ftree.engine import threads
 from ftree.recipes import Learner
@@ -27,9 +28,9 @@ def run_all(
 ) -> Iterator[T]:
     """Yield each job's result for its table, in order, from whichever joblib backend is active."""
     joblib = require("joblib", f"ftree.lab.{name}")
-    if n_jobs not in (None, -1):
-        Range(1, whole=True).check("n_jobs, unless -1 or None,", n_jobs)
-    dask = getattr(joblib.parallel.get_active_backend()[0], "client", None)
+    threads.check_jobs(n_jobs)
+    backend, _ = joblib.parallel.get_active_backend()
+    dask = getattr(backend, "client", None)
     several = joblib.effective_n_jobs(None if dask else n_jobs) > 1
     started = reported = time.monotonic()
     with _progress_in_view(), ExitStack() as undo:
@@ -38,8 +39,11 @@ def run_all(
         if dask and several:
             sent = {table: undo.enter_context(_on_workers(dask, table)) for table in sent}
         each = 1 if several else n_jobs
-        calls = (joblib.delayed(_run)(job, sent[table], each) for job, table in jobs)
-        for done, result in enumerate(joblib.Parallel(n_jobs, return_as="generator")(calls), 1):
+        # The multiprocessing backend can neither pickle a lambda nor return results one by one.
+        portable = partial(joblib.wrap_non_picklable_objects, keep_wrapper=False)
+        return_as = "generator" if backend.supports_return_generator else "list"
+        calls = (joblib.delayed(_run)(portable(job), sent[table], each) for job, table in jobs)
+        for done, result in enumerate(joblib.Parallel(n_jobs, return_as=return_as)(calls), 1):
             if (now := time.monotonic()) > reported + _REPORT_EVERY or done == len(jobs):
                 log.info("%s: %d of %d fits in %.0f s", name, done, len(jobs), now - started)
                 reported = now
