@@ -34,6 +34,7 @@ def compare(
     repeats: int = 1,
     seed: int = 0,
     metric: str | Callable[..., Any] | None = None,
+    higher_is_better: bool | None = None,
     n_jobs: int | None = None,
     task: Task | None = None,
 ) -> Comparison:
@@ -42,6 +43,7 @@ def compare(
     A data set is `(data, target)`, or `(data, target, options)` with a dict of `fit`'s keywords.
     `folds` is a number, or a function from `(data, target)` to `(train, test)` row positions.
     `metric` is a name or a function of `(truth, predicted)`; by default accuracy, or R².
+    A function that is not scikit-learn's needs `higher_is_better`.
     A fit that fails is recorded with its error, and the others go on.
 
     >>> import ftree
@@ -66,7 +68,7 @@ def compare(
                 plan = [_given_folds(folds(data, target), _positions(table, data, target, options))]
             else:
                 plan = [_dealt_folds(table, folds, seed, repeat) for repeat in range(repeats)]
-            metrics.append(metric_for(table, metric))
+            metrics.append(metric_for(table, metric, higher_is_better))
         except (TypeError, ValueError) as error:
             kind = TypeError if isinstance(error, TypeError) else ValueError
             raise kind(f"the data set {name!r}: {error}") from error

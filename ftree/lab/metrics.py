@@ -1,16 +1,20 @@
 """How well a tree does on held-out rows."""
 
+import warnings
 from collections.abc import Callable
+from contextlib import suppress
+from itertools import pairwise
 from typing import Any
 
 import attrs
 import numpy as np
-from numpy.typing import NDArray
 
 from ftree.conventions import Floats, Task, check_choice, name_of
 from ftree.data import Table
+from ftree.lab import sklearn_metrics
 from ftree.lab.jobs import recoded
 from ftree.prediction import predictor_of
+from ftree.recipes import cart
 from ftree.tree import Tree
 
 
@@ -37,24 +41,26 @@ class Metric:
 
 @attrs.frozen
 class OwnMetric:
-    """A user's `function(truth, predicted)`, which sees labels as `predict` gives them."""
+    """A user's `function(truth, answers)`, which sees labels as `predict` gives them."""
 
     name: str
     function: Callable[..., Any]
-    higher_is_better: bool = True
+    higher_is_better: bool
+    reads_probabilities: bool
 
     def __call__(self, tree: Tree, rows: Table) -> float:
-        predictor = predictor_of(tree)
-        truth, answers = rows.y, predictor.values(recoded(rows, tree.schema.features))
-        if tree.classes:
-            truth = predictor.labels[truth + predictor.offsets[:-1]]
-            answers = predictor.labels[answers]
-        return self.of(truth, answers, rows.weight)
-
-    def of(self, truth: NDArray[Any], answers: NDArray[Any], weight: Floats) -> float:
+        predictor, x = predictor_of(tree), recoded(rows, tree.schema.features)
+        weighting = {} if (rows.weight == 1).all() else {"sample_weight": rows.weight}
+        truth = predictor.labels[rows.y + predictor.offsets[:-1]] if tree.classes else rows.y
+        if self.reads_probabilities:
+            estimates, scores = predictor.estimates(x), []
+            for target, (first, end) in enumerate(pairwise(predictor.offsets)):
+                function = sklearn_metrics.for_classes(self.function, predictor.labels[first:end])
+                scores.append(function(truth[:, target], estimates[:, first:end], **weighting))
+            return float(np.mean(scores))
+        answers = predictor.labels[predictor.values(x)] if tree.classes else predictor.values(x)
         if truth.shape[1] == 1:
             truth, answers = truth[:, 0], answers[:, 0]
-        weighting = {} if (weight == 1).all() else {"sample_weight": weight}
         return float(self.function(truth, answers, **weighting))
 
 
@@ -104,22 +110,49 @@ _NAMED = {
 }
 
 
-def metric_for(table: Table, metric: str | Callable[..., Any] | None) -> Metric | OwnMetric:
-    """Return the metric that the argument of `compare` stands for on one table."""
+def metric_for(
+    table: Table, metric: str | Callable[..., Any] | None, higher_is_better: bool | None
+) -> Metric | OwnMetric:
+    """Return the metric that the arguments of `compare` stand for on one table."""
     if callable(metric):
-        return _oriented(OwnMetric(name_of(metric), metric), table)
+        return _own_metric(table, metric, higher_is_better)
     if metric is None:
-        return _NAMED["accuracy" if table.classes else "r2"]
+        metric = "accuracy" if table.classes else "r2"
     fitting = [name for name, known in _NAMED.items() if known.task == table.task]
     check_choice(f"for {table.task}, a metric that is not a function", metric, fitting)
+    _direction(metric, known=_NAMED[metric].higher_is_better, given=higher_is_better)
     return _NAMED[metric]
 
 
-def _oriented(metric: OwnMetric, table: Table) -> OwnMetric:
-    """Tell a loss from a score by whether right answers get less than wrong ones."""
-    truth = np.sort(table.y, axis=0)
-    if table.classes:
-        labels = zip(table.classes, truth.T, strict=True)
-        truth = np.column_stack([np.array(classes)[y] for classes, y in labels])
-    right, wrong = (metric.of(truth, answers, table.weight) for answers in (truth, truth[::-1]))
-    return attrs.evolve(metric, higher_is_better=not right < wrong)
+def _own_metric(
+    table: Table, function: Callable[..., Any], higher_is_better: bool | None
+) -> OwnMetric:
+    name = name_of(sklearn_metrics.unwrapped(function))
+    known = sklearn_metrics.higher_is_better(function)
+    metric = OwnMetric(
+        name,
+        function,
+        higher_is_better=_direction(name, known=known, given=higher_is_better),
+        reads_probabilities=bool(table.classes) and sklearn_metrics.reads_probabilities(function),
+    )
+    # A function that cannot score this table says so now, and not after every fit.
+    with warnings.catch_warnings(action="ignore"), suppress(ArithmeticError):  # answers all alike
+        metric(cart(max_depth=0).fit(table), table)
+    return metric
+
+
+def _direction(name: str, known: bool | None, given: bool | None) -> bool:
+    check_choice("higher_is_better", given, (True, False, None))
+    if known is None:
+        if given is None:
+            raise TypeError(
+                f"the metric {name} may be a score or a loss; "
+                "pass higher_is_better=True or higher_is_better=False"
+            )
+        return bool(given)
+    if given not in (None, known):
+        raise ValueError(
+            f"{'higher' if known else 'lower'} is better for {name}, "
+            f"got higher_is_better={given}; leave it out"
+        )
+    return known

@@ -22,7 +22,7 @@ import ftree
 from ftree import criteria, lab
 from ftree.engine import threads
 from ftree.lab.comparison import Trial
-from ftree.lab.hypothesis_tests import holm
+from ftree.lab.hypothesis_tests import friedman, holm
 from ftree.lab.pictures import runs_alike
 
 IRIS = load_iris(return_X_y=True)
@@ -100,7 +100,7 @@ def test_several_targets_get_the_mean_of_their_scores():
     data = noisy().assign(big=lambda d: d["x"] > 1).drop(columns="amount")
     datasets, recipes = {"d": (data, ("label", "big"))}, {"r": ftree.cart(max_depth=2)}
     named = lab.compare(recipes, datasets)
-    own = lab.compare(recipes, datasets, metric=lambda y, answers: (y == answers).mean())
+    own = lab.compare(recipes, datasets, metric=lambda y, p: (y == p).mean(), higher_is_better=True)
     assert [r["score"] for r in named.records] == pytest.approx([r["score"] for r in own.records])
     assert named.records[0]["score"] > 0.6
 
@@ -177,7 +177,7 @@ def test_one_data_set_gets_the_corrected_resampled_t_test():
 def test_several_data_sets_get_friedman_then_wilcoxon_with_holm():
     means = np.random.default_rng(0).normal([0, 0.1, 3], 1, (15, 3))
     result = made_up(means[..., None])
-    assert result.friedman_p == pytest.approx(stats.friedmanchisquare(*means.T).pvalue)
+    assert result.friedman_p == friedman(means) < 0.001
     assert list(result.mean_rank.values()) == pytest.approx(stats.rankdata(-means, axis=1).mean(0))
     for found in result.differences:
         pair = (means[:, "abc".index(name)] for name in (found.first, found.second))
@@ -185,6 +185,11 @@ def test_several_data_sets_get_friedman_then_wilcoxon_with_holm():
         assert found.significant == (found.first == "c")
     least = min(result.differences, key=lambda found: found.p_value)
     assert least.adjusted_p == pytest.approx(3 * least.p_value)
+
+
+def test_four_wins_and_sixteen_ties_are_not_significant():
+    (found,) = made_up([[[0.9], [0.8]]] * 4 + [[[0.7], [0.7]]] * 16).differences
+    assert (found.wins, found.ties, found.p_value, found.significant) == (4, 16, 0.125, False)
 
 
 def test_no_pair_is_significant_unless_friedman_is():
@@ -282,8 +287,20 @@ def test_parallel_fits_take_one_thread_each():
     assert {count for _, count in spy.seen} == {1}
 
 
-def test_processes_give_the_serial_result_even_with_lambdas():
-    assert lab.compare(RECIPES, {"iris": IRIS}, n_jobs=2) == lab.compare(RECIPES, {"iris": IRIS})
+@pytest.mark.parametrize("backend", ["loky", "multiprocessing"])
+def test_processes_give_the_serial_result_even_with_lambdas(backend):
+    with joblib.parallel_config(backend=backend):
+        result = lab.compare(RECIPES, {"iris": IRIS}, n_jobs=2)
+        stability = lab.stability(*IRIS, RECIPES["own"], samples=4, n_jobs=2)
+    assert result == lab.compare(RECIPES, {"iris": IRIS})
+    assert stability == lab.stability(*IRIS, RECIPES["own"], samples=4)
+
+
+@pytest.mark.parametrize("n_jobs", [-2, -1000])
+def test_negative_n_jobs_are_as_in_joblib(n_jobs):
+    with joblib.parallel_config(backend="threading"):
+        result = lab.compare(RECIPES, {"iris": IRIS}, n_jobs=n_jobs)
+    assert result == lab.compare(RECIPES, {"iris": IRIS})
 
 
 def test_dask_gives_the_serial_result_and_sends_each_table_to_a_worker_once(tmp_path):

@@ -1,0 +1,93 @@
+from functools import partial
+
+import numpy as np
+import pytest
+from sklearn import metrics
+from sklearn.datasets import load_breast_cancer, load_iris
+from sklearn.model_selection import StratifiedKFold, cross_val_score
+
+import ftree
+from ftree import lab
+from ftree.sklearn import TreeClassifier
+
+X, Y = load_breast_cancer(return_X_y=True)
+IRIS = load_iris(return_X_y=True)
+FOLDS = StratifiedKFold(3)
+RECIPES = {"tree": ftree.cart(max_depth=2, min_leaf=20), "guess": ftree.cart(max_depth=0)}
+
+
+def compare(metric, data=(X, Y), **options):
+    options = {"folds": FOLDS.split, "task": "classification"} | options
+    return lab.compare(RECIPES, {"d": data}, metric=metric, **options)
+
+
+def scores(result):
+    return [trial.score for trial in result.trials if trial.recipe == "tree"]
+
+
+@pytest.mark.parametrize(
+    ("metric", "scorer", "data"),
+    [
+        (metrics.accuracy_score, "accuracy", (X, Y)),
+        (metrics.f1_score, "f1", (X, Y)),
+        (partial(metrics.f1_score, average="macro"), "f1_macro", IRIS),
+        (metrics.matthews_corrcoef, "matthews_corrcoef", (X, Y)),
+        (metrics.roc_auc_score, "roc_auc", (X, Y)),
+        (partial(metrics.roc_auc_score, multi_class="ovr"), "roc_auc_ovr", IRIS),
+        (metrics.average_precision_score, "average_precision", (X, Y)),
+        (metrics.average_precision_score, "average_precision", (X, Y + 1)),
+        (metrics.brier_score_loss, "neg_brier_score", (X, Y)),
+        (metrics.log_loss, "neg_log_loss", (X, Y)),
+        (metrics.log_loss, "neg_log_loss", IRIS),
+        (metrics.top_k_accuracy_score, "top_k_accuracy", IRIS),
+    ],
+)
+def test_scikit_learns_functions_give_its_own_figures_and_direction(metric, scorer, data):
+    expected = cross_val_score(TreeClassifier(RECIPES["tree"]), *data, scoring=scorer, cv=FOLDS)
+    result = compare(metric, data)
+    assert scores(result) == pytest.approx(abs(expected))
+    assert result.mean_rank == {"tree": 1, "guess": 2}
+
+
+@pytest.mark.parametrize(
+    "name", ["roc_auc_score", "average_precision_score", "brier_score_loss", "log_loss"]
+)
+def test_of_two_labels_in_words_the_last_is_positive(name):
+    metric = getattr(metrics, name)
+    in_words = compare(metric, (X, np.array(["no", "yes"])[Y]))
+    assert scores(in_words) == pytest.approx(scores(compare(metric)))
+
+
+def test_pos_label_chooses_the_class_whose_probability_is_given():
+    chosen = compare(partial(metrics.average_precision_score, pos_label=0))
+    flipped = compare(metrics.average_precision_score, (X, 1 - Y))
+    assert scores(chosen) == pytest.approx(scores(flipped))
+
+
+def test_a_function_asks_for_probabilities_by_its_parameters_name():
+    own = compare(lambda y, y_proba: metrics.roc_auc_score(y, y_proba), higher_is_better=True)
+    assert scores(own) == scores(compare(metrics.roc_auc_score))
+
+
+@pytest.mark.parametrize("higher_is_better", [True, False])
+def test_a_functions_direction_is_the_one_given(higher_is_better):
+    result = compare(lambda y, answers: np.mean(y != answers), higher_is_better=higher_is_better)
+    assert result.mean_rank["guess"] == (1 if higher_is_better else 2)
+
+
+@pytest.mark.parametrize(
+    ("metric", "options", "message"),
+    [
+        (lambda y, p: abs(p.mean() - y.mean()), {}, "pass higher_is_better"),
+        (lambda y, p: metrics.log_loss(y, p), {"higher_is_better": False}, "y_proba"),
+        (metrics.log_loss, {"higher_is_better": True}, "lower is better"),
+        ("accuracy", {"higher_is_better": False}, "higher is better"),
+        ("accuracy", {"higher_is_better": "no"}, "must be one of"),
+        (metrics.hinge_loss, {}, "margins"),
+        (metrics.roc_auc_score, {"data": IRIS}, "multi_class"),
+        (partial(metrics.brier_score_loss, pos_label=7), {}, "pos_label"),
+    ],
+)
+def test_a_metric_that_could_mislead_is_refused(metric, options, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        compare(metric, **options)
