@@ -24,7 +24,7 @@ def to_dot(tree: Tree, *, max_depth: Depth = None) -> str:
     ]
     for i, card in enumerate(made):
         summary = card.shown.node.summary
-        look = f", tooltip={_label(*(shorten(line, 200) for line in card.about.splitlines()))}"
+        look = f", tooltip={_tooltip(card.about)}"
         if not card.shown.children:
             colour = palette.colour(summary)
             look += f', color="{colour}", fillcolor="{tint(colour)}", fontname="Helvetica-Bold"'
@@ -37,3 +37,8 @@ def to_dot(tree: Tree, *, max_depth: Depth = None) -> str:
 
 def _label(*lines: str) -> str:
     return '"' + "\\n".join(line.translate(_ESCAPES) for line in lines if line) + '"'
+
+
+def _tooltip(text: str) -> str:
+    """Graphviz reads a tooltip's backslashes twice: for line breaks, then for names such as \\N."""
+    return _label(*(shorten(line, 200).replace("\\", "\\\\") for line in text.splitlines()))

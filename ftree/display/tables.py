@@ -5,17 +5,12 @@ import unicodedata
 from collections.abc import Sequence
 from typing import TypeAlias
 
+from ftree.display.latex import latex_text
 from ftree.display.wording import printable
 
 Rows: TypeAlias = Sequence[Sequence[str]]
 
 _MARKDOWN = re.compile(r"[\\`*|<>\[\]&~$]|(?<![^\W_])_|_(?![^\W_])")  # snake_case is safe as it is
-_LATEX = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    | {character: f"{{{character}}}" for character in "[*"}  # or they would extend the \\ before
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
-)
 
 
 class Bold(str):
@@ -41,10 +36,7 @@ def markdown(rows: Rows) -> str:
 def latex(rows: Rows, rule_after: int = 0) -> str:
     lines = [rf"\begin{{tabular}}{{l{'r' * (len(rows[0]) - 1)}}}", r"\hline"]
     for i, row in enumerate(rows):
-        cells = (
-            rf"\textbf{{{c}}}" if isinstance(c, Bold) else printable(c).translate(_LATEX)
-            for c in row
-        )
+        cells = (rf"\textbf{{{c}}}" if isinstance(c, Bold) else latex_text(c) for c in row)
         lines.append(" & ".join(cells) + r" \\")
         if i in (0, rule_after, len(rows) - 1):
             lines.append(r"\hline")
