@@ -31,15 +31,26 @@ def from_sklearn(model: Any) -> Tree:
     names = list(map(str, getattr(model, "feature_names_in_", numbered(model.n_features_in_))))
     classes = getattr(model, "classes_", ())
     summaries = _summaries(arrays, classes if several or not len(classes) else [classes])
-    columns = arrays.feature, _before_rounding(arrays.threshold), 1 - arrays.missing_go_to_left
-    records = zip(arrays.children_left, arrays.children_right, *columns, summaries, strict=True)
-    built: dict[int, Node] = {}
-    for i, (left, right, column, cut, missing, summary) in reversed(list(enumerate(records))):
-        if left < 0:
-            built[i] = Leaf(summary)
-        else:  # a child's number is above its parent's
-            children = built.pop(left), built.pop(right)
-            built[i] = ThresholdSplit(names[column], cut, *children, summary, int(missing))
+    # Before version 1.9, "is missing" may have a threshold of NaN. No number is at most that, so
+    # the numbers go right; in ftree they go left of infinity.
+    mirrored = np.isnan(arrays.threshold)
+    thresholds = _before_rounding(np.where(mirrored, np.inf, arrays.threshold))
+    lefts = np.where(mirrored, arrays.children_right, arrays.children_left)
+    rights = np.where(mirrored, arrays.children_left, arrays.children_right)
+    missing_go_left = arrays.missing_go_to_left.astype(bool) ^ mirrored
+    columns, built = arrays.feature, dict[int, Node]()
+    for i in reversed(range(arrays.node_count)):  # a child's number is above its parent's
+        if lefts[i] < 0:
+            built[i] = Leaf(summaries[i])
+        else:
+            built[i] = ThresholdSplit(
+                feature=names[columns[i]],
+                threshold=thresholds[i],
+                left=built.pop(lefts[i]),
+                right=built.pop(rights[i]),
+                summary=summaries[i],
+                missing=0 if missing_go_left[i] else 1,
+            )
     schema = Schema(map(Feature, names), target_names(None, model.n_outputs_, names))
     return Tree(built[0], classes, schema)
 

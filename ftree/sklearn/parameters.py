@@ -12,6 +12,7 @@ from ftree import split
 from ftree.conventions import TIE, Floats, Range, check_choice
 from ftree.criteria import Criterion, by_rows, declare
 from ftree.data import Table
+from ftree.engine.branches import MISSING, NOWHERE, branch_sums
 from ftree.recipes import Recipe, cart
 from ftree.sklearn.losses import best_first, losses, weakest_links
 from ftree.split import Candidates, Stage
@@ -88,10 +89,12 @@ class FamiliarCart:
             min_gain=None if criterion is self.criterion else -math.inf,
             leaf=getattr(self.criterion, "leaf", None),
         )
-        if not self.min_impurity_decrease:
-            return recipe
-        enough = _MinDecrease(self.min_impurity_decrease)
-        return attrs.evolve(recipe, split=split.pipeline(recipe.split, enough))
+        stages = [recipe.split]
+        if self.min_impurity_decrease:
+            stages.append(_MinDecrease(self.min_impurity_decrease))
+        if weight.min() < weight.max():
+            stages.append(_missing_to_most_rows)
+        return attrs.evolve(recipe, split=split.pipeline(*stages))
 
     def _count(self, size: float) -> int:
         return math.ceil(size if isinstance(size, Integral) else size * self.rows)
@@ -123,6 +126,17 @@ class _MinDecrease:
     def __call__(self, c: Candidates) -> Candidates:
         whole = c.level.root_weight * len(c.level.problem.table.schema.targets)
         return c.where(c.score * c.weight / whole >= self.limit * (1 - TIE))
+
+
+def _missing_to_most_rows(c: Candidates) -> Candidates:
+    """Where a split met no missing value, give those the branch of more rows, not more weight."""
+    stats = c.level.statistics(None)
+    unweighted = stats._replace(weight=np.ones(len(stats.weight)))
+    rows = branch_sums(c.keys, c.spans, c.tests, c.pool, unweighted)[:, -1]
+    left, right = rows.reshape(-1, 2).T
+    tests, learnt = c.tests.copy(), c.tests[:, MISSING]
+    tests[:, MISSING] = np.where(learnt == NOWHERE, right >= left, learnt)
+    return attrs.evolve(c, tests=tests)
 
 
 def _with_min_rows(criterion: Criterion, least: int) -> Criterion:

@@ -348,3 +348,28 @@ def test_without_scikit_learn_the_import_names_it():
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     last = run.stderr.splitlines()[-1]
     assert last == "ImportError: ftree.sklearn needs scikit-learn: pip install scikit-learn"
+
+
+def test_with_none_in_training_a_missing_value_follows_most_rows_not_most_weight():
+    x, y, weights = [[1], [2], [3], [9]], [0, 0, 0, 1], [1, 1, 1, 10]
+    assert TreeClassifier(class_weight={1: 10}).fit(x, y).predict([[np.nan]]) == 0
+    assert TreeClassifier().fit(x, y, weights).predict([[np.nan]]) == 0
+    assert TreeRegressor().fit(x, y, weights).predict([[np.nan]]) == 0
+    assert ftree.predict_one(ftree.fit(x, y, ftree.cart(), weights=weights), [np.nan]) == 1
+    text = pd.DataFrame({"town": ["a", "a", "b", "c", None]})
+    assert TreeClassifier().fit(text[:4], y, weights).predict(text[4:]) == 0
+
+
+@pytest.mark.parametrize("pair", PAIRS[:4], ids=lambda pair: pair[2])
+def test_a_weighted_tree_sends_missing_values_where_scikit_learns_does(pair):
+    ours, theirs, criterion, y = pair
+    settings = {"criterion": criterion, "min_samples_leaf": 15}
+    ours, theirs = (kind(**settings).fit(X, y, WEIGHTS) for kind in (ours, theirs))
+    assert_same_model(ours, theirs, HOLED, WEIGHTS)
+
+
+@pytest.mark.parametrize("kind", [DecisionTreeClassifier, ExtraTreeClassifier, ExtraTreeRegressor])
+def test_a_split_of_missing_from_constant_values_converts(kind):
+    model = kind(random_state=0).fit([[0, 0]] * 3 + [[np.nan, np.nan]], [0, 0, 1, 0])
+    probes = np.array([[0, 0], [-5, 5], [np.nan, 0], [0, np.nan], [np.nan, np.nan]])
+    assert ftree.predict(from_sklearn(model), probes).tolist() == model.predict(probes).tolist()
