@@ -12,7 +12,7 @@ import numpy as np
 
 from ftree.conventions import TIE, Floats, Ints
 from ftree.engine import threads
-from ftree.engine.branches import Statistics
+from ftree.engine.branches import NO_POOL, THRESHOLD, Statistics, branch_sums, make_tests
 from ftree.engine.jit import F1, F2, F3, I1, I2, U1, Codes, Out, helper, kernel
 from ftree.engine.lanes import Lanes
 
@@ -59,6 +59,9 @@ def best_cuts(
     cut, score, weight = lanes.spans[:, 0].copy(), np.full(len(rows), -np.inf), np.empty(len(rows))
     floor = np.full(lanes.contest.max() + 1, -np.inf)
     needed = np.full(len(rows), -np.inf)
+    node_loss = np.zeros(len(rows))  # unless a lane leaves rows out, its own loss is its node's
+    if bound and (lanes.spans[:, 1] < lanes.spans[:, 2]).any():
+        node_loss = _loss_of_nodes(keys, lanes, stats, bound)
     for start, stop in threads.pieces(most_edges * (stats.width + 1) + rows // 16, _BATCH):
         room = int(most_edges[start:stop].sum())
         edges = _Edges(*np.empty((2, room), np.int64), *np.zeros((2, room, stats.width + 1)))
@@ -67,7 +70,7 @@ def best_cuts(
         edges = _Edges(*(array[:count] for array in edges))  # type: ignore[arg-type]
         is_block = edges.lane[:-1] == edges.lane[1:]
         if bound and count > 2 * (stop - start):
-            is_block &= _can_win(edges, lanes, last, weight, bound, floor, needed)
+            is_block &= _can_win(edges, lanes, last, node_loss, bound, floor, needed)
         blocks, done = is_block.nonzero()[0], 0
         most = max(CHUNK // (2 * stats.width), int(size.max()))
         most = min(most, int(rows[start:stop].sum())) | 1  # odd, so rows fall on other cache sets
@@ -85,11 +88,22 @@ def best_cuts(
     return cut, score, weight
 
 
+def _loss_of_nodes(keys: U1, lanes: Lanes, stats: Statistics, bound: Bound) -> Floats:
+    """Return the loss of each lane's node, missing rows included.
+
+    Rounding error in gains is of this scale. A lane's own loss may be 0, or itself such error.
+    """
+    _, firsts, node_of_lane = np.unique(lanes.node, return_index=True, return_inverse=True)
+    all_left = make_tests(len(firsts), THRESHOLD, cut=len(keys), missing=0, branches=1)
+    sums = branch_sums(keys, lanes.spans[firsts], all_left, NO_POOL, stats)
+    return bound.loss(sums[:, :-1])[node_of_lane]
+
+
 def _can_win(
     edges: _Edges,
     lanes: Lanes,
     last: Ints,
-    weight: Floats,
+    node_loss: Floats,
     bound: Bound,
     floor: Floats,
     needed: Floats,
@@ -108,7 +122,7 @@ def _can_win(
     is_cut &= np.minimum(edges.left[:, -1], edges.right[:, -1]) >= lanes.least[lane]
     at_edge = np.where(is_cut, whole - before - after, -np.inf)
     np.maximum.at(floor, contest, at_edge)
-    bar = floor[contest] - 10 * TIE * (whole + np.abs(floor[contest]))
+    bar = floor[contest] - 10 * TIE * np.maximum(whole, node_loss[lane])
     needed[lane] = bar
     hope = np.maximum(whole[1:] - before[:-1] - after[1:], at_edge[1:])
     return np.asarray(hope >= bar[1:])

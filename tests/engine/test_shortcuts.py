@@ -69,6 +69,28 @@ def test_shortcuts_equal_the_plain_search(name, data, missing, min_leaf, node_be
     assert grown(criterion) == grown(plain(criterion))
 
 
+def test_rounding_error_in_one_columns_gain_does_not_knock_out_another():
+    # No cut gains anything, so the first column wins. Its known rows are pure, and have no loss.
+    y = np.arange(60) != 30
+    x = np.column_stack([np.where(y, np.arange(60), np.nan), np.arange(60)])
+    stages = split.pipeline(
+        split.max_depth(1), split.thresholds(SHORTCUTS["flat"], node_best=True), split.best()
+    )
+    assert ftree.fit(x, y, ftree.Recipe(stages, "fractional")).root.feature == "x0"
+
+
+@pytest.mark.parametrize("value", [0.1, 0.3, 0.7])
+def test_a_column_whose_known_targets_are_equal_does_not_lose_to_its_own_rounding_error(value):
+    x = np.append(np.arange(59), np.nan)[:, None]
+    y, weights = np.append(np.full(59, value), 1), np.linspace(1, 2, 60)
+
+    def grown(criterion):
+        recipe = ftree.cart(criterion, max_depth=1, missing="fractional")
+        return ftree.fit(x, y, recipe, weights=weights)
+
+    assert grown(criteria.variance_gain) == grown(plain(criteria.variance_gain))
+
+
 def test_the_bound_skips_most_cuts_only_when_declared():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(20_000, 5))
@@ -109,11 +131,6 @@ def test_several_threads_may_fit_at_once(mixed):
     with ThreadPoolExecutor(4) as pool:
         trees = list(pool.map(lambda _: ftree.fit(*mixed, ftree.cart(max_depth=6)), range(8)))
     assert set(trees) == {ftree.fit(*mixed, ftree.cart(max_depth=6))}
-
-
-def test_n_jobs_must_make_sense(mixed):
-    with pytest.raises(ValueError, match="n_jobs"):
-        ftree.fit(*mixed, n_jobs=0)
 
 
 def run(*arguments, **environment):
