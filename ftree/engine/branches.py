@@ -117,7 +117,7 @@ def _assign(
         ours, known, test = keys[spans[i, 0] : spans[i, 2]], spans[i, 1] - spans[i, 0], tests[i]
         value = -1
         for position in range(len(ours)):
-            value += ours[position] & 1
+            value += int(ours[position] & 1)
             branch[ours[position] >> 1] = _branch(position, value, known, test, pool)
 
 
@@ -140,7 +140,7 @@ def _branch_sums(
         ours, known, test = keys[spans[i, 0] : spans[i, 2]], spans[i, 1] - spans[i, 0], tests[i]
         value = -1
         for position in range(len(ours)):
-            value += ours[position] & 1
+            value += int(ours[position] & 1)
             branch = _branch(position, value, known, test, pool)
             if branch != NOWHERE:
                 slot, row = ours[position] >> 1, np.uint64(starts[i] + branch)
@@ -166,5 +166,5 @@ def _count_cuts(
         if high < spans[i, 1] and above >= least[i]:
             between = keys[low : high + 1]
             for position in range(len(between)):
-                count += between[position] & 1
+                count += int(between[position] & 1)
         cuts[i] = count

@@ -163,7 +163,7 @@ def _gini_of_two(
     best, gain, bar = 0, 0.0, _first_bar(record, impurity) * rows / 2
     n_left, n_right = float(head), float(rows - head)
     for i in range(highest):
-        excess += label[keys[i] >> 1] * rows - ones
+        excess += int(label[keys[i] >> 1]) * rows - ones
         n_left, n_right, square = n_left + 1, n_right - 1, float(excess) * float(excess)
         if square > bar * n_left * n_right and keys[i + 1] & 1 and i + 1 >= lowest:
             gain, bar = _accept(2 * square / (n_left * n_right * rows), impurity)

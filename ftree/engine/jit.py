@@ -60,14 +60,14 @@ def kernel(function: Function) -> Function:
 
 
 def helper(function: Function) -> Function:
-    """Let the kernels of the same file call a function. (The cache watches one file a kernel.)"""
+    """Let kernels call a function."""
     _unregistered.append(function)
     return function
 
 
 def lowest_bit(bits: int) -> int:
     """Return the position of the lowest bit that is set. In a kernel it is one instruction."""
-    return (bits & -bits).bit_length() - 1
+    return (int(bits) & -int(bits)).bit_length() - 1
 
 
 @functools.cache
@@ -84,12 +84,16 @@ def _compile(function: Callable[..., Any]) -> Any:
     from numba.core import event
     from numba.extending import register_jitable
 
+    from ftree.engine.kernel_cache import KernelCache
+
+    if numba.config.DISABLE_JIT:
+        return np.errstate(all="ignore")(function)  # as silent as compiled arithmetic
     _teach_numba()
     while _unregistered:
         register_jitable(error_model="numpy", forceinline=True)(_unregistered.pop())
     compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     with suppress(RuntimeError):  # no folder is writable, so every process compiles for itself
-        compiled.enable_caching()
+        compiled._cache = KernelCache(function, compilers=[_compile, _teach_numba])
     parameters = inspect.signature(function).parameters.values()
     with event.install_listener("numba:compile", _announcer()):
         compiled.compile(tuple(_numba_type(parameter.annotation) for parameter in parameters))

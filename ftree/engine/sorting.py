@@ -146,7 +146,7 @@ def _partition(
         # While dealing, a span's `known` holds the number of the last value that it was given.
         value = 0
         for i in range(len(ours)):
-            value += ours[i] & 1
+            value += int(ours[i] & 1)
             slot = first[ours[i] >> 1]
             while slot >= 0:
                 child = owner[slot]
@@ -190,7 +190,7 @@ def _deal_two(
             ours, goes_left = some[begin : begin + _BLOCK], 0
             for i in range(len(ours)):
                 slot = first[ours[i] >> 1]
-                value += ours[i] & 1
+                value += int(ours[i] & 1)
                 block[i], block[_BLOCK + i] = slot << 1, value
                 goes_left |= (slot < middle) << i
             goes_right = goes_left ^ ((1 << len(ours)) - 1)
