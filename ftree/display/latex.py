@@ -57,7 +57,7 @@ def latex_text(text: str) -> str:
 def _spelling(character: str) -> str:
     if character in _SPELLINGS or character.isascii():
         return _SPELLINGS.get(character, character)
-    letter, *marks = unicodedata.normalize("NFD", character)
+    letter, *marks = list(unicodedata.normalize("NFD", character))
     if (letter.isascii() or letter in _SPELLINGS) and all(mark in _ACCENTS for mark in marks):
         spelt = _spelling(letter)
         for mark in marks:
