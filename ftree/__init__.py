@@ -1,21 +1,23 @@
 """Decision trees (ID3, C4.5, CART) as immutable values."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ftree import criteria, datasets, prune, split
+    from ftree import criteria, datasets, objectives, prune, split
     from ftree import lab as lab
     from ftree import sklearn as sklearn
+    from ftree.data import Rows
     from ftree.display import Condition, Rule, rules, to_dict, to_dot, to_svg, to_text
+    from ftree.editing import collapse_at, refit, regrow, replace_at
     from ftree.export import onnx_input, route_missing_one_way, to_onnx, to_python, to_sql
     from ftree.files import read_csv
     from ftree.inspection import diff, evaluate, explain, importances
+    from ftree.objectives import Objective
     from ftree.optimal_search import optimal
     from ftree.prediction import apply, predict, predict_one, predict_proba
-    from ftree.recipes import Recipe, c45, cart, default, fit, id3, refit, regrow, training
+    from ftree.recipes import Recipe, c45, cart, default, fit, id3, training
     from ftree.saving import from_json, load, save, to_json
-    from ftree.summaries import Rows
     from ftree.tree import (
         Feature,
         Leaf,
@@ -28,9 +30,10 @@ if TYPE_CHECKING:
         ThresholdSplit,
         ThresholdSurrogate,
         Tree,
+        fold,
+        node_at,
         walk,
     )
-    from ftree.tree.edit import collapse_at, node_at, replace_at
 
 __all__ = [
     "Condition",
@@ -39,6 +42,7 @@ __all__ = [
     "Node",
     "NominalSplit",
     "NominalSurrogate",
+    "Objective",
     "Recipe",
     "Rows",
     "Rule",
@@ -59,11 +63,13 @@ __all__ = [
     "evaluate",
     "explain",
     "fit",
+    "fold",
     "from_json",
     "id3",
     "importances",
     "load",
     "node_at",
+    "objectives",
     "onnx_input",
     "optimal",
     "predict",
@@ -90,31 +96,37 @@ __all__ = [
     "walk",
 ]
 
-_MODULES = "criteria", "datasets", "lab", "prune", "sklearn", "split"
+_MODULES = "criteria", "datasets", "lab", "objectives", "prune", "sklearn", "split"
+# The lightest first, as each is imported until one has the name.
 _HOMES = (
     "tree",
-    "tree.edit",
-    "summaries",
     "saving",
     "display",
+    "data",
     "export",
-    "files",
+    "objectives",
     "prediction",
     "recipes",
+    "editing",
     "optimal_search",
     "inspection",
 )
 
 
-def __getattr__(name: str) -> Any:
+def _import_on_use(name: str) -> object:
     """Import each name on first use, so that a program loads only the layers that it needs."""
     if name in _MODULES:
         return import_module(f"ftree.{name}")
-    for home in _HOMES if name in __all__ else ():
-        if hasattr(module := import_module(f"ftree.{home}"), name):
+    homes = ("files",) if name == "read_csv" else _HOMES  # apart, as it loads pyarrow
+    for home in homes if name in __all__ else ():
+        if name in (module := import_module(f"ftree.{home}")).__all__:
             globals()[name] = getattr(module, name)
             return globals()[name]
     raise AttributeError(f"module 'ftree' has no attribute {name!r}")
+
+
+if not TYPE_CHECKING:  # or a type checker would take any misspelt name for a real one
+    __getattr__ = _import_on_use
 
 
 def __dir__() -> list[str]:

@@ -76,13 +76,16 @@ def check_choice(name: str, value: object, choices: Collection[object]) -> None:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, got {value!r}")
 
 
-def check_function(owner: object, field: "attrs.Attribute[Any]", value: object) -> None:
-    """An attrs validator that refuses what cannot be called, or a class in place of an instance."""
+def check_callable(name: str, value: object) -> None:
+    """Refuse what cannot be called, or a class in place of an instance."""
     if not callable(value) or isinstance(value, type):
         hint = f"; call it, as {value.__name__}(...)" if isinstance(value, type) else ""
-        raise TypeError(
-            f"{type(owner).__name__}: {field.name} must be a function, got {value!r}{hint}"
-        )
+        raise TypeError(f"{name} must be a function, got {value!r}{hint}")
+
+
+def check_function(owner: object, field: "attrs.Attribute[Any]", value: object) -> None:
+    """`check_callable` as an attrs validator."""
+    check_callable(f"{type(owner).__name__}: {field.name}", value)
 
 
 def require(module: str, purpose: str, package: str | None = None) -> ModuleType:

@@ -5,7 +5,7 @@ import math
 
 from hypothesis import strategies as st
 
-from ftree.tree import model, preorder
+from ftree.tree import model
 
 EPOCH = dt.datetime(1970, 1, 1)
 
@@ -15,7 +15,7 @@ def cells(tree, feature):
     if feature.is_categorical:
         unseen = {str: ["unseen"], int: [99], float: [99.5], bool: []}[type(feature.levels[0])]
         return [*feature.levels, *unseen]
-    tests = (test for node in preorder(tree.root) for test in model.tests_of(node))
+    tests = model.questions_in(tree.root)
     cuts = [0.0, *(test.threshold for test in tests if test.feature == feature.name)]
     if feature.kind == "date":
         steps = (-1, 0, 1)

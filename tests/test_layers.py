@@ -8,11 +8,13 @@ import ftree
 LAYERS = [
     "conventions",
     "tree criteria engine",
-    "data files saving display datasets",
-    "export",
-    "split routing summaries prediction",
-    "grow assembly prune",
-    "recipes optimal_search inspection",
+    "data saving display datasets",
+    "files objectives export",
+    "search prediction",
+    "split",
+    "grow prune",
+    "recipes",
+    "optimal_search editing inspection",
     "lab sklearn",
     "cli __init__ __main__",
 ]

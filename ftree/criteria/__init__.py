@@ -10,6 +10,7 @@ from ftree.criteria.classic import (
     gini,
     gini_gain,
     information_gain,
+    spread_gain,
     variance_gain,
     xlogx,
 )
@@ -50,6 +51,7 @@ __all__ = [
     "ordinal_gini",
     "poisson_gain",
     "renyi",
+    "spread_gain",
     "tsallis",
     "twoing",
     "variance_gain",

@@ -18,6 +18,7 @@ def xlogx(x: ArrayLike) -> Floats:
     return result
 
 
+@declare(kernel="entropy")
 def entropy(p: ArrayLike, base: float = 2) -> Floats:
     """Shannon's entropy of shares: in bits, or nats with `base=math.e`, or dits with 10.
 
@@ -30,6 +31,7 @@ def entropy(p: ArrayLike, base: float = 2) -> Floats:
     return result
 
 
+@declare(kernel="gini")
 def gini(p: ArrayLike) -> Floats:
     """The chance that two rows drawn at random differ in class."""
     shares = np.asarray(p, dtype=np.float64)
@@ -50,7 +52,12 @@ def gain_ratio(stats: ArrayLike) -> Floats:
     return result
 
 
-@declare(task="regression")
+def _squared_error(sums: Floats) -> Floats:
+    weight, total, squares = sums.T
+    return np.asarray(squares - total * (total / np.where(weight > 0, weight, 1)))
+
+
+@declare(task="regression", additive=True, branch_loss=_squared_error, kernel="variance")
 def variance_gain(stats: ArrayLike) -> Floats:
     """The fall in variance, from each branch's sums of `(w, w*y, w*y*y)`.
 
@@ -69,3 +76,9 @@ def variance_gain(stats: ArrayLike) -> Floats:
     # For constant y the variance is itself rounding error, and may even come out negative.
     variance = np.maximum(mean_square - mean**2, NEGLIGIBLE * mean_square)
     return drop_rounding_error((weights * offsets**2).sum(-1) / total, variance)
+
+
+@declare(statistics="spread", additive=True, branch_loss=_squared_error)
+def spread_gain(stats: ArrayLike) -> Floats:
+    """The fall in the variance of a recipe's statistics, added over them."""
+    return variance_gain(stats)

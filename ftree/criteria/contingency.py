@@ -71,7 +71,7 @@ def mantaras(stats: ArrayLike) -> Floats:
     return ratio(information_gain(counts), joint)
 
 
-@declare(task="classification", impurity=entropy)
+@declare(task="classification", impurity=entropy, additive=True)
 def mdl(stats: ArrayLike) -> Floats:
     """The bits a row that a split saves in describing the classes (Kononenko, 1995).
 

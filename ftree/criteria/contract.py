@@ -1,27 +1,100 @@
 """The ways to make a criterion, and the checks on what one returns."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias, TypedDict, TypeVar, Unpack
 
 import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ftree.conventions import NEGLIGIBLE, Floats, PrintsAsCode, Task, check_function, name_of
+from ftree.conventions import (
+    NEGLIGIBLE,
+    Floats,
+    PrintsAsCode,
+    Task,
+    check_choice,
+    check_function,
+    name_of,
+)
 
-Impurity: TypeAlias = Callable[[Floats], Any]
-Criterion: TypeAlias = Callable[..., Any]
+if TYPE_CHECKING:
+    from ftree.data.rows import RowFunction
+
+Impurity: TypeAlias = Callable[[Floats], ArrayLike]
+Criterion: TypeAlias = Callable[..., ArrayLike]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+Vectors: TypeAlias = 'RowFunction | Literal["recipe", "target", "spread"]'
+Kernel: TypeAlias = Literal["gini", "entropy", "variance"]
+Loss: TypeAlias = Literal["absolute_error", "poisson_deviance"]
 
-def declare(**facts: object) -> Callable[[Function], Function]:
-    """Set attributes that ftree reads on a criterion: `task`, `statistics` or `leaf`."""
+
+@attrs.frozen(kw_only=True)
+class Traits:
+    """All that ftree knows about a criterion, besides its scores.
+
+    - `task`: the one that it is for.
+    - `statistics`: what it reads the sums of. That is a function of a node's rows; the "recipe"'s
+      statistics, or else the target's; always the "target"'s; or the "spread" of the recipe's,
+      each as a numeric target of its own.
+    - `leaf` and `loss`: what the nodes of its trees answer, and how that is judged.
+    - `impurity`: the one that it is based on, which `min_impurity` and importances use.
+    - `additive`: the scores of successive levels add up.
+    - `branch_loss`: it is the fall, per unit of weight, in this function of a branch's sums, which
+      is concave and never negative. The search then skips cuts that cannot win.
+    - `kernel`: the compiled scan that gives the same scores.
+    """
+
+    task: Task | None = None
+    statistics: Vectors = "recipe"
+    leaf: "RowFunction | None" = None
+    loss: Loss | None = None
+    impurity: Impurity | None = None
+    additive: bool = False
+    branch_loss: Callable[[Floats], Floats] | None = None
+    kernel: Kernel | None = None
+
+    @classmethod
+    def of(cls, criterion: object, task: Task | None = None) -> "Traits":
+        """Read the attributes of a criterion, or given a task, of its form for that task."""
+        criterion = for_task(criterion, task) if task else criterion
+        found = {name: getattr(criterion, name) for name in _TRAITS if hasattr(criterion, name)}
+        if hasattr(criterion, "__wrapped__"):  # a decorator copies them, but changes the formula
+            found |= {"branch_loss": None, "kernel": None}
+        return cls(**found)
+
+
+_TRAITS = tuple(attrs.fields_dict(Traits))
+
+
+class _Declared(TypedDict, total=False):
+    task: Task | None
+    statistics: Vectors
+    leaf: "RowFunction"
+    loss: Loss
+    impurity: Impurity
+    additive: bool
+    branch_loss: Callable[[Floats], Floats]
+    kernel: Kernel
+
+
+def declare(**traits: Unpack[_Declared]) -> Callable[[Function], Function]:
+    """Say what a criterion is for, reads and allows: any of the fields of `Traits`."""
+    for name in traits:
+        check_choice("declare: each keyword", name, _TRAITS)
+    check_choice("declare: task", traits.get("task"), (None, "classification", "regression"))
 
     def decorate(function: Function) -> Function:
-        vars(function).update(facts)
+        vars(function).update(traits)
         return function
 
     return decorate
+
+
+def for_task(criterion: Any, task: Task) -> Criterion:
+    """Return the criterion that serves a task, which is another only for `by_task`."""
+    chosen: Criterion = getattr(criterion, task) if isinstance(criterion, by_task) else criterion
+    return chosen
 
 
 def checked(function: Callable[[Floats], Any], given: Floats, axes: int) -> Floats:
@@ -65,6 +138,7 @@ class gain(PrintsAsCode):
     """
 
     task: ClassVar[Task] = "classification"
+    additive: ClassVar[bool] = True
 
     impurity: Impurity = attrs.field(validator=check_function)
     concave: bool = attrs.field(default=False, kw_only=True)
@@ -86,6 +160,20 @@ class gain(PrintsAsCode):
             counts = counts + (sizes == 0)[..., None]
             sizes = counts.sum(-1)
         return checked(self.impurity, counts / sizes[..., None], axes=1)
+
+    @property
+    def kernel(self) -> Kernel | None:
+        return Traits.of(self.impurity).kernel if self.concave else None
+
+    @property
+    def branch_loss(self) -> Callable[[Floats], Floats] | None:
+        return self._loss if self.concave else None
+
+    def _loss(self, counts: Floats) -> Floats:
+        # Taking off each pure class's impurity changes no gain, and leaves no loss below 0.
+        sizes, classes = counts.sum(-1), counts.shape[-1]
+        alone = self.of(np.eye(classes), np.ones(classes))
+        return np.asarray(sizes * self.of(counts, sizes) - counts @ alone)
 
     def __repr__(self) -> str:
         return self.name or PrintsAsCode.__repr__(self)
@@ -112,7 +200,9 @@ class by_rows(PrintsAsCode):
 
     scores: Callable[[Any, Floats], ArrayLike] = attrs.field(validator=check_function)
     task: Task | None = attrs.field(default=None, kw_only=True)
-    leaf: Callable[..., Any] | None = attrs.field(default=None, kw_only=True)
+    leaf: "RowFunction | None" = attrs.field(default=None, kw_only=True)
+    loss: Loss | None = attrs.field(default=None, kw_only=True)
+    additive: bool = attrs.field(default=False, kw_only=True)
     name: str | None = attrs.field(default=None, kw_only=True, eq=False, repr=False)
 
     def __repr__(self) -> str:

@@ -12,7 +12,7 @@ from ftree.criteria.contract import by_rows, declare, drop_rounding_error
 from ftree.engine.medians import running_deviations
 
 if TYPE_CHECKING:
-    from ftree.summaries import Rows
+    from ftree.data.rows import Rows
 
 
 def uncentred_counts(rows: "Rows") -> Floats:
@@ -29,7 +29,7 @@ def uncentred_counts(rows: "Rows") -> Floats:
     return vectors
 
 
-@declare(task="regression", statistics=uncentred_counts)
+@declare(task="regression", statistics=uncentred_counts, loss="poisson_deviance", additive=True)
 def poisson_gain(stats: ArrayLike) -> Floats:
     """The fall in half the mean Poisson deviance, from sums of `(w, w*y, ...)`, y not centred.
 
@@ -74,6 +74,11 @@ def absolute_error_gains(y: Floats, weight: Floats) -> Floats:
 
 
 absolute_error = by_rows(
-    absolute_error_gains, task="regression", leaf=median, name="absolute_error"
+    absolute_error_gains,
+    task="regression",
+    leaf=median,
+    loss="absolute_error",
+    additive=True,
+    name="absolute_error",
 )
 """Least absolute deviation, with median leaves (Breiman et al., 1984)."""

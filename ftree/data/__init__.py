@@ -1,7 +1,23 @@
-"""Frames and files to one typed table."""
+"""Frames to one typed table."""
 
+from ftree.data.arguments import ColumnsOrValues, Data, Labels, Orders, Row, TableOptions
 from ftree.data.matching import Unseen, encode, labelled_table
+from ftree.data.rows import RowFunction, Rows
 from ftree.data.table import Table
 from ftree.data.training import training_table
 
-__all__ = ["Table", "Unseen", "encode", "labelled_table", "training_table"]
+__all__ = [
+    "ColumnsOrValues",
+    "Data",
+    "Labels",
+    "Orders",
+    "Row",
+    "RowFunction",
+    "Rows",
+    "Table",
+    "TableOptions",
+    "Unseen",
+    "encode",
+    "labelled_table",
+    "training_table",
+]

@@ -2,20 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence, Set
-from typing import Any, TypeAlias
+from collections.abc import Mapping, Sequence, Set
 
 import numpy as np
 
 from ftree.conventions import Floats
+from ftree.data.arguments import Orders
 from ftree.data.columns import Column, read_column
 from ftree.data.frames import Frame
 from ftree.data.notices import listing, quote, suggestion
 from ftree.tree import Feature, Label
 from ftree.tree.schema import check_labels
-
-Orders: TypeAlias = Mapping[Any, Sequence[Hashable]]
-"""For each ordered column, its levels from low to high."""
 
 
 def find_orders(frame: Frame, ordered: Orders | None) -> dict[int, tuple[Label, ...]]:

@@ -8,10 +8,11 @@ import attrs
 import numpy as np
 
 from ftree.conventions import Floats, Mask, check_choice
+from ftree.data.arguments import Orders
 from ftree.data.columns import Column, read_column
 from ftree.data.dates import as_dates
 from ftree.data.frames import Frame, as_frame
-from ftree.data.levels import Orders, codes_in, find_orders, in_order, match_levels
+from ftree.data.levels import codes_in, find_orders, in_order, match_levels
 from ftree.data.notices import counted, listing, suggestion, warn
 from ftree.data.table import Table
 from ftree.data.targets import amounts, check_class_count, read_outcomes, stack
@@ -40,15 +41,15 @@ def labelled_table(
     target: Any = None,
     *,
     weights: Any = None,
-    for_growing: bool = False,
+    every_column: bool = False,
     ordered: Orders | None = None,
 ) -> Table:
     """Encode rows and their targets with a tree's schema and classes.
 
     `target` defaults to the tree's own. Classes that the tree never saw follow its classes.
-    Features that it does not test are NaN. A table `for_growing` has them all, with any new levels
-    added to its schema, and the data's other columns on the side. An ordered feature whose order
-    is known neither to the tree, nor from `ordered` or the data, is on the side too.
+    Features that it does not test are NaN. A table with `every_column` has them all, with any new
+    levels added to its schema, and the data's other columns on the side. An ordered feature whose
+    order is known neither to the tree, nor from `ordered` or the data, is on the side too.
     """
     schema, frame = tree.schema, as_frame(data)
     if target is None:
@@ -70,7 +71,7 @@ def labelled_table(
         y = stack([amounts(column) for column in outcomes.targets], np.float64)
 
     needed, side = list(tested_features(tree)), {}
-    if for_growing:
+    if every_column:
         positions = _positions(frame, schema, range(len(schema.features)))
         orders = find_orders(frame, ordered)
         features = [
@@ -79,7 +80,7 @@ def labelled_table(
         ]
         schema = attrs.evolve(schema, features=features)
         needed = [i for i, f in enumerate(features) if f.levels or f.kind != "ordered"]
-        others = set(range(len(frame.names))) - outcomes.used - {positions[i] for i in needed}
+        others = set(range(len(frame.names))) - {positions[i] for i in needed}
         side = {frame.names[i]: side_column(frame, i, outcomes.kept) for i in sorted(others)}
     encoded, _ = _encode(schema, frame, needed, "missing", outcomes.kept)
     x = np.full(encoded.shape, np.nan, order="F")

@@ -1,13 +1,16 @@
 """The one typed table that every recipe is given."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import attrs
+import numpy as np
 from numpy.typing import NDArray
 
-from ftree.conventions import Floats, Task, read_only
-from ftree.tree import Label, Schema
+from ftree.conventions import Floats, Ints, Task, read_only
+from ftree.tree import Answer, Label, Node, ObjectiveRecord, Schema, Tree
+from ftree.tree.model import trusted_tree
 
 
 def _read_only_columns(columns: Mapping[str, NDArray[Any]]) -> Mapping[str, NDArray[Any]]:
@@ -22,7 +25,7 @@ class Table:
     missing. It may be a view of the caller's array, in any layout. `y[row, target]` is
     C-contiguous, and holds uint16 positions in `classes[target]`, or float64 numbers when there
     are no classes. Every `weight` is positive. `side` holds the ignored columns, as they were
-    given, for `statistics` and `leaf` functions to read. All the arrays are read-only.
+    given, for an objective's functions to read. All the arrays are read-only.
     """
 
     schema: Schema
@@ -38,6 +41,23 @@ class Table:
     @property
     def task(self) -> Task:
         return "classification" if self.classes else "regression"
+
+    @cached_property
+    def class_offsets(self) -> Ints:
+        """Where each target's classes start among those of all targets, and then their number."""
+        return read_only(np.cumsum([0, *map(len, self.classes)]))
+
+    def targets_of(self, rows: NDArray[Any]) -> NDArray[Any]:
+        """Return a copy of `y[rows]`, in types that are safe to compute with."""
+        return np.asarray(self.y[rows], np.promote_types(self.y.dtype, np.int64))
+
+    def answer_for(self, objective: ObjectiveRecord) -> Answer:
+        return Answer.of(self.schema, self.classes, objective)
+
+    def tree(self, root: Node, objective: ObjectiveRecord) -> Tree:
+        """Return the tree of a root whose tests and summaries were made from this table."""
+        classes = self.classes[0] if len(self.classes) == 1 else self.classes
+        return trusted_tree(root, classes, self.schema, objective)
 
     def take(self, rows: NDArray[Any]) -> "Table":
         """Return some rows, by position or by mask, with the same schema and classes."""

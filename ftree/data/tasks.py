@@ -20,9 +20,13 @@ _FEWEST_ROWS = 10  # in which to judge that values seldom repeat
 _CHOOSE = 'pass task="classification" or task="regression"'
 
 
-def infer_task(targets: Sequence[Column], weight: Floats) -> Task:
-    """Return the task that all the targets call for, or ask the caller to choose."""
-    tasks = {_task_of(column, weight): column.name for column in targets}
+def infer_task(targets: Sequence[Column], weight: Floats, amounts_unless_codes: bool) -> Task:
+    """Return the task that all the targets call for, or ask the caller to choose.
+
+    An objective's functions see classes as their positions. So for them, numbers may be classes
+    only if they are codes from 0, which are their own positions.
+    """
+    tasks = {_task_of(column, weight, amounts_unless_codes): column.name for column in targets}
     if len(tasks) > 1:
         raise ValueError(
             f"the target {tasks['classification']!r} looks like classes and "
@@ -31,7 +35,7 @@ def infer_task(targets: Sequence[Column], weight: Floats) -> Task:
     return next(iter(tasks))
 
 
-def _task_of(column: Column, weight: Floats) -> Task:
+def _task_of(column: Column, weight: Floats, amounts_unless_codes: bool) -> Task:
     values = column.values
     if column.levels:
         return "classification"
@@ -47,6 +51,8 @@ def _task_of(column: Column, weight: Floats) -> Task:
     found, codes = distinct(values)
     count, lowest, highest = len(found), int(found[0]), int(found[-1])
     consecutive = highest - lowest == count - 1
+    if amounts_unless_codes and not (integers and consecutive and lowest == 0):
+        return "regression"
     if count <= 2 and (integers or consecutive or (lowest, highest) == (-1, 1)):
         return "classification"
     if consecutive and lowest in (0, 1):
@@ -55,6 +61,8 @@ def _task_of(column: Column, weight: Floats) -> Task:
         if few and _are_even(np.bincount(codes), np.bincount(codes, weight)):
             return "classification"
     elif count > MANY or count > len(values) / 2 >= _FEWEST_ROWS / 2:
+        return "regression"
+    if amounts_unless_codes:
         return "regression"
     raise ValueError(
         f"the target {column.name!r} holds {count:,} whole numbers "

@@ -1,5 +1,6 @@
 """From the caller's data to the table that a tree is grown on."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -7,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ftree.conventions import Mask, Task, check_choice
+from ftree.data.arguments import ColumnsOrValues, Data, Labels, Orders
 from ftree.data.columns import Column, converts_exactly, looks_numeric
 from ftree.data.dates import as_dates
 from ftree.data.frames import Frame, as_frame
-from ftree.data.levels import Orders, find_orders, in_order
+from ftree.data.levels import find_orders, in_order
 from ftree.data.notices import warn
 from ftree.data.table import Table
 from ftree.data.targets import Outcomes, amounts, check_class_count, read_outcomes, stack
@@ -21,16 +23,20 @@ _FEWEST_TO_RECOGNISE = 20  # rows; in fewer, numbers may equal the target by cha
 
 
 def training_table(
-    data: Any,
-    target: Any,
+    data: Data | Frame,
+    target: ColumnsOrValues,
     *,
-    weights: Any = None,
-    nominal: Any = (),
+    weights: ColumnsOrValues | None = None,
+    nominal: Labels = (),
     ordered: Orders | None = None,
-    ignore: Any = (),
+    ignore: Labels = (),
     task: Task | None = None,
+    reads: Sequence[str] = (),
+    amounts_unless_codes: bool = False,
 ) -> Table:
     """Encode a table for growing, finding its schema and classes.
+
+    An objective `reads` side columns, and may ask that numbers be amounts unless they are codes.
 
     >>> table = training_table({"sky": ["sun", "rain"], "play": [True, False]}, "play")
     >>> table.schema.features[0].levels, table.x.tolist(), table.classes
@@ -38,15 +44,16 @@ def training_table(
     """
     check_choice("task", task, (None, "classification", "regression"))
     frame = as_frame(data)
-    nominal, ignored = frame.find_all(nominal, "nominal"), frame.find_all(ignore, "ignore")
+    as_nominal = frame.find_all(nominal, "nominal")
+    ignored = frame.find_all(ignore, "ignore") | frame.find_all(list(reads), "an objective's reads")
     orders = find_orders(frame, ordered)
     outcomes = read_outcomes(frame, target, weights)
     targets, kept = outcomes.targets, outcomes.kept
 
-    declared = {frame.names[i] for i in (*nominal, *orders)}
+    declared = {frame.names[i] for i in (*as_nominal, *orders)}
     targets = [c.as_nominal() if c.name in declared else c for c in targets]
     classes: tuple[tuple[Label, ...], ...] = ()
-    if (task or infer_task(targets, outcomes.weight)) == "classification":
+    if (task or infer_task(targets, outcomes.weight, amounts_unless_codes)) == "classification":
         targets = [column.as_nominal() for column in targets]
         classes = tuple(column.levels for column in targets)
         check_class_count(classes, targets)
@@ -59,7 +66,7 @@ def training_table(
         raise ValueError("data has no column to split on; give one besides the target")
     if (
         frame.matrix is not None
-        and not (left_out or nominal or orders)
+        and not (left_out or as_nominal or orders)
         and converts_exactly(frame.matrix)
     ):
         x = (frame.matrix if kept is None else frame.matrix[kept]).astype(np.float64, copy=False)
@@ -74,7 +81,7 @@ def training_table(
             has_company = bool(features) or i != positions[-1]
             if frame.named and has_company and _gives_away(column, outcomes, by_hand):
                 continue
-            column = _as_feature(column, i in nominal, orders.get(i))
+            column = _as_feature(column, i in as_nominal, orders.get(i))
             x[:, len(features)] = column.exact_floats()
             zoned = column.zoned if column.kind == "date" else None
             features.append(Feature(column.name, column.kind, column.levels, zoned=zoned))

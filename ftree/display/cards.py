@@ -2,14 +2,16 @@
 
 import unicodedata
 from functools import lru_cache
+from typing import NamedTuple
 
 import attrs
 
 from ftree.display import wording
+from ftree.display.conditions import Phrase, phrases_of, surrogates
+from ftree.display.outcomes import Outcomes
 from ftree.display.outline import Depth, Room, Shown, outline
-from ftree.display.wording import TAKES_MISSING, amount, label
-from ftree.tree import Feature, Leaf, Path, Split, Summary, Surrogates, ThresholdSplit, Tree
-from ftree.tree.queries import features_of
+from ftree.display.wording import TAKES_MISSING, label
+from ftree.tree import Leaf, Path, Schema, Split, Surrogates, Tree
 
 _ROOM = Room(depth=6, tips=24, branches=20)
 _LONGEST = 17  # ems of text on one line
@@ -26,51 +28,65 @@ _WIDTHS = {
 class Card:
     """A node's words. `heading` is the feature that it tests, or else its answer.
 
-    `condition` belongs to the edge that leads to it. Long text is cut short, and whole in `about`.
+    `condition` belongs to the edge that leads to it, which may also take missing values. Long text
+    is cut short, and whole in `about`.
     """
 
     shown: Shown
     parent: int | None
     condition: str
+    takes_missing: bool
     heading: str
     detail: str
     hidden: str
     about: str
 
 
+class _Edge(NamedTuple):
+    parent: int | None = None
+    condition: str = ""
+    in_full: str = ""
+    takes_missing: bool = False
+
+
 def cards(tree: Tree, max_depth: Depth, path: Path | None = None) -> list[Card]:
     """Return a card for each node in view."""
-    features, digits = features_of(tree), wording.mean_digits(tree)
-    made: list[Card] = []
-    edges: list[tuple[int | None, str, str]] = [(None, "", "")]  # parent, condition, and in full
+    outcomes, made, edges = Outcomes(tree), list[Card](), [_Edge()]
     for shown in outline(tree.root, max_depth, _ROOM, path):
-        (parent, condition, in_full), node = edges.pop(), shown.node
-        heading = answer = wording.answer(node.summary, digits)
-        detail = wording.support(node.summary, tree.classes)
-        if " of " not in detail or shown.children:
-            detail = wording.rows(node.summary.weight)
-        about = [in_full, f"{answer}: {_rows(node.summary, tree)}"]
-        if shown.children and not isinstance(node, Leaf):
+        edge, node, summary = edges.pop(), shown.node, shown.node.summary
+        heading = value = outcomes.value(summary.value, named=False)
+        detail = wording.rows(summary.weight)
+        about = [edge.in_full, f"{outcomes.value(summary.value)}: {outcomes.rows(summary)}"]
+        if isinstance(node, Leaf) or not shown.children:
+            detail = outcomes.agreeing(summary) or detail
+        else:
             heading = label(node.feature)
-            detail += "" if tree.classes else f", mean {answer}"
-            about.append(f"missing {heading}: {_route(node, features)}")
-            branches = _branches(node, features[node.feature])
-            edges += [(len(made), *branches[child.branch]) for child in reversed(shown.children)]
+            if not summary.counts:  # a bar shows the classes, but not a number
+                detail += f", {value}" if tree.answer.is_vector else f", {outcomes.noun} {value}"
+            about.append(f"missing {heading}: {_route(node, tree.schema)}")
+            asked = phrases_of(node, tree.schema)
+            edges += [_edge(len(made), heading, asked[c.branch]) for c in reversed(shown.children)]
         leaves = shown.hidden_leaves()
-        hidden = f"{wording.leaves(leaves)} hidden" if leaves else ""
-        text = "\n".join(filter(None, about))
-        made.append(Card(shown, parent, condition, shorten(heading), shorten(detail), hidden, text))
+        card = Card(
+            shown=shown,
+            parent=edge.parent,
+            condition=edge.condition,
+            takes_missing=edge.takes_missing,
+            heading=shorten(heading),
+            detail=shorten(detail),
+            hidden=f"{wording.leaves(leaves)} hidden" if leaves else "",
+            about="\n".join(filter(None, about)),
+        )
+        made.append(card)
     return made
 
 
 def footnotes(made: list[Card]) -> list[str]:
     """Return what a reader needs to know of the routes for missing values."""
-    routes = [getattr(card.shown.node, "missing", None) for card in made if card.shown.children]
+    opened = [card.shown.node for card in made if card.shown.children]
     notes = {
-        f"{TAKES_MISSING} also takes missing values": any(
-            card.condition.endswith(TAKES_MISSING) for card in made
-        ),
-        "surrogates route missing values": any(isinstance(route, Surrogates) for route in routes),
+        f"{TAKES_MISSING} also takes missing values": any(card.takes_missing for card in made),
+        "surrogates route missing values": any(len(node.questions) > 1 for node in opened),
     }
     return [note for note, applies in notes.items() if applies]
 
@@ -103,23 +119,12 @@ def _ems(character: str) -> float:
     return 0.75 if character.islower() else 1
 
 
-def _branches(split: Split, feature: Feature) -> list[tuple[str, str]]:
-    """Return each branch's condition as the picture shows it, and in full."""
-    branches, by_level = [], not wording.asks_if_missing(split, feature)
-    for i, text in enumerate(wording.conditions(split, feature)):
-        in_full = f"{label(split.feature)} {text}"
-        if (
-            isinstance(split, ThresholdSplit)
-            or wording.cuts_the_order(split.groups, feature)
-            or not by_level
-        ):
-            text = text.replace("<=", "≤")
-        elif split.groups[i]:
-            text = _listing(list(map(label, split.groups[i])))
-        if i == split.missing and not in_full.endswith(" is missing"):
-            text, in_full = f"{text} {TAKES_MISSING}", f"{in_full} or missing"
-        branches.append((text, in_full))
-    return branches
+def _edge(parent: int, name: str, phrase: Phrase) -> _Edge:
+    brief = _listing(list(map(label, phrase.levels))) if phrase.levels else phrase.text()
+    if phrase.relation == "<=":
+        brief = f"≤ {phrase.bound}"
+    mark = f" {TAKES_MISSING}" if phrase.or_missing else ""
+    return _Edge(parent, brief + mark, f"{name} {phrase.marked('or missing')}", phrase.or_missing)
 
 
 def _listing(levels: list[str]) -> str:
@@ -131,17 +136,9 @@ def _listing(levels: list[str]) -> str:
     return shorten(levels[0], _LONGEST - ems(more)) + more
 
 
-def _rows(summary: Summary, tree: Tree) -> str:
-    rows = wording.rows(summary.weight)
-    if not tree.classes or isinstance(summary.value, tuple) or not summary.weight:
-        return rows
-    counts = zip(tree.classes, summary.counts, strict=True)
-    return f"{rows} ({', '.join(f'{label(name)} {amount(n)}' for name, n in counts if n)})"
-
-
-def _route(split: Split, features: dict[str, Feature]) -> str:
+def _route(split: Split, schema: Schema) -> str:
     if isinstance(split.missing, Surrogates):
-        return wording.surrogates(split.missing, features, len(split.children))
+        return surrogates(split.missing, schema, len(split.children))
     if split.missing == "fractional":
         return "shared among the branches"
     return f"branch {split.missing + 1}"

@@ -3,7 +3,7 @@
 from ftree.display import wording
 from ftree.display.cards import cards, footnotes, shorten
 from ftree.display.outline import Depth
-from ftree.display.palette import Palette, tint
+from ftree.display.palette import palette_of, tint
 from ftree.tree import Tree
 from ftree.tree.model import check_tree
 
@@ -14,7 +14,7 @@ def to_dot(tree: Tree, *, max_depth: Depth = None) -> str:
     """Return the tree as DOT text: all of it, unless `max_depth` is a depth or "auto"."""
     check_tree(tree)
     made = cards(tree, max_depth)
-    palette, total = Palette.of(tree), max(card.shown.node.summary.weight for card in made) or 1
+    palette, total = palette_of(tree), max(card.shown.node.summary.weight for card in made) or 1
     caption = _label(shorten(wording.heading(tree), 60), *footnotes(made))
     lines = [
         "digraph tree {",

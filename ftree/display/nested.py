@@ -2,27 +2,26 @@
 
 from typing import Any
 
-from ftree.display.wording import marked_conditions
+from ftree.display.conditions import phrases_of
 from ftree.tree import Leaf, Node, NominalSplit, Tree, fold
-from ftree.tree.queries import features_of
+from ftree.tree.model import check_tree
 
 
 def to_dict(tree: Tree) -> Any:
-    """Return `{feature: {branch: subtree}}`, with each leaf as its label or mean.
+    """Return `{feature: {branch: subtree}}`, with each leaf as its value.
 
-    A nominal branch is its level, a tuple of several, or None for "is missing". An ordered one is
+    A nominal branch is its level, a tuple of several, or None for "is missing". A cut is
     its condition as printed, such as `"<= 2.45"`. This is for reading; `to_json` keeps everything.
     """
-    features = features_of(tree)
+    check_tree(tree)
 
     def nest(node: Node, subtrees: list[Any]) -> Any:
         if isinstance(node, Leaf):
             return node.summary.value
-        branches: list[Any]
-        if isinstance(node, NominalSplit):
+        asked = phrases_of(node, tree.schema)
+        branches: list[Any] = [phrase.marked("or missing") for phrase in asked]
+        if isinstance(node, NominalSplit) and not asked[0].bound:
             branches = [group[0] if len(group) == 1 else group or None for group in node.groups]
-        else:
-            branches = marked_conditions(node, features[node.feature], "or missing")
         return {node.feature: dict(zip(branches, subtrees, strict=True))}
 
-    return fold(tree.root, nest)
+    return fold(tree, nest)

@@ -1,12 +1,14 @@
-"""The fonts and inks that all pictures share, and the colours of a tree's classes or means."""
+"""The fonts and inks that all pictures share, and the colours of a tree's classes or numbers."""
 
 from functools import cache
+from typing import ClassVar, NamedTuple, TypeAlias
 
 import attrs
 import numpy as np
 
-from ftree.display.wording import per_target
-from ftree.tree import Label, Summary, Tree, preorder
+from ftree.display.outcomes import Outcomes
+from ftree.display.wording import figure, label
+from ftree.tree import Answer, Label, Summary, Tree, flatten
 
 FONTS = "system-ui, -apple-system, 'Segoe UI', Roboto, 'Helvetica Neue', Arial, sans-serif"
 HEADING, SMALL = 14, 12  # font sizes
@@ -38,47 +40,102 @@ def tint(colour: str, strength: float = 0.2) -> str:
     return "#" + bytes(round(255 - (255 - part) * strength) for part in parts).hex()
 
 
-@attrs.frozen
-class Palette:
-    """Colours for the first target: one for each class, or a scale from `low` to `high`.
+class Key(NamedTuple):
+    """An entry of a legend."""
 
-    Only the twenty heaviest classes get a hue of their own, since no more can be told apart.
+    colours: list[str]
+    text: str
+
+
+@attrs.frozen
+class ClassPalette:
+    """A colour for each class of the first target.
+
+    Only the twenty heaviest get a hue of their own, since no more can be told apart.
     """
 
-    classes: dict[Label, str]
-    low: float = 0.0
-    high: float = 0.0
+    answer: Answer
+    colours: dict[Label, str]
+    part: ClassVar[int] = 0
 
     @classmethod
-    def of(cls, tree: Tree) -> "Palette":
-        if not tree.classes:
-            means = [float(per_target(node.summary)[0]) for node in preorder(tree.root)]
-            return cls({}, min(means), max(means))
-        classes, counts = tree.classes_by_target[0], _first_counts(tree.root.summary)
-        heaviest = sorted(range(len(classes)), key=lambda i: -counts[i])
+    def of(cls, tree: Tree) -> "ClassPalette":
+        labels, counts = tree.answer.parts[0].labels, tree.answer.counts_of(tree.root.summary)[0]
+        heaviest = sorted(range(len(labels)), key=lambda i: -counts[i])
         in_turn = sorted(heaviest[: len(HUES)]) + heaviest[len(HUES) :]
         hues = dict(zip(in_turn, HUES + _FURTHER, strict=False))
-        return cls({label: hues.get(i, OTHER) for i, label in enumerate(classes)})
-
-    def position(self, summary: Summary) -> float:
-        """Return where a node's mean lies on the scale, from 0 to 1."""
-        span = self.high / 2 - self.low / 2  # halves cannot overflow
-        return (float(per_target(summary)[0]) / 2 - self.low / 2) / span if span else 0.5
+        return cls(tree.answer, {name: hues.get(i, OTHER) for i, name in enumerate(labels)})
 
     def colour(self, summary: Summary) -> str:
         """Return the colour of what a node predicts."""
-        if self.classes:
-            return self.classes[per_target(summary)[0]]
-        return ramp(round(self.position(summary), 2))
+        return self.colours[self.answer.unpack(summary.value)[0]]
 
     def mixture(self, summary: Summary) -> list[tuple[str, float]]:
         """Return each colour among a node's rows with its share of them."""
-        if not self.classes:
-            return [(self.colour(summary), 1.0)] if summary.weight else []
-        counts = _first_counts(summary)
+        counts = self.answer.counts_of(summary)[0]
         total = sum(counts)
-        return [(c, n / total) for c, n in zip(self.classes.values(), counts, strict=True) if n]
+        return [(c, n / total) for c, n in zip(self.colours.values(), counts, strict=True) if n]
+
+    def extent(self, summary: Summary) -> tuple[float, float] | None:
+        """Classes lie on no scale."""
+        return None
+
+    def legend(self) -> list[Key]:
+        keys = [
+            Key([colour], label(name)) for name, colour in self.colours.items() if colour != OTHER
+        ]
+        others = len(self.colours) - len(keys)
+        return keys + [Key([OTHER], f"{others:,} more")] * bool(others)
 
 
-def _first_counts(summary: Summary) -> tuple[float, ...]:
-    return summary.counts[0] if isinstance(summary.value, tuple) else summary.counts
+@attrs.frozen
+class ScalePalette:
+    """A scale for one `part` of the answer: the first target, or a vector's middle entry.
+
+    That part runs from `low` to `high`. A bar's `axis` has room for a vector's other entries too.
+    """
+
+    outcomes: Outcomes
+    part: int
+    low: float
+    high: float
+    axis: tuple[float, float]
+
+    @classmethod
+    def of(cls, tree: Tree) -> "ScalePalette":
+        numbers, is_vector = flatten(tree).choices, tree.answer.is_vector
+        part = numbers.shape[1] // 2 if is_vector else 0
+        own = numbers[:, part]
+        drawn = numbers if is_vector else own
+        return cls(Outcomes(tree), part, own.min(), own.max(), axis=(drawn.min(), drawn.max()))
+
+    def colour(self, summary: Summary) -> str:
+        value = self.outcomes.answer.unpack(summary.value)[self.part]
+        return ramp(round(_position(value, self.low, self.high), 2))
+
+    def mixture(self, summary: Summary) -> list[tuple[str, float]]:
+        return [(self.colour(summary), 1.0)] if summary.weight else []
+
+    def extent(self, summary: Summary) -> tuple[float, float] | None:
+        """Return the stretch of the axis, within 0 to 1, up to a number or across a vector."""
+        answer, (low, high) = self.outcomes.answer, self.axis
+        numbers = answer.unpack(summary.value)
+        if answer.is_vector:
+            return _position(min(numbers), low, high), _position(max(numbers), low, high)
+        return 0, _position(numbers[0], low, high)
+
+    def legend(self) -> list[Key]:
+        low, high = (figure(end, self.outcomes.digits[self.part]) for end in (self.low, self.high))
+        return [Key([ramp(i / 5) for i in range(6)], f"{self.outcomes.noun} from {low} to {high}")]
+
+
+Palette: TypeAlias = ClassPalette | ScalePalette
+
+
+def palette_of(tree: Tree) -> Palette:
+    return ClassPalette.of(tree) if tree.answer.classes else ScalePalette.of(tree)
+
+
+def _position(value: float, low: float, high: float) -> float:
+    span = high / 2 - low / 2  # halves cannot overflow
+    return float((value / 2 - low / 2) / span) if span else 0.5

@@ -6,15 +6,17 @@ from typing import Any, Literal
 import attrs
 
 from ftree.display import wording
-from ftree.tree import Feature, Label, Leaf, Node, Split, Surrogates, ThresholdSplit, Tree
-from ftree.tree.queries import features_of, last_resort, shares
+from ftree.display.conditions import membership, threshold
+from ftree.display.outcomes import Outcomes
+from ftree.tree import Cut, Feature, Grouping, Label, Leaf, Node, Split, Tree
+from ftree.tree.nodes import shares
 
 
 @attrs.frozen
 class Condition:
     """All that a path asks of one feature: `low < value <= high`, or to be one of `levels`.
 
-    A bound that does not apply is None, as are the `levels` of an ordered feature. `missing` is
+    A bound that does not apply is None, as are the `levels` of a number or a date. `missing` is
     the share of a row without the value that gets through: 0, 1, a fraction under fractional
     routing, or "surrogate" when other columns decide.
     """
@@ -35,7 +37,7 @@ class Condition:
         if self._all_levels or (self.low is None and self.high == float("inf")):
             text = f"{name} is not missing"
         elif self.levels:
-            text = f"{name} {wording.membership(self.levels)}"
+            text = f"{name} {membership(self.levels)}"
         elif self.high is None or self.high == float("inf"):
             text = f"{name} > {low}"
         else:
@@ -73,19 +75,17 @@ def rules(tree: Tree) -> tuple[Rule, ...]:
     The tests on one feature are merged into one condition, which lists only the levels that can
     reach the leaf.
     """
-    features = features_of(tree)
-    digits = wording.mean_digits(tree)
-    found = []
+    outcomes, found = Outcomes(tree), []
     pending: list[tuple[Node, dict[str, Condition]]] = [(tree.root, {})]
     while pending:
         node, asked = pending.pop()
         if isinstance(node, Leaf):
             s = node.summary
-            outcome = wording.outcome(s, tree.classes, digits)
+            outcome = outcomes.outcome(s)
             found.append(Rule(tuple(asked.values()), s.value, s.weight, s.counts, outcome))
             continue
         so_far = asked.get(node.feature) or Condition(node.feature)
-        narrowed = _narrow(so_far, node, features[node.feature])
+        narrowed = _narrow(so_far, node, tree.schema.by_name[node.feature])
         branches = zip(node.children, narrowed, strict=True)
         pending += [(child, asked | {c.feature: c}) for child, c in branches][::-1]
     return tuple(found)
@@ -94,30 +94,36 @@ def rules(tree: Tree) -> tuple[Rule, ...]:
 def _narrow(so_far: Condition, split: Split, feature: Feature) -> Iterator[Condition]:
     """Yield the condition for each child of a split, given the one on the way to it."""
     missing = _missing_shares(so_far.missing, split)
-    if isinstance(split, ThresholdSplit):
-        cut, text = split.threshold, wording.threshold(split, feature)
-        left, right, (low, high) = so_far, so_far, so_far._bounds
-        if so_far.high is None or cut < so_far.high:
-            left = attrs.evolve(so_far, high=cut, bounds=(low, text))
-        if so_far.low is None or cut > so_far.low:
-            right = attrs.evolve(so_far, low=cut, bounds=(text, high))
-        yield attrs.evolve(left, missing=missing[0])
-        yield attrs.evolve(right, missing=missing[1])
-        return
-    homes = {level: i for i, group in enumerate(split.groups) for level in group}
-    arriving: list[list[Label]] = [[] for _ in split.children]
-    for level in feature.levels if so_far.levels is None else so_far.levels:
-        if isinstance(home := homes.get(level, split.missing), int):
-            arriving[home].append(level)
-    for levels, share in zip(arriving, missing, strict=True):
-        every = len(levels) == len(feature.levels) and not share
-        yield Condition(feature.name, levels=tuple(levels), missing=share, all_levels=every)
+    match question := split.question:
+        case Cut():
+            narrowed = _between(so_far, question, threshold(question, feature))
+            for condition, share in zip(narrowed, missing, strict=True):
+                yield attrs.evolve(condition, missing=share)
+        case Grouping(groups=groups):
+            homes = {level: i for i, group in enumerate(groups) for level in group}
+            arriving: list[list[Label]] = [[] for _ in groups]
+            for level in feature.levels if so_far.levels is None else so_far.levels:
+                if isinstance(home := homes.get(level, split.missing), int):
+                    arriving[home].append(level)
+            for levels, share in zip(arriving, missing, strict=True):
+                every = len(levels) == len(feature.levels) and not share
+                yield Condition(feature.name, levels=tuple(levels), missing=share, all_levels=every)
+
+
+def _between(so_far: Condition, cut: Cut, text: str) -> tuple[Condition, Condition]:
+    """Return what is left of an interval on each side of a cut."""
+    left, right, (low, high) = so_far, so_far, so_far._bounds
+    if so_far.high is None or cut.threshold < so_far.high:
+        left = attrs.evolve(so_far, high=cut.threshold, bounds=(low, text))
+    if so_far.low is None or cut.threshold > so_far.low:
+        right = attrs.evolve(so_far, low=cut.threshold, bounds=(text, high))
+    return left, right
 
 
 def _missing_shares(so_far: float | Literal["surrogate"], split: Split) -> list[Any]:
-    if isinstance(split.missing, Surrogates) and split.missing.tests:
+    if len(split.questions) > 1:
         return [so_far and "surrogate"] * len(split.children)
-    route = last_resort(split)
+    route = split.last_resort
     one_way = [float(i == route) for i in range(len(split.children))]
     parts = shares(split) if route == "fractional" else one_way
     return [part and so_far if so_far == "surrogate" else part * so_far for part in parts]

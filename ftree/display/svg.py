@@ -26,12 +26,12 @@ from ftree.display.palette import (
     OTHER,
     PATH,
     SMALL,
+    Key,
     Palette,
-    ramp,
+    palette_of,
     tint,
 )
-from ftree.tree import Summary, Tree
-from ftree.tree.edit import node_at
+from ftree.tree import Summary, Tree, node_at
 from ftree.tree.model import check_tree
 
 _MARGIN, _PAD, _GAP, _NARROWEST = 10, 10, 10, 420
@@ -60,7 +60,7 @@ def to_svg(tree: Tree, *, highlight: Sequence[int] | None = None, max_depth: Dep
     """
     check_tree(tree)
     path = None if highlight is None else _checked_path(tree, highlight)
-    made, palette = cards(tree, max_depth, path), Palette.of(tree)
+    made, palette = cards(tree, max_depth, path), palette_of(tree)
     boxes = _place(made)
     width = max(box.x + box.width for box in boxes)
     legend, width, top = _legend(tree, palette, footnotes(made), width)
@@ -183,14 +183,14 @@ def _node(card: Card, box: _Box, palette: Palette) -> str:
 
 
 def _bar(x: float, y: float, width: float, summary: Summary, palette: Palette) -> str:
-    """Draw the share of each class, or how far along the scale the mean lies."""
-    parts, mixture = [], palette.mixture(summary)
-    if not palette.classes or not mixture:
-        parts.append(_rect(x, y, width, 6, INK, ' opacity="0.1"'))
-    if not palette.classes:
-        width = 3 + (width - 3) * palette.position(summary)
-    for colour, share in mixture:
-        gap = min(1, share * width / 3) if parts and palette.classes else 0
+    """Draw the share of each class, or where on the scale the node's value lies."""
+    mixture, extent = palette.mixture(summary), palette.extent(summary)
+    parts = [_rect(x, y, width, 6, INK, ' opacity="0.1"')] if extent or not mixture else []
+    if extent:
+        start, end = extent
+        x, width = x + (width - 3) * start, 3 + (width - 3) * (end - start)
+    for i, (colour, share) in enumerate(mixture):
+        gap = min(1, share * width / 3) if i else 0
         parts.append(_rect(x + gap, y, share * width - gap, 6, colour))
         x += share * width
     return "".join(parts)
@@ -198,18 +198,15 @@ def _bar(x: float, y: float, width: float, summary: Summary, palette: Palette) -
 
 def _legend(tree: Tree, palette: Palette, notes: list[str], room: float) -> tuple[str, float, int]:
     """Return the legend, with the picture's width and the height that the legend takes."""
-    entries: list[tuple[list[str], str]] = [([], shorten(wording.heading(tree), 40))]
-    if len(tree.schema.targets) > 1:
-        entries.append(([], f"colours show {shorten(wording.label(tree.schema.targets[0]))}"))
-    hues = {name: colour for name, colour in palette.classes.items() if colour != OTHER}
-    entries += [([colour], shorten(wording.label(name))) for name, colour in hues.items()]
-    if others := len(palette.classes) - len(hues):
-        entries.append(([OTHER], f"{others:,} more"))
-    if not palette.classes:
-        digits = wording.mean_digits(tree)[0]
-        ends = (wording.figure(x, digits) for x in (palette.low, palette.high))
-        entries.append(([ramp(i / 5) for i in range(6)], "mean from {} to {}".format(*ends)))
-    entries += [([], note) for note in notes]
+    answer, entries = tree.answer, [Key([], shorten(wording.heading(tree), 40))]
+    if answer.is_vector:
+        entries.append(Key([], shorten(f"[{', '.join(map(wording.label, answer.names))}]", 30)))
+    if not answer.is_bare:
+        entries.append(
+            Key([], f"colours show {shorten(wording.label(answer.names[palette.part]))}")
+        )
+    entries += [Key(colours, shorten(text, 30)) for colours, text in palette.legend()]
+    entries += [Key([], note) for note in notes]
 
     parts, x, y, widest = [], _PAD, 4, 0
     for i, (colours, text) in enumerate(entries):

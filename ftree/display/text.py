@@ -1,10 +1,11 @@
 """A tree as indented text."""
 
 from ftree.display import wording
+from ftree.display.conditions import phrases_of, surrogates
+from ftree.display.outcomes import Outcomes
 from ftree.display.outline import Depth, Room, outline
 from ftree.display.wording import TAKES_MISSING, label
 from ftree.tree import Leaf, Surrogates, Tree
-from ftree.tree.queries import features_of
 
 _ROOM = Room(depth=16, tips=150, branches=60)
 _LEVELS = 30  # of one group, unless a depth is given
@@ -14,10 +15,8 @@ def to_text(tree: Tree, *, max_depth: Depth = "auto") -> str:
     """Return what `print(tree)` shows: a line for each branch, with the answers and their rows.
 
     A large tree is folded, with a count of what is hidden; `max_depth=None` shows all of it.
-    Thresholds are rounded only as far as they still separate the same training rows.
     """
-    features = features_of(tree)
-    digits = wording.mean_digits(tree)
+    outcomes = Outcomes(tree)
     max_levels = _LEVELS if max_depth == "auto" else None
     lines: list[str] = []
     notes: list[str] = []
@@ -26,7 +25,7 @@ def to_text(tree: Tree, *, max_depth: Depth = "auto") -> str:
     for shown in outline(tree.root, max_depth, _ROOM):
         (line, indent), node = pending.pop(), shown.node
         if not shown.children:
-            line += f" → {wording.outcome(node.summary, tree.classes, digits)}"
+            line += f" → {outcomes.outcome(node.summary)}"
         if hidden := shown.hidden_leaves():
             line += f" … {wording.leaves(hidden)} hidden"
             all_hidden += hidden
@@ -34,16 +33,17 @@ def to_text(tree: Tree, *, max_depth: Depth = "auto") -> str:
         if isinstance(node, Leaf) or not shown.children:
             continue
         name = label(node.feature)
-        texts = wording.marked_conditions(node, features[node.feature], max_levels=max_levels)
+        asked = phrases_of(node, tree.schema)
+        texts = [phrase.marked(max_levels=max_levels) for phrase in asked]
         if isinstance(node.missing, Surrogates):
             mark = f"[{len(notes) + 1}]"
-            route = wording.surrogates(node.missing, features, len(node.children))
+            route = surrogates(node.missing, tree.schema, len(node.children))
             notes.append(f"{mark} if {name} is missing: {route}")
             texts = [f"{text} {mark}" for text in texts]
         for child in reversed(shown.children):
             twig, stem = ("└─ ", "   ") if child is shown.children[-1] else ("├─ ", "│  ")
             pending.append((f"{indent}{twig}{name} {texts[child.branch]}", indent + stem))
-            any_marked |= texts[child.branch].endswith(TAKES_MISSING)
+            any_marked |= asked[child.branch].or_missing
     lines += notes
     if any_marked:
         lines.append(f"{TAKES_MISSING} also takes missing values")

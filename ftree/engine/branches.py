@@ -24,7 +24,8 @@ class Statistics(NamedTuple):
     """Each slot's weight, and its vector in sparse form: `vector[index[j]] = amount[j]`.
 
     Target t has the entries `offsets[t]:offsets[t + 1]` of the vector. The entries in
-    `locating` say where the targets lie. The others, such as squares, are in other units.
+    `locating` say where the targets lie. The others, such as squares, are in other units. If they
+    lie `on_a_line`, the first of those is enough to sort levels by.
     """
 
     weight: Floats
@@ -32,6 +33,7 @@ class Statistics(NamedTuple):
     amount: Floats
     offsets: Ints
     locating: slice = slice(-1)
+    on_a_line: bool = False
 
     @property
     def width(self) -> int:
@@ -68,7 +70,7 @@ def branch_sums(keys: U1, spans: Ints, tests: Ints, pool: Ints, stats: Statistic
     """Return a row for each branch of each test in turn: its summed vectors, then its weight."""
     starts = starts_of(tests[:, BRANCHES])
     sums = np.zeros((starts[-1], stats.width + 1))
-    given = keys, spans, tests, pool, *stats[:3], starts
+    given = keys, spans, tests, pool, stats.weight, stats.place, stats.amount, starts
     threads.run(_branch_sums, len(spans), work_of(keys, spans), *given, sums)
     return sums
 

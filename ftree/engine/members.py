@@ -33,6 +33,11 @@ class Members(NamedTuple):
     def sizes(self) -> Ints:
         return self.starts[1:] - self.starts[:-1]
 
+    @property
+    def owners(self) -> Ints:
+        """Each slot's node."""
+        return np.arange(len(self.starts) - 1).repeat(self.sizes)
+
 
 class Moves(NamedTuple):
     """Where slots went: an old slot's `first` new one, then each new slot's `further` copy or -1.

@@ -65,7 +65,7 @@ def best_cuts(
     for start, stop in threads.pieces(most_edges * (stats.width + 1) + rows // 16, _BATCH):
         room = int(most_edges[start:stop].sum())
         edges = _Edges(*np.empty((2, room), np.int64), *np.zeros((2, room, stats.width + 1)))
-        given = keys, lanes.spans, lanes.missing, size, *stats[:3]
+        given = keys, lanes.spans, lanes.missing, size, stats.weight, stats.place, stats.amount
         count = _find_edges(start, stop, *given, *edges, weight)
         edges = _Edges(*(array[:count] for array in edges))  # type: ignore[arg-type]
         is_block = edges.lane[:-1] == edges.lane[1:]
@@ -76,7 +76,7 @@ def best_cuts(
         most = min(most, int(rows[start:stop].sum())) | 1  # odd, so rows fall on other cache sets
         while done < len(blocks):
             sums, (cuts, owners) = np.empty((2, stats.width, most)), np.empty((2, most), np.int64)
-            inputs = keys, *stats[:3], *edges, size, last, lanes.least
+            inputs = keys, stats.weight, stats.place, stats.amount, *edges, size, last, lanes.least
             skip, scratch = bool(bound and bound.boundaries), np.empty(stats.width)
             done, count = _list_cuts(blocks, done, *inputs, skip, scratch, sums, cuts, owners)
             if count:

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ftree.conventions import Floats, Ints
+from ftree.conventions import Floats, Ints, read_only
 from ftree.engine import threads
 from ftree.engine.jit import F1, F2, I1, I2, U1, Out, Small1, Strided, helper, kernel
-from ftree.engine.members import SHARED, Members
+from ftree.engine.members import SHARED, Members, spread
+from ftree.engine.ragged import ranges, starts_of
 
 COLUMN, ELDEST, WIDTH, OTHERWISE, NEXT, BELOW, ABOVE, FROM, TO = range(9)
 STOP = -2
@@ -42,14 +43,16 @@ class Track(NamedTuple):
         column = np.where(is_leaf, tests[0, COLUMN], tests[:, COLUMN])
         eldest = np.where(is_leaf, np.arange(len(tests)), tests[:, ELDEST])
         limit = np.where(is_leaf, np.inf, layout.thresholds)
-        return cls(column.astype(np.uint32), limit, eldest.astype(np.uint32))
+        return cls._make(
+            map(read_only, (column.astype(np.uint32), limit, eldest.astype(np.uint32)))
+        )
 
 
-def descend(layout: Layout, track: Track, x: Floats, start: int = 0) -> Ints:
+def last_nodes(layout: Layout, track: Track, x: Floats, start: int = 0) -> Ints:
     """Return the node where each row, sent from `start`, ends, stops or is to be shared."""
     nodes = np.full(len(x), start)
     if layout.tests[start, WIDTH]:
-        threads.run(_descend, len(x), 8 * len(x), *layout, *track, x, nodes)
+        threads.run(_last_nodes, len(x), 8 * len(x), *layout, *track, x, nodes)
     return nodes
 
 
@@ -69,6 +72,26 @@ def branches_of(layout: Layout, x: Floats, members: Members, nodes: Ints) -> Sma
     given = *layout, x, members.rows, members.starts, nodes
     threads.run(_follow, len(nodes), members.sizes, *given, branch)
     return branch
+
+
+def step_down(
+    layout: Layout,
+    x: Floats,
+    members: Members,
+    nodes: Ints,
+    widths: Ints,
+    shares: Floats | None = None,
+) -> tuple[Ints, Members]:
+    """Return the children of `nodes`, and the rows at them. A node given width 0 has none.
+
+    A row is shared out by `shares[node]`, by default as the other rows at the split divide.
+    """
+    children = ranges(layout.tests[nodes, ELDEST], widths)
+    if len(children):
+        branch = branches_of(layout, x, members, nodes)
+        given = None if shares is None else shares[children]
+        members, _ = spread(members, branch, starts_of(widths), given)
+    return children, members
 
 
 @helper
@@ -94,7 +117,7 @@ def _branch(tests: I2, thresholds: F1, levels: I2, x: Strided, row: int, node: A
 
 
 @kernel
-def _descend(
+def _last_nodes(
     start: int,
     stop: int,
     tests: I2,

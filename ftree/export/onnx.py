@@ -8,21 +8,22 @@ import attrs
 import numpy as np
 
 from ftree.conventions import Floats, require
-from ftree.data.matching import encode
-from ftree.display.wording import per_target
+from ftree.data import Data, encode
 from ftree.tree import (
+    Classes,
+    Cut,
+    Grouping,
     Label,
     Leaf,
     Node,
+    Number,
     Surrogates,
-    ThresholdSplit,
     Tree,
+    flatten,
     fold,
-    preorder,
     with_children,
 )
 from ftree.tree.model import check_tree, tested_features
-from ftree.tree.queries import child_positions, estimates, last_resort
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -36,7 +37,8 @@ def to_onnx(tree: Tree) -> "ModelProto":
     """Return an ONNX model that equals `predict`, and `predict_proba` too for classes.
 
     Its input `X[row, feature]` is float64, as `onnx_input` makes it. Its outputs are `label` and
-    `probabilities`, or `value`, with `_0`, `_1`, ... after each name for several targets.
+    `probabilities`, or `value`, with `_0`, `_1`, ... after each name for several targets. A
+    vector is one `value[row, entry]`.
     ONNX sends a missing value down one branch: see `route_missing_one_way` for other trees.
     """
     check_tree(tree)
@@ -72,12 +74,13 @@ def to_onnx(tree: Tree) -> "ModelProto":
         "features": list(map(attrs.asdict, tree.schema.with_levels_only_for(tested).features)),
         "targets": tree.schema.targets,
         "classes": tree.classes,
+        **({"entries": tree.answer.names} if tree.answer.is_vector else {}),
     }
     helper.set_model_props(model, {key: json.dumps(value) for key, value in about.items()})
     return model
 
 
-def onnx_input(tree: Tree, data: Any) -> Floats:
+def onnx_input(tree: Tree, data: Data) -> Floats:
     """Return any table that `predict` accepts as the input `X` of `to_onnx(tree)`.
 
     It has a column for each of `tree.schema.features`: numbers, dates as seconds since 1970 in
@@ -102,11 +105,11 @@ def route_missing_one_way(tree: Tree) -> Tree:
         node = with_children(node, children)
         if isinstance(node, Leaf) or isinstance(node.missing, int):
             return node
-        if not isinstance(child := last_resort(node), int):
+        if not isinstance(child := node.last_resort, int):
             child = max(range(len(children)), key=lambda i: children[i].summary.weight)
         return attrs.evolve(node, missing=child)
 
-    return attrs.evolve(tree, root=fold(tree.root, reroute))
+    return attrs.evolve(tree, root=fold(tree, reroute))
 
 
 @attrs.frozen
@@ -123,13 +126,10 @@ class _Test:
 
 def _binary_tests(tree: Tree) -> tuple[list[_Test], dict[int, int]]:
     """Return the tests, and for each split the position of the first of its own."""
-    features = tree.schema.features
-    columns = {feature.name: i for i, feature in enumerate(features)}
-    codes = [{level: i for i, level in enumerate(feature.levels)} for feature in features]
+    flat, schema = flatten(tree), tree.schema
     tests: list[_Test] = []
     starts = {}
-    nodes = zip(preorder(tree.root), child_positions(tree.root), strict=True)
-    for position, (node, children) in enumerate(nodes):
+    for position, (node, children) in enumerate(zip(flat.nodes, flat.children, strict=True)):
         if isinstance(node, Leaf):
             continue
         if not isinstance(node.missing, int):
@@ -139,22 +139,25 @@ def _binary_tests(tree: Tree) -> tuple[list[_Test], dict[int, int]]:
                 f"routes it {how}; export route_missing_one_way(tree), "
                 'or fit with missing="best_side"'
             )
-        starts[position], column = len(tests), columns[node.feature]
-        if isinstance(node, ThresholdSplit):
-            left, right = children
-            tests.append(_Test(column, left, right, node.threshold, None, node.missing == 0))
-            continue
-        # What is in no other group falls through to the child that takes missing values.
-        asked = [i for i in range(len(children)) if i != node.missing]
-        for i in asked:
-            members = [codes[column][level] for level in node.groups[i]]
-            rest = children[node.missing] if i == asked[-1] else None
-            tests.append(_Test(column, children[i], rest, members=members))
+        starts[position], column = len(tests), schema.positions[node.feature]
+        match node.question:
+            case Cut(threshold=threshold):
+                left, right = children
+                tests.append(
+                    _Test(column, left, right, threshold, missing_is_true=node.missing == 0)
+                )
+            case Grouping(feature, groups):
+                # What is in no other group falls through to the child that takes missing values.
+                asked = [i for i in range(len(children)) if i != node.missing]
+                for i in asked:
+                    members = [schema.by_name[feature].codes[level] for level in groups[i]]
+                    rest = children[node.missing] if i == asked[-1] else None
+                    tests.append(_Test(column, children[i], rest, members=members))
     return tests, starts
 
 
 def _ensemble(tree: Tree) -> dict[str, Any]:
-    """Return the attributes of a TreeEnsemble whose answer is a leaf's place in pre-order."""
+    """Return the attributes of a TreeEnsemble whose answer is a leaf's number in the flat tree."""
     if not tree.schema.features:
         raise ValueError("an ONNX tree needs a feature to take as input, got none; use to_python")
     tests, starts = _binary_tests(tree)
@@ -185,18 +188,19 @@ def _ensemble(tree: Tree) -> dict[str, Any]:
 
 def _answers(tree: Tree) -> dict[str, Any]:
     """Return each output's name with its answer at every node."""
-    values = [per_target(node.summary) for node in preorder(tree.root)]
-    estimated = list(estimates(tree))
+    flat, answer = flatten(tree), tree.answer
+    if answer.is_vector:
+        return {"value": flat.estimates}
     tables = {}
-    for i in range(len(tree.schema.targets)):
-        suffix = f"_{i}" if len(tree.schema.targets) > 1 else ""
-        numbers = np.array([estimate[i] for estimate in estimated])
-        if not tree.classes:
-            tables[f"value{suffix}"] = numbers[:, 0]
-            continue
-        kind = _label_type(tree.classes_by_target[i])
-        tables[f"label{suffix}"] = np.array([value[i] for value in values], kind)
-        tables[f"probabilities{suffix}"] = numbers
+    each = zip(answer.parts, flat.choices.T, answer.split(flat.estimates), strict=True)
+    for i, (part, choices, estimates) in enumerate(each):
+        suffix = "" if answer.is_bare else f"_{i}"
+        match part:
+            case Number():
+                tables[f"value{suffix}"] = choices
+            case Classes(labels):
+                tables[f"label{suffix}"] = np.array(labels, _label_type(labels))[choices]
+                tables[f"probabilities{suffix}"] = estimates
     return tables
 
 

@@ -4,19 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from ftree.conventions import TIE
-from ftree.display.wording import per_target
-from ftree.tree import (
-    Leaf,
-    Node,
-    Split,
-    ThresholdSplit,
-    ThresholdSurrogate,
-    Tree,
-    preorder,
-)
-from ftree.tree.model import tested_features, tests_of
-from ftree.tree.queries import child_positions, estimates, last_resort, shares
-from ftree.tree.routes import Surrogate
+from ftree.tree import Cut, FlatTree, Grouping, Leaf, Question, Tree, flatten
+from ftree.tree.model import tested_features
 
 
 def to_python(tree: Tree) -> str:
@@ -28,15 +17,17 @@ def to_python(tree: Tree) -> str:
     tested = tested_features(tree).values()
     features = {f.name: f.levels if f.is_categorical else f.kind for f in tested}
     zoned = {f.name: f.zoned for f in tested if f.zoned is not None}
-    nodes = zip(preorder(tree.root), child_positions(tree.root), estimates(tree), strict=True)
+    flat, answer = flatten(tree), tree.answer
     records = [
         (
-            per_target(node.summary),
-            estimate,
-            [_test(test, children) for test in tests_of(node)],
-            _fallback(node, children),
+            answer.unpack(node.summary.value),
+            [part.tolist() for part in answer.split(estimates)],
+            [_test(question, children) for question in node.questions],
+            _fallback(flat, i),
         )
-        for node, children, estimate in nodes
+        for i, (node, children, estimates) in enumerate(
+            zip(flat.nodes, flat.children, flat.estimates, strict=True)
+        )
     ]
     lines = [
         Path(__file__).with_name("standalone.py").read_text("ascii"),
@@ -46,7 +37,8 @@ def to_python(tree: Tree) -> str:
         f"TARGETS = {tree.schema.targets!a}",
         f"ZONED = {zoned!a}",
         f"FEATURES = {features!a}",
-        f"CLASSES = {tree.classes_by_target!a}",
+        f"CLASSES = {tuple(part.labels for part in answer.classes)!a}",
+        f"BARE = {answer.is_bare}",
         f"COSTS = {tree.schema.costs!a}",
         "NODES = [",
         *(f"    {record!a},  # {i}" for i, record in enumerate(records)),
@@ -55,19 +47,18 @@ def to_python(tree: Tree) -> str:
     return "\n".join(lines)
 
 
-def _test(test: Split | Surrogate, children: list[int]) -> tuple[Any, ...]:
-    if isinstance(test, ThresholdSplit):
-        return test.feature, test.threshold, *children
-    if isinstance(test, ThresholdSurrogate):
-        return test.feature, test.threshold, children[test.below], children[test.above]
-    homes = zip(test.groups, children, strict=True)
-    return test.feature, {level: child for group, child in homes for level in group}
+def _test(question: Question, children: range) -> tuple[Any, ...]:
+    match question:
+        case Cut(feature, threshold, below, above):
+            return feature, threshold, children[below], children[above]
+        case Grouping(feature, groups):
+            homes = zip(groups, children, strict=True)
+            return feature, {level: child for group, child in homes for level in group}
 
 
-def _fallback(node: Node, children: list[int]) -> int | dict[int, float] | None:
-    if isinstance(node, Leaf):
-        return None
-    route = last_resort(node)
+def _fallback(flat: FlatTree, position: int) -> int | dict[int, float] | None:
+    node, children = flat.nodes[position], flat.children[position]
+    route = None if isinstance(node, Leaf) else node.last_resort
     if route == "fractional":
-        return {child: share for child, share in zip(children, shares(node), strict=True) if share}
+        return {child: flat.shares[child].item() for child in children if flat.shares[child]}
     return None if route is None else children[route]

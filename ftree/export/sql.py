@@ -11,7 +11,6 @@ import attrs
 import numpy as np
 
 from ftree.conventions import TIE, Floats, check_choice
-from ftree.display.wording import per_target
 from ftree.export.sql_terms import (
     NEVER,
     Sides,
@@ -23,20 +22,9 @@ from ftree.export.sql_terms import (
     quoted,
     sqlite_checks,
 )
-from ftree.tree import (
-    Feature,
-    Leaf,
-    Node,
-    NominalSplit,
-    NominalSurrogate,
-    Split,
-    ThresholdSplit,
-    Tree,
-    preorder,
-)
-from ftree.tree.model import tested_features, tests_of
-from ftree.tree.queries import child_positions, estimates, last_resort, shares
-from ftree.tree.routes import Surrogate
+from ftree.tree import Classes, Cut, Feature, Grouping, Leaf, Number, Question, Split, Tree, flatten
+from ftree.tree.model import tested_features
+from ftree.tree.nodes import shares
 
 _TERMS = 8  # in one pair of parentheses
 _FACTORS = 64
@@ -54,19 +42,21 @@ class _Column:
 def to_sql(tree: Tree, *, target: str | None = None, table: str | None = None) -> str:
     """Return an SQL expression that equals `predict`, for `SELECT {expression} FROM ...`.
 
-    NULL is missing. `target` picks one of several targets, and `table` qualifies the columns.
+    NULL is missing. `target` picks one of several targets or an entry of a vector, by its name, and
+    `table` qualifies the columns.
     """
-    features, targets = list(tested_features(tree).values()), tree.schema.targets
-    if target is not None or len(targets) > 1:
-        check_choice("an SQL expression gives one target, so target", target, targets)
-    position = 0 if target is None else targets.index(target)
+    features, answer = list(tested_features(tree).values()), tree.answer
+    if target is not None or not answer.is_bare:
+        what = "one entry of a vector" if answer.is_vector else "one target"
+        check_choice(f"an SQL expression gives {what}, so target", target, answer.names)
+    position = 0 if target is None else answer.names.index(target)
     columns = _columns(features, table)
-    nodes = list(preorder(tree.root))
+    nodes = flatten(tree).nodes
     forks = [None if isinstance(node, Leaf) else _Fork.of(node, columns) for node in nodes]
-    flat = _Flat(nodes, forks, child_positions(tree.root))
+    flat = _Forks(forks, flatten(tree).children)
     by_identifier = {columns[feature.name].identifier: feature for feature in features}
     checks = [(check, "NULL") for check in sqlite_checks(by_identifier, table is not None)]
-    answers = [literal(per_target(node.summary)[position]) for node in nodes]
+    answers = [literal(answer.unpack(node.summary.value)[position]) for node in nodes]
     whole = _case(checks + flat.arms(answers))
     if not any(fork and fork.divides for fork in forks):
         return whole
@@ -97,8 +87,8 @@ class _Fork:
 
     @classmethod
     def of(cls, split: Split, columns: dict[str, _Column]) -> "_Fork":
-        arms = [arm for test in tests_of(split) for arm in _arms(test, columns[test.feature])]
-        route = last_resort(split)
+        arms = [arm for asked in split.questions for arm in _arms(asked, columns[asked.feature])]
+        route = split.last_resort
         return cls(split, columns[split.feature], arms, None if route == "fractional" else route)
 
     @property
@@ -132,24 +122,27 @@ class _Fork:
         if len(self.arms) > width:  # surrogates
             position = self.pick(list(map(str, range(width))), "-1")
             return f"{position} = {-1 if child is None else child}"
-        if isinstance(split, ThresholdSplit):
-            sides = _sides(split.threshold, self.column)
-            if child is None:
-                return f"({sides.known}) IS NOT TRUE"
-            return f"({sides[1 - child]}) IS NOT TRUE" if child == self.otherwise else sides[child]
-        if child is not None and child != self.otherwise:
-            return self.arms[child][0]
-        others = [level for i, group in enumerate(split.groups) if i != child for level in group]
-        return f"({among(self.column.identifier, others)}) IS NOT TRUE"
+        match split.question:
+            case Cut(threshold=threshold):
+                below, above, known = _sides(threshold, self.column)
+                if child is None:
+                    return f"({known}) IS NOT TRUE"
+                own, other = (above, below) if child else (below, above)
+                return f"({other}) IS NOT TRUE" if child == self.otherwise else own
+            case Grouping(groups=groups):
+                if child is not None and child != self.otherwise:
+                    return among(self.column.identifier, groups[child])
+                others = [level for i, group in enumerate(groups) if i != child for level in group]
+                return f"({among(self.column.identifier, others)}) IS NOT TRUE"
 
 
-def _arms(test: Split | Surrogate, column: _Column) -> list[tuple[str, int]]:
-    if isinstance(test, NominalSplit | NominalSurrogate):
-        return [(among(column.identifier, group), i) for i, group in enumerate(test.groups)]
-    below, _, known = _sides(test.threshold, column)
-    if isinstance(test, ThresholdSplit):
-        return [(below, 0), (known, 1)]
-    return [(below, test.below), (known, test.above)]
+def _arms(question: Question, column: _Column) -> list[tuple[str, int]]:
+    match question:
+        case Cut(threshold=threshold, below=below, above=above):
+            sides = _sides(threshold, column)
+            return [(sides.below, below), (sides.known, above)]
+        case Grouping(groups=groups):
+            return [(among(column.identifier, group), i) for i, group in enumerate(groups)]
 
 
 def _sides(threshold: float, column: _Column) -> Sides:
@@ -157,12 +150,11 @@ def _sides(threshold: float, column: _Column) -> Sides:
 
 
 @attrs.frozen
-class _Flat:
-    """A tree's nodes in pre-order, each with its SQL and the positions of its children."""
+class _Forks:
+    """The SQL for each node of a flat tree, and the numbers of its children."""
 
-    nodes: list[Node]
     forks: list[_Fork | None]
-    children: list[list[int]]
+    children: Sequence[range]
 
     def arms(self, answers: list[str]) -> list[tuple[str, str]]:
         """Return an arm of a flat CASE for each leaf. They give NULL for a row that is divided.
@@ -170,7 +162,7 @@ class _Flat:
         Arms are tried in order, so the last child of a split needs no condition. Putting the
         largest subtree last leaves no arm with more than about log2(leaves) conditions.
         """
-        sizes = [1] * len(self.nodes)
+        sizes = [1] * len(self.forks)
         for i in reversed(range(len(sizes))):
             sizes[i] += sum(sizes[child] for child in self.children[i])
         arms = []
@@ -199,7 +191,7 @@ class _Flat:
         """
         sums: dict[int, _Tiers] = {}
         at_leaves = np.where([fork is None for fork in self.forks], values, 0).tolist()
-        for i in reversed(range(len(self.nodes))):
+        for i in reversed(range(len(self.forks))):
             if (fork := self.forks[i]) is None:
                 continue
             children, tiers = self.children[i], _Tiers(list)
@@ -242,15 +234,19 @@ def _case(arms: Iterable[tuple[str, str]]) -> str:
     return f"CASE{whens}\n  ELSE {last}\nEND" if tried else last
 
 
-def _divided(tree: Tree, target: int, flat: _Flat) -> str:
+def _divided(tree: Tree, target: int, flat: _Forks) -> str:
     """Return the answer for a row that fractional routes divide among several leaves."""
-    scores = np.array([estimate[target] for estimate in estimates(tree)])
-    if not tree.classes:
-        return flat.weighted_sum(scores[:, 0])
-    labels = list(map(literal, tree.classes_by_target[target]))
-    slack = 1 - TIE  # the first class wins a tie
-    if tree.schema.costs is not None:
-        scores, slack = -(scores @ np.array(tree.schema.costs, float)), 1 + TIE
+    estimates = tree.answer.split(flatten(tree).estimates)[target]
+    match part := tree.answer.parts[target]:
+        case Number():
+            return flat.weighted_sum(estimates[:, 0])
+        case Classes():
+            return _best_label(part, part.merits(estimates), flat)
+
+
+def _best_label(classes: Classes, scores: Floats, flat: _Forks) -> str:
+    labels = list(map(literal, classes.labels))
+    slack = 1 + TIE if (scores < 0).any() else 1 - TIE  # the first class wins a tie
     if len(labels) <= 2:
         lead = flat.weighted_sum(scores[:, 0] - slack * scores[:, -1])
         return _case([(f"{lead} >= 0", labels[0]), (NEVER, labels[-1])])

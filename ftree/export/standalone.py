@@ -20,16 +20,18 @@ TARGETS: tuple[str, ...] = ()
 ZONED: dict[str, bool] = {}  # whether a date must have a time zone, or must lack one
 FEATURES: dict[str, Any] = {}  # "number", "date" (seconds since 1970), or the levels
 CLASSES: tuple[tuple[Any, ...], ...] = ()  # for each target; empty for regression
+BARE = True  # whether the answer is one label or number, and not a tuple of them
 COSTS: Any = None  # [true class][predicted class], or None
 NODES: list[tuple[Any, ...]] = []  # (values, estimates, tests, fallback), as `_ends` reads them
 
 
 def predict(row: Row) -> Any:
-    """Return the row's label or mean, or a tuple with one for each target."""
+    """Return the row's label or number, or a tuple of them for several targets or a vector."""
     ends = list(_ends(row))
     node, share = ends[0]
     if share is None:
-        return _single(NODES[node][0])
+        values, _, _, _ = NODES[node]
+        return _single(values)
     if not CLASSES:
         return _single([mean for (mean,) in _blend(ends)])
     return _single([CLASSES[i][_choose(p)] for i, p in enumerate(_blend(ends))])
@@ -96,10 +98,15 @@ def _place(cell: Any, test: Any, below: int = 0, above: int = 0) -> Any:
     return below if cell <= test else above
 
 
+def _estimates(node: int) -> Any:
+    _, estimates, _, _ = NODES[node]
+    return estimates
+
+
 def _blend(ends: list[tuple[int, float | None]]) -> list[list[float]]:
-    totals = [[0.0] * len(estimate) for estimate in NODES[0][1]]
+    totals = [[0.0] * len(estimate) for estimate in _estimates(0)]
     for node, share in ends:
-        for target, estimate in enumerate(NODES[node][1]):
+        for target, estimate in enumerate(_estimates(node)):
             for i, number in enumerate(estimate):
                 totals[target][i] += number if share is None else share * number
     return totals
@@ -114,8 +121,8 @@ def _choose(probabilities: list[float]) -> int:
     return next(i for i in classes if scores[i] >= best - TIE * abs(best))
 
 
-def _single(per_target: Any) -> Any:
-    return per_target[0] if len(per_target) == 1 else tuple(per_target)
+def _single(parts: Any) -> Any:
+    return parts[0] if BARE else tuple(parts)
 
 
 def _read(name: str, kind: Any, cell: Any) -> Any:

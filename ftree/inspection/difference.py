@@ -7,8 +7,9 @@ import attrs
 
 from ftree.conventions import TIE
 from ftree.display import wording
-from ftree.tree import Leaf, Node, NominalSplit, Path, Surrogates, Tree, preorder
-from ftree.tree.queries import features_of
+from ftree.display.conditions import phrases_of, surrogates
+from ftree.display.outcomes import Outcomes
+from ftree.tree import Cut, Leaf, Node, Path, Surrogates, Tree, preorder
 
 Aspect: TypeAlias = Literal["schema", "test", "threshold", "missing", "value", "summary"]
 
@@ -80,7 +81,7 @@ def diff(before: Tree, after: Tree) -> tuple[Change, ...]:
     """Return a `Change` for each node that differs beyond rounding error, in pre-order.
 
     Below a different "test" the nodes do not correspond, so they are not compared. A difference
-    in the features, targets, classes or costs comes first, with the aspect "schema".
+    in the features, targets, classes, costs or objective comes first, with the aspect "schema".
     """
     old, new, changes = _Describer(before), _Describer(after), []
     trail = _Trail(parents=[0], steps=[0])
@@ -108,23 +109,27 @@ def _differ_in_schema(one: Tree, other: Tree) -> bool:
     ours, theirs = ({f.name for f in tree.schema.features if f.levels} for tree in (one, other))
     shared = ours & theirs
     same = one.schema.with_levels_only_for(shared) == other.schema.with_levels_only_for(shared)
-    return not same or one.classes != other.classes
+    return not same or (one.classes, one.objective) != (other.classes, other.objective)
 
 
 def _first_difference(one: Node, other: Node) -> Aspect | None:
-    def differ(*names: str) -> bool:
-        return any(getattr(one, name, None) != getattr(other, name, None) for name in names)
-
-    if differ("feature", "groups"):
-        return "test"
-    if differ("threshold"):
-        return "threshold"
-    if differ("missing"):
-        return "missing"
+    if not (isinstance(one, Leaf) and isinstance(other, Leaf)):
+        if isinstance(one, Leaf) or isinstance(other, Leaf):
+            return "test"
+        match one.question, other.question:
+            case ours, theirs if ours == theirs:
+                pass
+            case Cut(feature=ours_on), Cut(feature=theirs_on) if ours_on == theirs_on:
+                return "threshold"
+            case _:
+                return "test"
+        if one.missing != other.missing:
+            return "missing"
     a, b = one.summary, other.summary
     if (a.value != b.value) if a.counts or b.counts else not _close(a.value, b.value):
         return "value"
-    return None if _close((a.weight, a.counts, a.risk), (b.weight, b.counts, b.risk)) else "summary"
+    same = _close((a.weight, a.counts, a.risk, a.shift), (b.weight, b.counts, b.risk, b.shift))
+    return None if same else "summary"
 
 
 def _close(one: Any, other: Any) -> bool:
@@ -137,28 +142,26 @@ def _close(one: Any, other: Any) -> bool:
 
 def _in_full(node: Node, aspect: Aspect) -> str:
     """Return what differs, for nodes whose short descriptions are the same."""
-    if aspect in ("value", "summary"):
+    if isinstance(node, Leaf) or aspect in ("value", "summary"):
         return repr(node.summary)
-    if aspect == "test":
-        return repr((getattr(node, "feature", None), getattr(node, "groups", None)))
-    return repr(getattr(node, aspect))
+    return repr(node.question if aspect == "test" else getattr(node, aspect))
 
 
 class _Describer:
     def __init__(self, tree: Tree) -> None:
-        self.tree, self.features, self.digits = tree, features_of(tree), wording.mean_digits(tree)
+        self.tree, self.outcomes = tree, Outcomes(tree)
 
     def text(self, node: Node, aspect: Aspect) -> str:
         if isinstance(node, Leaf) or aspect in ("value", "summary"):
-            outcome = wording.outcome(node.summary, self.tree.classes, self.digits)
+            outcome = self.outcomes.outcome(node.summary)
             return f"leaf {outcome}" if aspect == "test" else outcome
-        name = wording.label(node.feature)
-        asked = wording.conditions(node, self.features[node.feature], _LISTED)
+        name, phrases = wording.label(node.feature), phrases_of(node, self.tree.schema)
+        asked = [phrase.text(_LISTED) for phrase in phrases]
         if aspect == "missing":
             if isinstance(node.missing, Surrogates):
-                return wording.surrogates(node.missing, self.features, len(asked))
+                return surrogates(node.missing, self.tree.schema, len(asked))
             return node.missing if node.missing == "fractional" else f"{name} {asked[node.missing]}"
-        shown = asked[: _LISTED if isinstance(node, NominalSplit) else 1]
+        shown = asked[: _LISTED if any(phrase.levels for phrase in phrases) else 1]
         text = f"{name} {' | '.join(shown)}{' | …' * (len(asked) > _LISTED)}"
         if aspect == "threshold":
             return text
@@ -172,8 +175,12 @@ class _Describer:
 
     def _parts(self) -> dict[str, str]:
         schema = self.tree.schema
-        parts = {"targets": schema.targets, "classes": self.tree.classes, "costs": schema.costs}
-        parts["features"] = tuple(self.features)
+        parts: dict[str, object] = {
+            "targets": schema.targets,
+            "classes": self.tree.classes,
+            "costs": schema.costs,
+        }
+        parts |= {"objective": self.tree.objective, "features": tuple(schema.by_name)}
         texts = {name: wording.printable(str(part)) for name, part in parts.items()}
         return texts | {
             f"{f.name!r}:": str(f.levels or f.kind + " with a zone" * bool(f.zoned))

@@ -2,21 +2,23 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import attrs
 import numpy as np
 
 from ftree.conventions import first_best
-from ftree.data import encode
+from ftree.data import Data, Row, encode
 from ftree.data.frames import as_frame
 from ftree.data.matching import cell_of
 from ftree.display import wording
-from ftree.prediction import one_row, predictor_of
-from ftree.tree import Label, Leaf, Node, Path, Split, Summary, Surrogates, Tree
-from ftree.tree.nodes import NominalSplit, ThresholdSplit
-from ftree.tree.queries import features_of, last_resort, shares
-from ftree.tree.routes import NominalSurrogate, Surrogate
+from ftree.display.conditions import Phrase, phrases
+from ftree.display.outcomes import Outcomes
+from ftree.prediction import predictor_of
+from ftree.prediction.functions import one_row
+from ftree.tree import Cut, Label, Leaf, Node, Path, Question, Split, Tree
+from ftree.tree.nodes import shares
+from ftree.tree.schema import plain
 
 Status: TypeAlias = Literal["known", "missing", "unseen", "ungrouped"]
 
@@ -60,36 +62,42 @@ class Explanation:
         return self._text
 
 
-def explain(tree: Tree, row: Any) -> Explanation:
+def explain(tree: Tree, row: Row | Data) -> Explanation:
     """Follow one row: a mapping by name, a sequence in column order, or a table of one row."""
     predictor = predictor_of(tree)
     is_table = hasattr(type(row), "columns") or getattr(row, "ndim", 1) == 2
-    data = row if is_table else one_row(row)
+    data: Any = row if is_table else one_row(row)
     if (rows := as_frame(data).rows) != 1:
         raise ValueError(f"explain takes one row, got a table of {rows:,}; choose one of them")
     x, _ = encode(tree.schema, data, predictor.needed, "abstain")  # the steps mark what is unseen
-    values = predictor.labels[predictor.values(x)] if tree.classes else predictor.values(x)
-    parts = np.split(predictor.estimates(x)[0], predictor.offsets[1:-1]) if tree.classes else []
-    answer = Summary(0, _single(values[0].tolist()), _single(parts))
+    answer, estimates = tree.answer, predictor.estimates(x)[0]
+    prediction = plain(answer.present(predictor.choices(x))[0])
+    probabilities = plain(answer.pack(answer.split(estimates))) if answer.classes else ()
 
     follower = _Follower(tree, {i: x[0, i].item() for i in predictor.needed}, data)
     steps, lines, path = follower.follow()
     if len(lines) > _LONGEST:
         hidden = len(lines) - _LONGEST
         lines[_LONGEST - 10 : -10] = [f"… {hidden:,} more steps, all listed in .steps"]
-    text = "\n".join([follower.heading(answer), *lines])
-    return Explanation(answer.value, answer.counts, path, tuple(steps), text)
+    text = "\n".join([follower.heading(prediction, probabilities), *lines])
+    return Explanation(prediction, probabilities, path, tuple(steps), text)
 
 
-def _single(per_target: list[Any]) -> Any:
-    return per_target[0] if len(per_target) == 1 else per_target
+class _Visit(NamedTuple):
+    """A node that the row reaches, by a `step` that has a `line`, below so many `forks`."""
+
+    node: Node
+    step: Step | None = None
+    line: str = ""
+    forks: int = 0
+    on_path: bool = True
 
 
 class _Follower:
     """One row's values, and the words for what the tree does with them."""
 
     def __init__(self, tree: Tree, codes: dict[int, float], data: Any) -> None:
-        self.tree, self.features, self.digits = tree, features_of(tree), wording.mean_digits(tree)
+        self.tree, self.features, self.outcomes = tree, tree.schema.by_name, Outcomes(tree)
         self.values: dict[str, Label | None] = {}
         self.unseen: set[str] = set()
         for i, code in codes.items():
@@ -103,15 +111,13 @@ class _Follower:
 
     def follow(self) -> tuple[list[Step], list[str], Path]:
         steps, lines, path = [], [], list[int]()
-        # For each node: the step to it and its line, itself, the forks above, and if it is on path.
-        pending: list[tuple[Step | None, str, Node, int, bool]]
-        pending = [(None, "", self.tree.root, 0, True)]
+        pending = [_Visit(self.tree.root)]
         while pending:
-            step, line, node, forks, leads = pending.pop()
+            node, step, line, forks, leads = pending.pop()
             ends = isinstance(node, Leaf) or (step is not None and step.branch is None)
             if step is not None:
                 steps.append(step)
-                outcome = wording.outcome(node.summary, self.tree.classes, self.digits)
+                outcome = self.outcomes.outcome(node.summary)
                 lines.append(f"{line} → {outcome}" if ends else line)
                 path += [step.branch] if leads and step.branch is not None else []
             if isinstance(node, Leaf) or ends:
@@ -122,68 +128,60 @@ class _Follower:
             for i, (taken, text) in reversed(list(enumerate(onward))):
                 child = node if taken.branch is None else node.children[taken.branch]
                 below = forks + (len(onward) > 1)
-                pending.append((taken, indent + text, child, below, leads and i == heaviest))
+                pending.append(_Visit(child, taken, indent + text, below, leads and i == heaviest))
         return steps, lines, tuple(path)
 
     def branches(self, split: Split, depth: int, above: Step | None) -> Iterator[tuple[Step, str]]:
         """Yield each step that the row takes from a split, with its text."""
-        name, route, branch = split.feature, split.missing, self.place(split)
+        own, *surrogates = split.questions
+        name, branch = split.feature, self.place(own)
         value, status = self.values[name], self.status(split)
         step = Step(depth, name, value, status, branch, above.share if above else 1.0)
-        conditions, found = self.conditions(split), self.reading(name, status)
+        asked, found = self.phrases(split), self.reading(name, status)
+        conditions = [f"{wording.label(name)} {phrase.text(_LEVELS)}" for phrase in asked]
         if branch is not None:
-            obvious = (
-                isinstance(split, NominalSplit)
-                and self.features[name].kind == "nominal"
-                and len(split.groups[branch]) == 1
-            )
+            obvious = len(asked[branch].levels) == 1
             yield step, conditions[branch] + ("" if obvious else f": {found}")
-        elif route == "fractional":
-            for i, part in enumerate(shares(split)):
-                if part:
-                    shared = attrs.evolve(step, branch=i, share=step.share * part)
-                    goes = f"so {wording.percent(shared.share)} goes here"
-                    yield shared, f"{conditions[i]}: {found}, {goes}"
-        else:
-            for test in route.tests if isinstance(route, Surrogates) else ():
-                if (branch := self.place(test)) is not None:
-                    feature = self.features[test.feature]
-                    asks = wording.surrogate_conditions(test, feature, len(conditions))[branch]
-                    by = f"{wording.label(feature.name)} {asks}: {self.reading(feature.name)}"
-                    text = f"{conditions[branch]}: {found}, so by the surrogate {by}"
-                    yield attrs.evolve(step, branch=branch, surrogate=feature.name), text
-                    return
-            if not isinstance(last := last_resort(split), int):
+            return
+        for test in surrogates:
+            if (branch := self.place(test)) is not None:
+                asks = phrases(test, self.features[test.feature], len(asked))[branch].text()
+                by = f"{wording.label(test.feature)} {asks}: {self.reading(test.feature)}"
+                text = f"{conditions[branch]}: {found}, so by the surrogate {by}"
+                yield attrs.evolve(step, branch=branch, surrogate=test.feature), text
+                return
+        match last := split.last_resort:
+            case None:
                 yield step, f"{wording.label(name)}: {found}, so it stops here"
-            else:
+            case int():
                 text = f"{conditions[last]}: {found}, so it takes the default branch"
                 yield attrs.evolve(step, branch=last), text
+            case "fractional":
+                for i, part in enumerate(shares(split)):
+                    if part:
+                        shared = attrs.evolve(step, branch=i, share=step.share * part)
+                        goes = f"so {wording.percent(shared.share)} goes here"
+                        yield shared, f"{conditions[i]}: {found}, {goes}"
 
-    def place(self, test: Split | Surrogate) -> int | None:
-        """Return the branch that a test gives the row's own value, if any."""
-        value: Any = self.values[test.feature]
-        if value is None or test.feature in self.unseen:
-            return None
-        if isinstance(test, NominalSplit | NominalSurrogate):
-            return next((i for i, group in enumerate(test.groups) if value in group), None)
-        below, above = (0, 1) if isinstance(test, ThresholdSplit) else (test.below, test.above)
-        return below if value <= test.threshold else above
+    def place(self, question: Question) -> int | None:
+        """Return the branch that a question gives the row's own value, if any."""
+        value = self.values[question.feature]
+        return None if value is None or question.feature in self.unseen else question.branch(value)
 
     def status(self, split: Split) -> Status:
         if self.values[split.feature] is None:
             return "missing"
         if split.feature in self.unseen:
             return "unseen"
-        return "ungrouped" if self.place(split) is None else "known"
+        return "ungrouped" if self.place(split.question) is None else "known"
 
-    def conditions(self, split: Split) -> list[str]:
+    def phrases(self, split: Split) -> list[Phrase]:
         value: Any = self.values[split.feature]
-        if isinstance(split, ThresholdSplit) and split.neighbours and value is not None:
-            low, high = split.neighbours
+        match question := split.question:
             # A rounded threshold may lie on the wrong side of a value between its neighbours.
-            split = attrs.evolve(split, neighbours=None) if low < value < high else split
-        texts = wording.conditions(split, self.features[split.feature], _LEVELS)
-        return [f"{wording.label(split.feature)} {text}" for text in texts]
+            case Cut(neighbours=(low, high)) if value is not None and low < value < high:
+                question = attrs.evolve(question, neighbours=None)
+        return phrases(question, self.features[split.feature], len(split.children), split.missing)
 
     def reading(self, name: str, status: Status = "known") -> str:
         value, feature = self.values[name], self.features[name]
@@ -194,11 +192,9 @@ class _Follower:
         notes = {"unseen": ", unseen in training", "ungrouped": ", which no branch lists"}
         return f"it is {wording.label(value)}{notes.get(status, '')}"
 
-    def heading(self, answer: Summary) -> str:
-        """Return the prediction, given a summary whose counts are the probabilities."""
-        tree = self.tree
-        text = f"{', '.join(map(wording.label, tree.schema.targets))} → "
-        text += wording.answer(answer, self.digits)
-        if len(tree.classes_by_target) == 1:
-            text += f" ({wording.percent(answer.counts[tree.classes.index(answer.value)])})"
+    def heading(self, prediction: Any, probabilities: tuple[Any, ...]) -> str:
+        targets = ", ".join(map(wording.label, self.tree.schema.targets))
+        text = f"{targets} → {self.outcomes.value(prediction)}"
+        if probabilities and self.tree.answer.is_bare:
+            text += f" ({wording.percent(probabilities[self.tree.classes.index(prediction)])})"
         return text

@@ -5,40 +5,39 @@ import numpy as np
 from ftree import criteria
 from ftree.conventions import NEGLIGIBLE, Floats
 from ftree.criteria import Impurity
-from ftree.engine.traversal import COLUMN
-from ftree.routing import plan_of
-from ftree.tree import Tree
+from ftree.criteria.contract import Traits
+from ftree.objectives.recorded import counts_mistakes, known_risks
+from ftree.tree import FlatTree, Leaf, Tree, flatten
 
 
-def importances(tree: Tree, impurity: Impurity = criteria.gini) -> dict[str, float]:
-    """Return each feature's share of the fall in impurity, in column order.
+def importances(tree: Tree, impurity: Impurity | None = None) -> dict[str, float]:
+    """Return each feature's share of the fall in loss, in column order.
 
-    The shares add up to 1, unless no split lowers the impurity: then all are 0. For regression
-    the impurity is the sum of squares. A criterion made by `gain` stands for its impurity.
-    Surrogates earn nothing.
+    The loss is the objective's own. But labels go by an `impurity`, which is Gini by default, and
+    for which a criterion made by `gain` may stand. The shares add up to 1, unless no split lowers
+    the loss: then all are 0. Surrogates earn nothing.
     """
-    return shares_of_fall(tree, node_losses(tree, getattr(impurity, "impurity", impurity)))
+    flat, losses = flatten(tree), node_losses(tree, impurity)
+    saved = dict.fromkeys(tree.schema.by_name, 0.0)
+    for node, fall in zip(flat.nodes, falls(flat, losses).tolist(), strict=True):
+        if not isinstance(node, Leaf):
+            saved[node.feature] += fall
+    total = sum(saved.values()) or 1
+    return {name: fall / total for name, fall in saved.items()}
 
 
-def node_losses(tree: Tree, impurity: Impurity) -> Floats:
-    """Return each node's impurity times its weight, added over targets, in the plan's order."""
-    plan = plan_of(tree)
-    if not tree.classes:
-        return plan.risk
-    ends = np.cumsum([len(classes) for classes in plan.classes])
-    targets = [(counts, counts.sum(1)) for counts in np.split(plan.counts, ends[:-1], axis=1)]
-    return np.asarray(sum(n * criteria.gain(impurity).of(counts, n) for counts, n in targets))
+def node_losses(tree: Tree, impurity: Impurity | None) -> Floats:
+    """Return each node's risk, or its impurity times its weight, added over targets."""
+    if impurity is None and counts_mistakes(tree):
+        impurity = criteria.gini
+    if impurity is None or not tree.answer.classes:
+        return known_risks(tree)
+    gain = criteria.gain(Traits.of(impurity).impurity or impurity)
+    targets = [(counts, counts.sum(1)) for counts in tree.answer.split(flatten(tree).counts)]
+    return np.asarray(sum(weight * gain.of(counts, weight) for counts, weight in targets))
 
 
-def falls(tree: Tree, losses: Floats) -> Floats:
+def falls(flat: FlatTree, losses: Floats) -> Floats:
     """Return the loss that each node's own split saves; 0 at a leaf."""
-    plan = plan_of(tree)
-    saved = losses - np.bincount(plan.parent[1:], losses[1:], len(losses))
-    return np.where((plan.width > 0) & (saved > NEGLIGIBLE * np.abs(losses)), saved, 0.0)
-
-
-def shares_of_fall(tree: Tree, losses: Floats) -> dict[str, float]:
-    plan, names = plan_of(tree), [feature.name for feature in tree.schema.features]
-    (splits,) = plan.width.nonzero()
-    saved = np.bincount(plan.layout.tests[splits, COLUMN], falls(tree, losses)[splits], len(names))
-    return dict(zip(names, (saved / (saved.sum() or 1)).tolist(), strict=True))
+    saved = losses - np.bincount(flat.parent[1:], losses[1:], len(losses))
+    return np.where((flat.width > 0) & (saved > NEGLIGIBLE * np.abs(losses)), saved, 0.0)

@@ -2,21 +2,21 @@
 
 from collections import Counter, defaultdict
 from functools import partial
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple, Unpack
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ftree.conventions import Ints, Range
-from ftree.data import Table, training_table
+from ftree.conventions import Floats, Ints, Range
+from ftree.data import ColumnsOrValues, Data, Table, TableOptions
 from ftree.display import tables, wording
 from ftree.lab.jobs import fit_part, recoded, run_all
 from ftree.prediction import predictor_of
 from ftree.recipes import Learner, default
-from ftree.recipes.fitting import check_recipe
-from ftree.routing import plan_of
-from ftree.tree import Feature, Leaf
+from ftree.recipes.fitting import check_recipe, table_for
+from ftree.tree import Answer, Cut, Feature, Leaf, flatten
 
 
 class Sample(NamedTuple):
@@ -87,14 +87,14 @@ def _short(cuts: list[float], feature: Feature) -> list[str]:
 
 
 def stability(
-    data: Any,
-    target: Any,
+    data: Data,
+    target: ColumnsOrValues,
     recipe: Learner | None = None,
     *,
     samples: int = 100,
     seed: int = 0,
     n_jobs: int | None = None,
-    **options: Any,
+    **options: Unpack[TableOptions],
 ) -> Stability:
     """Fit a recipe to bootstrap samples of the rows. `options` are those of `fit`.
 
@@ -106,63 +106,72 @@ def stability(
     Range(2, whole=True).check("samples", samples)
     Range(0, whole=True).check("seed", seed)
     recipe = default() if recipe is None else check_recipe(recipe)
-    options["task"] = options.get("task") or recipe.task
-    table = training_table(data, target, **options)
-    votes, found = _Votes(table), []
+    table = table_for([recipe], data, target, **options)
     jobs = [(partial(_fit_sample, recipe, (seed, i)), table) for i in range(samples)]
-    for sample, unseen, answers in run_all("stability", jobs, n_jobs):
-        found.append(sample)
-        votes.add(unseen, answers)
+    fits = run_all("stability", jobs, n_jobs)
+    votes, found = _Votes(first := next(fits), table.weight), []
+    for fitted in chain([first], fits):
+        found.append(fitted.sample)
+        votes.add(fitted)
     return Stability(table.schema.features, tuple(found), votes.agreement())
 
 
-def _fit_sample(
-    recipe: Learner, seed: tuple[int, int], table: Table
-) -> tuple[Sample, Ints, NDArray[Any]]:
-    """Return a sample's tree in brief, the rows left out of it, and its answers for those."""
+class _Fitted(NamedTuple):
+    """A sample's tree in brief, the rows left out of it, and its choices for those."""
+
+    sample: Sample
+    answer: Answer
+    root_choice: NDArray[Any]
+    unseen: Ints
+    choices: NDArray[Any]
+
+
+def _fit_sample(recipe: Learner, seed: tuple[int, int], table: Table) -> _Fitted:
     size = len(table)
     draws = np.bincount(np.random.default_rng(seed).integers(size, size=size), minlength=size)
     # Weights rather than copies, which a pruner's own folds would put on both sides.
     tree = fit_part(recipe, attrs.evolve(table, weight=table.weight * draws).take(draws > 0))
     splits: dict[str, float | None] = {}
-    nodes = [node for node in plan_of(tree).nodes if not isinstance(node, Leaf)]
+    nodes = [node for node in flatten(tree).nodes if not isinstance(node, Leaf)]
     for node in sorted(nodes, key=lambda node: -node.summary.weight):
-        cut = getattr(node, "threshold", np.inf)
-        if splits.get(node.feature) is None:
-            splits[node.feature] = cut if cut < np.inf else None  # infinity tests "is missing"
+        splits.setdefault(node.feature, None)
+        match node.question:
+            case Cut(feature, cut) if splits[feature] is None and cut < np.inf:  # not "is missing"
+                splits[feature] = cut
     sample = Sample(tree.n_leaves, nodes[0].feature if nodes else None, tuple(splits.items()))
     unseen = np.flatnonzero(draws == 0)
-    answers = predictor_of(tree).values(recoded(table.take(unseen), tree.schema.features))
-    return sample, unseen, answers
+    choices = predictor_of(tree).choices(recoded(table.take(unseen), tree.schema.features))
+    return _Fitted(sample, tree.answer, flatten(tree).choices[0], unseen, choices)
 
 
 class _Votes:
     """For each row, the count of the answers, and their sums: as one-hot classes, or as numbers."""
 
-    def __init__(self, table: Table) -> None:
-        self.table, self.voters = table, np.zeros(len(table))
-        width = sum(map(len, table.classes)) or table.y.shape[1]
-        self.sums, self.squares = np.zeros((len(table), width)), np.zeros(len(table))
+    def __init__(self, first: _Fitted, weight: Floats) -> None:
+        self.answer, self.origin, self.weight = first.answer, first.root_choice, weight
+        self.voters, self.squares = np.zeros((2, len(weight)))
+        self.sums = np.zeros((len(weight), self.answer.width))
 
-    def add(self, rows: Ints, answers: NDArray[Any]) -> None:
+    def add(self, fitted: _Fitted) -> None:
+        rows = fitted.unseen
         self.voters[rows] += 1
-        if self.table.classes:
-            self.squares[rows] += answers.shape[1]
-            self.sums[rows[:, None], answers] += 1
+        if self.answer.classes:
+            self.squares[rows] += len(self.answer.parts)
+            self.sums[rows[:, None], fitted.choices + self.answer.starts] += 1
         else:
-            self.sums[rows] += (centred := answers - self.table.y.mean(0))
+            self.sums[rows] += (centred := fitted.choices - self.origin)
             self.squares[rows] += (centred**2).sum(1)
 
     def agreement(self) -> float | None:
         if not (rows := self.voters > 1).any():
             return None
-        n, weight = self.voters[rows], self.table.weight[rows]
+        n, weight = self.voters[rows], self.weight[rows]
         means, mean_square = self.sums[rows] / n[:, None], self.squares[rows] / n
         # A variance is half the mean squared difference of two answers, and so for one-hot classes
         # the chance that they differ.
         within = np.average((mean_square - (means**2).sum(1)) * n / (n - 1), weights=weight)
-        if self.table.classes:
-            return float(1 - within / self.table.y.shape[1])
+        if self.answer.classes:
+            return float(1 - within / len(self.answer.parts))
         centre = np.average(means, axis=0, weights=weight)
         total = np.average(mean_square, weights=weight) - (centre**2).sum()
         return float(1 - within / total) if total > 0 else 1.0

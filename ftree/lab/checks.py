@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import numpy as np
 
-from ftree.conventions import Floats, Range, name_of, require
+from ftree.conventions import Floats, Range, check_callable, name_of, require
 from ftree.criteria import Criterion, Impurity, by_rows, by_task, gain
-from ftree.data import training_table
+from ftree.criteria.contract import Traits, Vectors
+from ftree.data import Rows, training_table
 from ftree.lab.laws import OF_CRITERIA, OF_IMPURITIES, Counterexample, Function, Law, shares, show
-from ftree.summaries import RowFunction, Rows
 
 if TYPE_CHECKING:
     from ftree.lab.strategies import Size
@@ -49,8 +49,8 @@ def check_impurity(
     >>> list(check_impurity(lambda p: p[..., 0] * (1 - p[..., 0]), examples=30).broken)
     ['greatest_when_uniform', 'symmetric']
     """
-    _check_callable("impurity", impurity)
-    if isinstance(impurity, gain | by_rows | by_task) or hasattr(impurity, "task"):
+    check_callable("impurity", impurity)
+    if isinstance(impurity, gain | by_rows | by_task) or Traits.of(impurity).task:
         raise TypeError(f"{name_of(impurity)} is a criterion, not an impurity; use check_criterion")
     f = _guarded(impurity, axes=1)
     classes, note = _narrowed(classes, "classes", lambda n: f(np.full(n, 1 / n)))
@@ -70,12 +70,12 @@ def check_criterion(
 
     For a criterion whose `task` is regression, class k stands for rows with the target k + 1.
     """
-    _check_callable("criterion", criterion)
+    check_callable("criterion", criterion)
     if isinstance(criterion, by_rows | by_task):
         raise TypeError(f"check_criterion needs one function of sums, got {name_of(criterion)}")
     f, laws = _guarded(criterion, axes=2), dict(OF_CRITERIA)
-    if getattr(criterion, "task", None) == "regression":
-        f = _on_numbers(f, getattr(criterion, "statistics", None))
+    if (traits := Traits.of(criterion)).task == "regression":
+        f = _on_numbers(f, traits.statistics)
         del laws["symmetric"]
     classes, one = _narrowed(classes, "classes", lambda n: f(np.ones((2, n))))
     branches, other = _narrowed(branches, "branches", lambda n: f(np.ones((n, 2))))
@@ -159,23 +159,16 @@ def _guarded(function: Callable[[Floats], Any], axes: int) -> Function:
     return call
 
 
-def _on_numbers(f: Function, statistics: RowFunction | None) -> Function:
+def _on_numbers(f: Function, statistics: Vectors) -> Function:
     def call(counts: Floats) -> Floats:
         y = np.arange(1.0, counts.shape[-1] + 1)
-        if statistics is not None:
+        if callable(statistics):
             table = training_table(y[:, None], y, task="regression")
-            rows = Rows(table, np.arange(len(y), dtype=np.uint32), table.weight)
-            return f(counts @ np.reshape(statistics(rows), (len(y), -1)))
+            return f(counts @ np.reshape(statistics(Rows.everyone(table)), (len(y), -1)))
         centred = y - shares(counts.sum(-2))[..., None, :] @ y[:, None]
         return f(np.stack([(counts * centred**power).sum(-1) for power in range(3)], axis=-1))
 
     return call
-
-
-def _check_callable(name: str, function: object) -> None:
-    if not callable(function) or isinstance(function, type):
-        hint = f"; call it, as {function.__name__}(...)" if isinstance(function, type) else ""
-        raise TypeError(f"{name} must be a function, got {function!r}{hint}")
 
 
 def _narrowed(

@@ -6,21 +6,21 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import attrs
 import numpy as np
 
 from ftree.conventions import Ints, Range, Task, require
-from ftree.data import Table, training_table
+from ftree.data import Table, TableOptions
 from ftree.data.frames import as_frame, unique_names
 from ftree.data.targets import read_outcomes
 from ftree.lab.comparison import Comparison, Trial
 from ftree.lab.jobs import fit_part, log, run_all
-from ftree.lab.metrics import Metric, OwnMetric, metric_for
+from ftree.lab.metrics import AnyMetric, metric_for
 from ftree.prune.validated import deal_folds
 from ftree.recipes import Learner
-from ftree.recipes.fitting import check_recipe
+from ftree.recipes.fitting import check_recipe, table_for
 
 Folds: TypeAlias = int | Callable[[Any, Any], Iterable[tuple[Any, Any]]]
 _Split: TypeAlias = tuple[Ints, Ints]
@@ -42,7 +42,8 @@ def compare(
 
     A data set is `(data, target)`, or `(data, target, options)` with a dict of `fit`'s keywords.
     `folds` is a number, or a function from `(data, target)` to `(train, test)` row positions.
-    `metric` is a name or a function of `(truth, predicted)`; by default accuracy, or R².
+    `metric` is a name or a function of `(truth, predicted)`; by default accuracy, or R², or
+    the loss of the recipes' objective if they are given one.
     A function that is not scikit-learn's needs `higher_is_better`.
     A fit that fails is recorded with its error, and the others go on.
 
@@ -54,8 +55,7 @@ def compare(
     """
     recipes = _by_name("recipes", recipes, '{"c45": ftree.c45()}')
     datasets = _by_name("datasets", datasets, '{"golf": (data, "play")}')
-    tasks = {check_recipe(recipe).task for recipe in recipes.values()}
-    task = task or (tasks.pop() if len(tasks) == 1 else None)
+    learners = list(map(check_recipe, recipes.values()))
     _check_plan(folds, repeats, seed)
     require("scipy.stats", "ftree.lab.compare")  # now, and not after an hour of fitting
 
@@ -63,12 +63,12 @@ def compare(
     for name, dataset in datasets.items():
         try:
             data, target, options = _unpack(dataset)
-            table = training_table(data, target, **{"task": task, **options})
+            table = table_for(learners, data, target, **TableOptions(task=task) | options)
             if callable(folds):
                 plan = [_given_folds(folds(data, target), _positions(table, data, target, options))]
             else:
                 plan = [_dealt_folds(table, folds, seed, repeat) for repeat in range(repeats)]
-            metrics.append(metric_for(table, metric, higher_is_better))
+            metrics.append(metric_for(table, learners, metric, higher_is_better))
         except (TypeError, ValueError) as error:
             kind = TypeError if isinstance(error, TypeError) else ValueError
             raise kind(f"the data set {name!r}: {error}") from error
@@ -87,7 +87,7 @@ def compare(
 
 
 def _attempt(
-    trial: Trial, recipe: Learner, train: Ints, test: Ints, metric: Metric | OwnMetric, table: Table
+    trial: Trial, recipe: Learner, train: Ints, test: Ints, metric: AnyMetric, table: Table
 ) -> Trial:
     try:
         rows, started = table.take(train), time.perf_counter()
@@ -122,12 +122,12 @@ def _check_plan(folds: Folds, repeats: int, seed: int) -> None:
         )
 
 
-def _unpack(dataset: object) -> tuple[Any, Any, Mapping[str, Any]]:
+def _unpack(dataset: object) -> tuple[Any, Any, TableOptions]:
     match dataset:
         case (data, target):
             return data, target, {}
         case (data, target, Mapping() as options):
-            return data, target, options
+            return data, target, cast(TableOptions, dict(options))
     raise TypeError(
         f"expected (data, target) or (data, target, options), got a {type(dataset).__name__}"
     )
@@ -141,7 +141,7 @@ def _dealt_folds(table: Table, folds: int, seed: int, repeat: int) -> list[_Spli
     return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(folds)]
 
 
-def _positions(table: Table, data: Any, target: Any, options: Mapping[str, Any]) -> Ints:
+def _positions(table: Table, data: Any, target: Any, options: TableOptions) -> Ints:
     """Return where each of the caller's rows is in the table, or -1 if it was left out."""
     with warnings.catch_warnings(action="ignore"):  # making the table has warned already
         kept = read_outcomes(as_frame(data), target, options.get("weights")).kept

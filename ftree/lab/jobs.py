@@ -15,6 +15,7 @@ from ftree.conventions import Floats, name_of, require
 from ftree.data import Table
 from ftree.engine import threads
 from ftree.recipes import Learner
+from ftree.recipes.fitting import task_of
 from ftree.tree import Feature, Tree
 
 T = TypeVar("T")
@@ -87,8 +88,8 @@ def _progress_in_view() -> Iterator[None]:
 
 def fit_part(recipe: Learner, part: Table) -> Tree:
     """Fit some rows of a table, knowing no level that occurs only in the other rows."""
-    if recipe.task not in (None, part.task):
-        raise ValueError(f"the recipe is for {recipe.task}, but the task is {part.task}")
+    if task_of(recipe) not in (None, part.task):
+        raise ValueError(f"the recipe is for {task_of(recipe)}, but the task is {part.task}")
     features = list(part.schema.features)
     for i, feature in enumerate(features):
         if feature.kind == "nominal":

@@ -1,21 +1,25 @@
 """How well a tree does on held-out rows."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
-from itertools import pairwise
-from typing import Any
+from typing import Any, ClassVar, TypeAlias
 
 import attrs
 import numpy as np
 
 from ftree.conventions import Floats, Task, check_choice, name_of
-from ftree.data import Table
+from ftree.data import Rows, Table
 from ftree.lab import sklearn_metrics
 from ftree.lab.jobs import recoded
+from ftree.objectives import Objective
+from ftree.objectives.usual import BY_TASK
 from ftree.prediction import predictor_of
-from ftree.recipes import cart
-from ftree.tree import Tree
+from ftree.prediction.held_out import mean_losses
+from ftree.recipes import Learner, Recipe, cart
+from ftree.recipes.fitting import given_objective
+from ftree.tree import ObjectiveRecord, Tree
+from ftree.tree.model import USUAL
 
 
 @attrs.frozen
@@ -30,13 +34,37 @@ class Metric:
 
     def __call__(self, tree: Tree, rows: Table) -> float:
         predictor, x = predictor_of(tree), recoded(rows, tree.schema.features)
-        answers: Any
-        if self.reads_probabilities:
-            answers = np.split(predictor.estimates(x), predictor.offsets[1:-1], axis=1)
-        else:
-            answers = (predictor.values(x) - (predictor.offsets[:-1] if tree.classes else 0)).T
+        if tree.answer.is_vector or (self.reads_probabilities and not tree.answer.classes):
+            raise ValueError(
+                f"{self.name} cannot score this objective's answers; use metric='loss'"
+            )
+        answers: Any = (
+            tree.answer.split(predictor.estimates(x))
+            if self.reads_probabilities
+            else predictor.choices(x).T
+        )
         targets = zip(rows.y.T, answers, strict=True)
         return float(np.mean([self.function(y, answer, rows.weight) for y, answer in targets]))
+
+
+@attrs.frozen
+class OwnLoss:
+    """The mean loss of an objective, by which trees grown with any other can be judged too."""
+
+    objective: Objective
+    record: ObjectiveRecord
+    name: ClassVar[str] = "loss"
+    higher_is_better: ClassVar[bool] = False
+
+    def __call__(self, tree: Tree, rows: Table) -> float:
+        wanted = rows.answer_for(self.record)
+        if (wanted.width, wanted.is_bare) != (tree.answer.width, tree.answer.is_bare):
+            raise ValueError(
+                f"the loss of {self.objective} cannot judge this tree's kind of answer"
+            )
+        return float(
+            mean_losses(tree, self.objective, rows, recoded(rows, tree.schema.features)).sum()
+        )
 
 
 @attrs.frozen
@@ -51,17 +79,23 @@ class OwnMetric:
     def __call__(self, tree: Tree, rows: Table) -> float:
         predictor, x = predictor_of(tree), recoded(rows, tree.schema.features)
         weighting = {} if (rows.weight == 1).all() else {"sample_weight": rows.weight}
-        truth = predictor.labels[rows.y + predictor.offsets[:-1]] if tree.classes else rows.y
         if self.reads_probabilities:
-            estimates, scores = predictor.estimates(x), []
-            for target, (first, end) in enumerate(pairwise(predictor.offsets)):
-                function = sklearn_metrics.for_classes(self.function, predictor.labels[first:end])
-                scores.append(function(truth[:, target], estimates[:, first:end], **weighting))
+            each = zip(
+                tree.answer.classes,
+                rows.y.T,
+                tree.answer.split(predictor.estimates(x)),
+                strict=True,
+            )
+            scores = []
+            for classes, y, estimates in each:
+                labels = np.array(classes.labels)
+                function = sklearn_metrics.for_classes(self.function, labels)
+                scores.append(function(labels[y], estimates, **weighting))
             return float(np.mean(scores))
-        answers = predictor.labels[predictor.values(x)] if tree.classes else predictor.values(x)
-        if truth.shape[1] == 1:
-            truth, answers = truth[:, 0], answers[:, 0]
-        return float(self.function(truth, answers, **weighting))
+        # An objective's own numbers are set beside the targets as its functions saw them.
+        as_given = tree.objective.gives == "targets"
+        truth = rows.answer_for(USUAL).present(rows.y) if as_given else Rows.everyone(rows).y
+        return float(self.function(truth, tree.answer.present(predictor.choices(x)), **weighting))
 
 
 def _accuracy(y: Any, answers: Any, weight: Floats) -> Any:
@@ -110,22 +144,45 @@ _NAMED = {
 }
 
 
+AnyMetric: TypeAlias = Metric | OwnLoss | OwnMetric
+
+
 def metric_for(
-    table: Table, metric: str | Callable[..., Any] | None, higher_is_better: bool | None
-) -> Metric | OwnMetric:
+    table: Table,
+    recipes: Collection[Learner],
+    metric: str | Callable[..., Any] | None,
+    higher_is_better: bool | None,
+) -> AnyMetric:
     """Return the metric that the arguments of `compare` stand for on one table."""
     if callable(metric):
-        return _own_metric(table, metric, higher_is_better)
+        return _own_metric(table, recipes, metric, higher_is_better)
+    if metric == "loss" or (metric is None and any(map(given_objective, recipes))):
+        _direction("loss", known=False, given=higher_is_better)
+        return _shared_loss(table, recipes)
     if metric is None:
-        metric = "accuracy" if table.classes else "r2"
+        metric = "accuracy" if table.task == "classification" else "r2"
     fitting = [name for name, known in _NAMED.items() if known.task == table.task]
-    check_choice(f"for {table.task}, a metric that is not a function", metric, fitting)
+    check_choice(f"for {table.task}, a metric that is not a function", metric, [*fitting, "loss"])
     _direction(metric, known=_NAMED[metric].higher_is_better, given=higher_is_better)
     return _NAMED[metric]
 
 
+def _shared_loss(table: Table, recipes: Collection[Learner]) -> OwnLoss:
+    own = (recipe.own_objective(table.task) for recipe in recipes if isinstance(recipe, Recipe))
+    first, *others = list(filter(None, own)) or [BY_TASK[table.task]]
+    if rival := next((other for other in others if other.loss != first.loss), None):
+        raise ValueError(
+            f"the recipes' objectives {first} and {rival} have different losses; "
+            "pass a metric that can judge both"
+        )
+    return OwnLoss(first, first.record_for(table))
+
+
 def _own_metric(
-    table: Table, function: Callable[..., Any], higher_is_better: bool | None
+    table: Table,
+    recipes: Collection[Learner],
+    function: Callable[..., Any],
+    higher_is_better: bool | None,
 ) -> OwnMetric:
     name = name_of(sklearn_metrics.unwrapped(function))
     known = sklearn_metrics.higher_is_better(function)
@@ -137,7 +194,8 @@ def _own_metric(
     )
     # A function that cannot score this table says so now, and not after every fit.
     with warnings.catch_warnings(action="ignore"), suppress(ArithmeticError):  # answers all alike
-        metric(cart(max_depth=0).fit(table), table)
+        objective = next(filter(None, map(given_objective, recipes)), None)
+        metric(cart(objective=objective, max_depth=0).fit(table), table)
     return metric
 
 

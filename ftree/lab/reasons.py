@@ -2,7 +2,7 @@
 
 import math
 from itertools import pairwise
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import attrs
 import numpy as np
@@ -14,9 +14,9 @@ from ftree.display.wording import label, printable
 from ftree.engine.sorting import midpoints
 from ftree.lab.pictures import Picture, score_curves
 from ftree.lab.trace import Contender
-from ftree.split.level import Level
-from ftree.split.row_scoring import cut_scores
-from ftree.split.scoring import Scorer
+from ftree.search.frontier import Frontier
+from ftree.search.row_scoring import cut_scores
+from ftree.search.scoring import Scorer
 from ftree.tree import Feature, Node, Path
 
 Reason: TypeAlias = Literal[
@@ -33,6 +33,13 @@ _VERDICTS: dict[Reason, str] = {
     "pruned": "is a leaf: pruning removed its split on {feature}",
     "rewritten": "has a split that the pruner set",
 }
+
+
+class Place(NamedTuple):
+    """Where a node was while it was grown."""
+
+    frontier: Frontier
+    node: int
 
 
 @attrs.frozen(repr=False)
@@ -53,7 +60,7 @@ class Account:
     stages: tuple[str, ...]
     columns: tuple[Contender, ...] = ()
     stage: str | None = None
-    _place: tuple[Level, int] | None = attrs.field(default=None, eq=False, kw_only=True)
+    _place: Place | None = attrs.field(default=None, eq=False, kw_only=True)
 
     @property
     def ties(self) -> tuple[str, ...]:
@@ -71,20 +78,20 @@ class Account:
 
         The column is by default the best ordered one. No limit on the branches' size applies.
         """
-        level, slots, column = self._rows_and_column(feature)
-        x = level.problem.table.x[level.members.rows[slots], column]
+        frontier, slots, column = self._rows_and_column(feature)
+        x = frontier.growth.table.x[frontier.members.rows[slots], column]
         order, known = x.argsort(kind="stable"), np.count_nonzero(x == x)
-        x, slots, scorer = x[order], slots[order], Scorer(criterion, level)
+        x, slots, scorer = x[order], slots[order], Scorer(criterion, frontier)
         cuts = np.flatnonzero(x[1:known] > x[: max(known - 1, 0)]) + 1
         if not len(cuts):
-            name = level.problem.names[column]
+            name = frontier.growth.names[column]
             raise ValueError(f"{name!r} has one value at this node, so no threshold; name another")
-        if level.problem.missing == "best_side" and known < len(slots):
+        if frontier.growth.missing == "best_side" and known < len(slots):
             ahead = len(slots) - known
             left = _scores(scorer, np.roll(slots, ahead), cuts + ahead)
             scores = np.maximum(left, _scores(scorer, slots, cuts))
         else:
-            weight = level.members.weight[slots]
+            weight = frontier.members.weight[slots]
             scores = _scores(scorer, slots[:known], cuts) * (weight[:known].sum() / weight.sum())
         return midpoints(x[cuts - 1], x[cuts]), scores
 
@@ -93,19 +100,21 @@ class Account:
         if not criteria or not all(map(callable, criteria)):
             example = "plot(criteria.gini_gain, feature='age')"
             raise TypeError(f"plot takes one or more criteria, as in {example}, got {criteria}")
-        level, _, column = self._rows_and_column(feature)
+        frontier, _, column = self._rows_and_column(feature)
         found = [self.curve(criterion, feature) for criterion in criteria]
         curves = [(name_of(c), scores) for c, (_, scores) in zip(criteria, found, strict=True)]
         place = f"the node {self.path}" if 0 < len(self.path) < 9 else f"depth {len(self.path)}"
         rows = wording.rows(self.grown.summary.weight)
         title = f"Score against threshold at {place if self.path else 'the root'}, on {rows}"
-        return score_curves(title, level.problem.table.schema.features[column], found[0][0], curves)
+        return score_curves(
+            title, frontier.growth.table.schema.features[column], found[0][0], curves
+        )
 
     def __repr__(self) -> str:
         weight, grown_weight = self.node.summary.weight, self.grown.summary.weight
         moved = self.grown_path != self.path or not math.isclose(weight, grown_weight)
         verdict = _VERDICTS[self.reason].format(
-            feature=label(getattr(self.grown, "feature", "")),
+            feature="".join(label(question.feature) for question in self.grown.questions[:1]),
             stage=printable(self.stage or ""),
             was="was" if moved else "is",
             varied="varied" if moved else "varies",
@@ -135,11 +144,12 @@ class Account:
             rows.append([label(column.feature), column.split, *figures, fate])
         return tables.plain(rows, numbers=range(2, 2 + len(spans)))
 
-    def _rows_and_column(self, feature: str | None) -> tuple[Level, Ints, int]:
+    def _rows_and_column(self, feature: str | None) -> tuple[Frontier, Ints, int]:
         if self._place is None:
             raise ValueError("an empty branch has no thresholds to score; ask about its parent")
-        level, node = self._place
-        features: tuple[Feature, ...] = level.problem.table.schema.features
+        frontier, node = self._place
+        starts = frontier.members.starts
+        features: tuple[Feature, ...] = frontier.growth.table.schema.features
         ordered = {f.name: i for i, f in enumerate(features) if f.kind != "nominal"}
         if not ordered:
             raise ValueError("thresholds need a column of numbers or dates, but all are nominal")
@@ -148,7 +158,7 @@ class Account:
             best = max(cut, key=_progress, default=None)
             feature = best.feature if best else next(iter(ordered))
         check_choice("feature, a column of numbers or dates,", feature, ordered)
-        return level, np.arange(*level.members.starts[node : node + 2]), ordered[feature]
+        return frontier, np.arange(starts[node], starts[node + 1]), ordered[feature]
 
 
 def _progress(column: Contender) -> tuple[Any, ...]:
@@ -160,7 +170,7 @@ def _progress(column: Contender) -> tuple[Any, ...]:
 def _scores(scorer: Scorer, slots: Ints, cuts: Ints) -> Floats:
     """Score sending left the first so many of some slots."""
     if isinstance(scorer.criterion, by_rows):
-        return cut_scores(scorer.criterion, scorer.level, slots.astype(np.uint32))[cuts - 1]
+        return cut_scores(scorer.criterion, scorer.frontier, slots.astype(np.uint32))[cuts - 1]
     stats, block = scorer.stats, cuts.searchsorted(np.arange(len(slots)), "right")
     sums = np.zeros((len(cuts) + 1, stats.width))
     np.add.at(sums, (block[:, None], stats.place[slots]), stats.amount[slots])

@@ -1,30 +1,31 @@
 """Finding where a node of a fitted tree was grown, and growing down to it again."""
 
 from collections.abc import Sequence
-from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import NamedTuple, Unpack
 
 import attrs
 import numpy as np
 
 from ftree.conventions import Ints, name_of
-from ftree.data import Table, training_table
+from ftree.data import ColumnsOrValues, Data, Table, TableOptions
 from ftree.display import wording
-from ftree.grow import root_level
-from ftree.lab.reasons import Account, Reason
-from ftree.lab.trace import follow, stages_of
+from ftree.display.conditions import phrases_of
+from ftree.grow import grow, root_frontier
+from ftree.lab.reasons import Account, Place, Reason
+from ftree.lab.trace import follow, named_steps
 from ftree.recipes import Recipe
+from ftree.recipes.fitting import table_for
 from ftree.split import Candidates
-from ftree.split.descent import descend
-from ftree.split.level import Level
-from ftree.split.pipelines import run_stage
-from ftree.tree import Leaf, Node, Path, Tree, fold, walk, with_children
-from ftree.tree.edit import node_at
-from ftree.tree.queries import features_of
+from ftree.tree import Leaf, Node, Path, Tree, node_at, preorder, walk
+from ftree.tree.paths import lineage
 
 
 def why(
-    data: Any, target: Any, recipe: Recipe, path: Sequence[int] = (), **options: Any
+    data: Data,
+    target: ColumnsOrValues,
+    recipe: Recipe,
+    path: Sequence[int] = (),
+    **options: Unpack[TableOptions],
 ) -> Account:
     """Explain the node at `path` of `fit(data, target, recipe, **options)`, by default the root.
 
@@ -47,77 +48,61 @@ def why(
             "ftree.cart(), ftree.c45(), ftree.id3() or your own, and a path in that recipe's tree. "
             "A tree of default() or optimal() has no such pipeline, but ftree.explain reads it"
         )
-    options["task"] = options.get("task") or recipe.task
-    table = training_table(data, target, **options)
-    tree, growths = _fit_with_origins(recipe, table)
-    line = _line_to(tree, path)
+    table = table_for([recipe], data, target, **options)
+    tree, growths = _fit(recipe, table)
+    *ancestors, node = lineage(tree, path)
     path = tuple(map(int, path))
-    growth, grown_path = _origin(line, path, growths)
-    grown_line = _line_to(growth.tree, grown_path)
-    node, grown = line[-1], grown_line[-1]
-    features, steps = features_of(tree), stages_of(recipe.split)
-    conditions = tuple(
-        f"{wording.label(split.feature)} {wording.conditions(split, features[split.feature], 4)[i]}"
-        for split, i in zip(line, path, strict=False)
+    growth = max(growths, key=lambda growth: _likeness(tree.root, growth.tree.root))
+    grown_path = _origin([*ancestors, node], path, growth.tree.root)
+    grown, steps = node_at(growth.tree, grown_path), named_steps(recipe.split)
+    account = Account(
+        reason=_reason(node, grown, "empty"),
+        path=path,
+        conditions=tuple(
+            f"{wording.label(split.feature)} {phrases_of(split, tree.schema)[step].text(4)}"
+            for split, step in zip(ancestors, path, strict=True)
+            if not isinstance(split, Leaf)
+        ),
+        node=node,
+        grown_path=grown_path,
+        grown=grown,
+        stages=tuple(step.name for step in steps),
     )
-    plain_node = fold(node, lambda n, children: _named(with_children(n, children), str))
-    facts = path, conditions, plain_node, grown_path, grown, tuple(name for name, _ in steps)
     if not grown.summary.weight:
-        return Account(_reason(node, grown, "empty"), *facts)
+        return account
 
-    level, position, winner = _replay(recipe, table, growth.rows, grown_line, grown_path)
-    if not level.open[position]:
-        closed: Reason = "under one row" if level.impure[position] else "pure"
-        return Account(_reason(node, grown, closed), *facts, place=(level, position))
-    columns, stage = follow(steps, level, position, winner)
+    place, winner = _replay(recipe, table, growth, grown_path)
+    if not place.frontier.open[place.node]:
+        closed: Reason = "under one row" if place.frontier.impure[place.node] else "pure"
+        return attrs.evolve(account, reason=_reason(node, grown, closed), place=place)
+    columns, stage = follow(steps, place.frontier, place.node, winner)
     reason = _reason(node, grown, "dropped" if stage else "no split")
     stage = stage if reason == "dropped" else None
-    return Account(reason, *facts, columns, stage, place=(level, position))
+    return attrs.evolve(account, reason=reason, columns=columns, stage=stage, place=place)
 
 
-def _reason(node: Any, grown: Any, as_grown: Reason) -> Reason:
+def _reason(node: Node, grown: Node, as_grown: Reason) -> Reason:
     if isinstance(node, Leaf):
         return as_grown if isinstance(grown, Leaf) else "pruned"
-    same = all(
-        getattr(node, f, 0) == getattr(grown, f, 0) for f in ("feature", "threshold", "groups")
-    )
-    return "split" if same else "rewritten"
+    return "split" if _ask_the_same(node, grown) else "rewritten"
 
 
-class _Growth(NamedTuple):
+def _ask_the_same(one: Node, other: Node) -> bool:
+    return one.questions[:1] == other.questions[:1]
+
+
+class _Grown(NamedTuple):
     tree: Tree
     rows: Ints
 
 
-class _Origin(str):
-    """A feature's name that says which grown split bore it.
-
-    Pruners copy, raise and regrow splits, and equal tests occur all over a tree, so no comparison
-    afterwards could tell where one came from.
-    """
-
-    growth: _Growth
-    node: Node
-
-
-def _named(node: Node, kind: Any) -> Any:
-    return node if isinstance(node, Leaf) else attrs.evolve(node, feature=kind(node.feature))
-
-
-def _fit_with_origins(recipe: Recipe, table: Table) -> tuple[Tree, list[_Growth]]:
+def _fit(recipe: Recipe, table: Table) -> tuple[Tree, list[_Grown]]:
     """Return the recipe's tree, and each tree that was grown on the way."""
     training, growths = recipe.training(table), []
 
     def regrow(rows: Ints) -> Tree:
-        growths.append(growth := _Growth(training.regrow(rows), rows))
-
-        def mark(split: Node, children: list[Node]) -> Node:
-            marked: Node = _named(with_children(split, children), _Origin)
-            if not isinstance(marked, Leaf):
-                vars(marked.feature).update(growth=growth, node=split)
-            return marked
-
-        return attrs.evolve(growth.tree, root=fold(growth.tree.root, mark))
+        growths.append(_Grown(training.regrow(rows), rows))
+        return growths[-1].tree
 
     tree = regrow(np.arange(len(table)))
     if recipe.prune is not None:
@@ -125,50 +110,65 @@ def _fit_with_origins(recipe: Recipe, table: Table) -> tuple[Tree, list[_Growth]
     return tree, growths
 
 
-def _line_to(tree: Tree, path: Sequence[int]) -> list[Any]:
-    """Return the nodes from the root to a path."""
-    node_at(tree, path)
-    return list(accumulate(path, lambda node, step: node.children[step], initial=tree.root))
+def _likeness(pruned: Node, grown: Node) -> tuple[bool, ...]:
+    """Rank the trees that a pruner may have started from."""
+    same_weight = bool(np.isclose(pruned.summary.weight, grown.summary.weight))
+    return same_weight, _asks_within(pruned, grown), pruned.summary == grown.summary
 
 
-def _origin(line: list[Any], path: Path, growths: list[_Growth]) -> tuple[_Growth, Path]:
-    """Return the tree in which the last node of a line was grown, and its path there."""
-    marks = [
-        (i, n.feature) for i, n in enumerate(line) if n.children and type(n.feature) is _Origin
-    ]
-    if marks:
-        depth, mark = marks[-1]
-        growth, split = mark.growth, mark.node
-    else:
-        growth = next((g for g in growths if g.tree.root.summary == line[0].summary), growths[0])
-        depth, split = 0, growth.tree.root
-    found = next(at for at, node in walk(growth.tree) if node is split)
-    for above, step in zip(line[depth:], path[depth:], strict=False):
-        if _reason(above, split, "pure") != "split":
+def _asks_within(pruned: Node, grown: Node) -> bool:
+    """Say whether every split of one subtree occurs in another."""
+    available = {node.questions[:1] for node in preorder(grown)}
+    return all(node.questions[:1] in available for node in preorder(pruned))
+
+
+def _origin(line: list[Node], path: Path, grown: Node) -> Path:
+    """Return where in a grown tree the last node of a pruned tree's line comes from."""
+    found: list[int] = []
+    for node, step in zip(line, (*path, None), strict=True):
+        if node.children and not _ask_the_same(node, grown):
+            below, grown = _raised(node, grown)
+            found += below
+        if step is None:
+            break
+        if not _ask_the_same(node, grown):
             raise ValueError(f"the node at {path} was never grown: the pruner made its parent")
-        found, split = (*found, step), split.children[step]
-    return growth, found
+        found.append(step)
+        grown = grown.children[step]
+    return tuple(found)
 
 
-def _replay(
-    recipe: Recipe, table: Table, rows: Ints, line: list[Any], path: Path
-) -> tuple[Level, int, int | None]:
-    """Return the level of a grown node, its position there, and the column that it splits on."""
-    level, node = root_level(recipe.problem(table), rows=rows), 0
-    for grown, step in zip(line, (*path, None), strict=True):
-        chosen = run_stage(recipe.split, Candidates.at_level(level))
-        chosen = chosen.where(chosen.proposed)
-        ours = chosen.where(chosen.node == node)
-        same_rows = np.isclose(level.totals.weight[node], grown.summary.weight)
-        if not same_rows or list(ours.feature) != ([grown.feature] if grown.children else []):
-            raise ValueError(
-                f"{name_of(recipe.split)} chose differently when run again, so it cannot be "
-                "replayed; give its random stages a seed, and let none keep state"
-            )
-        if step is not None:
-            level = descend(chosen)
-            assert level.above is not None
-            # Of a multiway split's children, only those with rows are in the next level.
-            filled = level.above.levels.get(int(chosen.node.searchsorted(node)))
-            node = int(level.above.children[node]) + (filled.index(step) if filled else step)
-    return level, node, int(ours.column[0]) if len(ours) else None
+def _raised(split: Node, grown: Node) -> tuple[Path, Node]:
+    """Return the descendant of a grown node that a split was raised from, or else that node.
+
+    The same question may be asked all over a tree. Raising takes a split with its subtrees, and
+    from the largest branch.
+    """
+    sources = [
+        (below, source)
+        for below, source in walk(grown)
+        if _ask_the_same(split, source) and all(map(_asks_within, split.children, source.children))
+    ]
+    weights = [source.summary.weight for _, source in sources]
+    return sources[len(weights) - 1 - int(np.argmax(weights[::-1]))] if sources else ((), grown)
+
+
+def _replay(recipe: Recipe, table: Table, grown: _Grown, path: Path) -> tuple[Place, int | None]:
+    """Grow a tree again. Return where one of its nodes was, and the column that it split on."""
+    seen: list[Candidates] = []
+
+    def keep(chosen: Candidates) -> None:
+        if chosen.frontier.depth == len(path):
+            seen.append(chosen)
+
+    again = grow(root_frontier(recipe.growth(table), rows=grown.rows), recipe.split, observer=keep)
+    if again != grown.tree:
+        raise ValueError(
+            f"{name_of(recipe.split)} chose differently when run again, so it cannot be "
+            "replayed; give its random stages a seed, and let none keep state"
+        )
+    (chosen,) = seen
+    columns = chosen.column[chosen.at(path)].tolist()
+    return Place(chosen.frontier, chosen.frontier.paths.index(path)), columns[
+        0
+    ] if columns else None

@@ -16,9 +16,14 @@ import attrs
 import numpy as np
 
 from ftree.conventions import Floats, Task, require
+from ftree.objectives.losses import Mistakes, SquaredError
+from ftree.objectives.summaries import ClosedForm
+from ftree.objectives.totals import Totals
+from ftree.objectives.usual import Mean, Shares
 from ftree.tree import (
+    Answer,
     Feature,
-    Label,
+    Groups,
     Leaf,
     Node,
     NominalSplit,
@@ -32,8 +37,8 @@ from ftree.tree import (
     Tree,
     with_children,
 )
-from ftree.tree.routes import Groups, Surrogate
-from ftree.tree.schema import Costs, choose_class
+from ftree.tree.model import USUAL
+from ftree.tree.routes import Surrogate
 
 if TYPE_CHECKING:
     from hypothesis import strategies as st
@@ -151,7 +156,9 @@ def trees(
         every = range(len(classes[0]))
         matrix = tuple(tuple(draw(st.integers(1, 5)) * (i != j) for j in every) for i in every)
     schema = Schema(features, names, matrix)
-    root = _Builder(draw, schema, classes, routes).root(draw(_sizes(splits)))
+    root = _Builder(draw, schema, Answer.of(schema, list(map(tuple, classes)), USUAL), routes).root(
+        draw(_sizes(splits))
+    )
     return Tree(root, classes[0] if len(classes) == 1 else classes, schema)
 
 
@@ -165,7 +172,7 @@ class _Builder:
 
     draw: st.DrawFn
     schema: Schema
-    classes: list[list[Label]]
+    answer: Answer
     routes: Sequence[str]
 
     def root(self, splits: int) -> Node:
@@ -186,33 +193,36 @@ class _Builder:
         return self.draw(st.sampled_from(choices))
 
     def leaf(self, may_be_empty: bool) -> Leaf:
-        if not self.classes:
+        none, answer = np.empty((1, 0)), self.answer
+        if not answer.classes:
             weight = self.pick(_WEIGHTS if may_be_empty else _WEIGHTS[2:])
-            means = [self.draw(st.integers(-999, 999)) / 7 for _ in self.schema.targets]
-            return Leaf(Summary(weight, _single(means), (), weight * self.pick(_WEIGHTS)))
-        first = np.array([self.pick(_WEIGHTS) for _ in self.classes[0]])
-        if not may_be_empty and not first.any():
-            first[0] = 1
+            means = [self.draw(st.integers(-999, 999)) / 7 for _ in answer.parts]
+            return Leaf(Summary(weight, answer.pack(means), (), weight * self.pick(_WEIGHTS)))
+        first, *others = answer.classes
+        counts = np.array([self.pick(_WEIGHTS) for _ in first.labels])
+        if not may_be_empty and not counts.any():
+            counts[0] = 1
         # The other targets class the same rows differently.
-        others = [
-            np.bincount([self.pick(range(len(labels))) for _ in first], first, len(labels))
-            for labels in self.classes[1:]
+        more = [
+            np.bincount([self.pick(range(o.width)) for _ in counts], counts, o.width)
+            for o in others
         ]
-        return Leaf(_class_summary([first, *others], self.classes, self.schema.costs))
+        side_by_side = np.concatenate([counts, *more])[None]
+        return Leaf(self.summary(Totals(counts.sum(keepdims=True), side_by_side, none, none)))
 
-    def total(self, parts: list[Summary]) -> Summary:
-        if self.classes:
-            each = [[p.counts] if len(self.classes) == 1 else p.counts for p in parts]
-            sums = [np.sum(target, axis=0) for target in zip(*each, strict=True)]
-            return _class_summary(sums, self.classes, self.schema.costs)
-        weights = np.array([part.weight for part in parts])
-        means = np.array([part.value for part in parts]).reshape(len(parts), -1)
-        mean = weights @ means / weights.sum()
-        risk = sum(part.risk for part in parts) + (weights @ (means - mean) ** 2).sum()
-        return Summary(weights.sum(), _single(mean.tolist()), (), risk)
+    def summary(self, totals: Totals) -> Summary:
+        form = (
+            ClosedForm(Shares(), Mistakes())
+            if totals.counts.size
+            else ClosedForm(Mean(), SquaredError())
+        )
+        (summary,) = self.answer.summaries(form.summarise(totals, self.answer))
+        return summary
 
     def split(self, feature: Feature, children: list[Node]) -> Node:
-        summary = self.total([child.summary for child in children])
+        summary = self.summary(
+            Totals.of_summaries([c.summary for c in children], self.answer).pooled()
+        )
         route = self.route(len(children))
         node: Node
         if feature.is_categorical:
@@ -251,17 +261,6 @@ class _Builder:
                 below, above = self.draw(st.permutations(range(width)))[:2]
                 tests.append(ThresholdSurrogate(feature.name, self.cut(feature), below, above))
         return Surrogates(tests, self.pick([*range(width), None]))
-
-
-def _single(per_target: Sequence[Any]) -> Any:
-    return per_target[0] if len(per_target) == 1 else per_target
-
-
-def _class_summary(sums: list[Any], classes: list[list[Label]], costs: Costs | None) -> Summary:
-    chosen = [int(choose_class(weights, costs)) for weights in sums]
-    values = [labels[i] for labels, i in zip(classes, chosen, strict=True)]
-    risk = sum(np.delete(weights, i).sum() for weights, i in zip(sums, chosen, strict=True))
-    return Summary(sums[0].sum(), _single(values), _single(sums), risk)
 
 
 def _inherit(child: Node, parent: Summary) -> Node:

@@ -1,20 +1,18 @@
 """Following one node's columns through the stages of a pipeline."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
-from toolz.functoolz import Compose
 
 from ftree.conventions import name_of, tied_with
-from ftree.display import wording
-from ftree.engine.sorting import midpoints
-from ftree.split import Candidates, Stage, pipeline, reading
-from ftree.split.level import Level
+from ftree.display.conditions import level_set, phrases
+from ftree.search.frontier import Frontier
+from ftree.split import Candidates, Stage
 from ftree.split.narrowing import divisible
-from ftree.tree import Leaf, Summary, ThresholdSplit
-from ftree.tree.routes import Groups
+from ftree.split.pipelines import stages_in
+from ftree.tree import Cut, Grouping, Groups
 
 _LISTED = 3  # levels of a group, or groups of a split
 
@@ -42,22 +40,25 @@ class Contender:
         return next((score for score in reversed(self.scores) if score is not None), None)
 
 
-def stages_of(stage: Stage) -> list[tuple[str, Stage]]:
-    """Return the named steps of a stage, with pipelines and compositions opened up."""
-    steps: list[tuple[str, Stage]] = []
-    pending = [stage]
-    while pending:
-        stage = pending.pop()
-        if isinstance(stage, pipeline):
-            pending += reversed(stage.stages)
-        elif isinstance(stage, Compose):
-            pending += reversed([stage.first, *stage.funcs])
-        else:
-            name = name_of(stage)
-            steps.append(
-                (f"lambda at step {len(steps) + 1}" if name == "<lambda>" else name, stage)
-            )
-    return steps
+class Step(NamedTuple):
+    name: str
+    stage: Stage
+
+
+def named_steps(stage: Stage) -> list[Step]:
+    steps = [Step(name_of(inner), inner) for inner in stages_in(stage)]
+    return [
+        step._replace(name=f"lambda at step {i}") if step.name == "<lambda>" else step
+        for i, step in enumerate(steps, start=1)
+    ]
+
+
+class _Ending(NamedTuple):
+    """The step that put a column out, whether a limit was to blame, and the stage to name."""
+
+    step: int
+    by_limit: bool
+    stage: str | None
 
 
 @attrs.define
@@ -73,50 +74,47 @@ class _Course:
 
 
 def follow(
-    steps: Sequence[tuple[str, Stage]], level: Level, node: int, winner: int | None
+    steps: Sequence[Step], frontier: Frontier, node: int, winner: int | None
 ) -> tuple[tuple[Contender, ...], str | None]:
     """Return each column's course at an open node, and the stage that had the last word.
 
     `winner` is the column that the real fit chose there. The stage is None if no column varies.
     """
-    courses = _run(steps, level, node, watch=True)
+    courses = _run(steps, frontier, node, watch=True)
     if any((course.dropped_at is None) != (i == winner) for i, course in enumerate(courses)):
         # The pipeline promised `node_best` and then passed over the best, so the skipping mattered.
-        watched, courses = courses, _run(steps, level, node, watch=False)
+        watched, courses = courses, _run(steps, frontier, node, watch=False)
         for course, fuller in zip(courses, watched, strict=True):
             course.proposal = course.proposal or fuller.proposal
-    start = Candidates.at_level(level)
+    start = Candidates.starting(frontier)
     varies = divisible(start.where(start.node == node))
-    contenders, last = [], (-1, False, None)
-    for name, course, can_split in zip(level.problem.names, courses, varies, strict=True):
+    contenders, last = [], _Ending(-1, False, None)
+    for name, course, can_split in zip(frontier.growth.names, courses, varies, strict=True):
         at, tied = course.dropped_at, False
         blamed = course.limit_binds and course.proposal is None
-        stage: Any = None if at is None else course.limited_by if blamed else steps[at][0]
+        stage: Any = None if at is None else course.limited_by if blamed else steps[at].name
         if at is not None and winner is not None:
             ours, theirs = course.scores[at], courses[winner].scores[at]
             tied = ours is not None and theirs is not None and _equal(ours, theirs)
         if at is not None and (can_split or course.proposal):
-            last = max(last, (at, blamed, stage), key=lambda ending: ending[:2])
-        text, test = "(none proposed)" if can_split else "(one value only)", dict[str, Any]()
-        if course.proposal:
-            text, test = _describe(course.proposal)
-        contenders.append(Contender(name, text, tuple(course.scores), stage, tied, **test))
-    return tuple(contenders), last[2]
+            last = max(last, _Ending(at, blamed, stage), key=lambda end: (end.step, end.by_limit))
+        text = "(none proposed)" if can_split else "(one value only)"
+        contender = Contender(name, text, tuple(course.scores), stage, tied)
+        contenders.append(_with_split(contender, course.proposal) if course.proposal else contender)
+    return tuple(contenders), last.stage
 
 
 def _equal(one: float, other: float) -> bool:
     return bool(min(one, other) >= tied_with(np.array(max(one, other))))
 
 
-def _run(steps: Sequence[tuple[str, Stage]], level: Level, node: int, watch: bool) -> list[_Course]:
-    """Run the steps on the whole level, since one node's fate may depend on the others."""
-    courses = [_Course([None] * len(steps)) for _ in level.problem.names]
-    value: Any = Candidates.at_level(level)
+def _run(steps: Sequence[Step], frontier: Frontier, node: int, watch: bool) -> list[_Course]:
+    """Run the steps on the whole depth, since one node's fate may depend on the others."""
+    courses = [_Course([None] * len(steps)) for _ in frontier.growth.names]
+    value: Any = Candidates.starting(frontier)
     for i, (name, stage) in enumerate(steps):
         given, inner = value, list[Candidates]()
-        level.witnessed = inner if watch else None
-        value = stage(given)
-        level.witnessed = None
+        value = stage(_watched(given, inner.append if watch else None))
         if not isinstance(value, Candidates):  # a composition may pass anything along
             continue
         # A plain function may propose, score and choose all at once; `inner` has what it saw.
@@ -137,6 +135,10 @@ def _run(steps: Sequence[tuple[str, Stage]], level: Level, node: int, watch: boo
     return courses
 
 
+def _watched(value: object, observer: Callable[[Candidates], None] | None) -> Any:
+    return attrs.evolve(value, observer=observer) if isinstance(value, Candidates) else value
+
+
 def _entries(values: list[object], node: int) -> Iterator[Candidates]:
     for c in values:
         if isinstance(c, Candidates):
@@ -150,27 +152,23 @@ def _proposed_without_limits(stage: Stage, given: object, node: int) -> list[int
     limited = (given.node == node) & ~given.proposed & (given.min_weight > 0)
     if not limited.any():
         return []
-    found = stage(attrs.evolve(given, min_weight=given.min_weight * ~limited))
+    found = stage(attrs.evolve(given, min_weight=given.min_weight * ~limited, observer=None))
     columns = found.column[(found.node == node) & found.proposed]
     return list(np.intersect1d(columns, given.column[limited]))
 
 
-def _describe(entry: Candidates) -> tuple[str, dict[str, Any]]:
-    feature = entry.level.problem.table.schema.features[entry.column[0]]
-    if not entry.nominal[0]:
-        low, high = reading.neighbours(entry, entry.spans)
-        cut, leaf = float(midpoints(low, high)[0]), Leaf(Summary(0, 0))
-        if feature.kind == "ordered":
-            return f"<= {wording.cut_point(cut, feature)}", {"groups": feature.groups_at(cut)}
-        test = ThresholdSplit(
-            feature.name, cut, leaf, leaf, leaf.summary, 1, neighbours=(low[0], high[0])
-        )
-        return wording.conditions(test, feature)[0], {"threshold": cut}
-    subsets, levels = reading.nominal_branches(entry)
-    groups = subsets[0] if subsets else tuple((feature.levels[code],) for code in levels[0])
-    texts = [
-        wording.membership(group, _LISTED).partition(" ")[2] if group else "missing"
-        for group in groups[:_LISTED]
-    ]
-    more = [f"… {len(groups) - _LISTED:,} more"] * (len(groups) > _LISTED)
-    return " | ".join(texts + more), {"groups": groups}
+def _with_split(contender: Contender, entry: Candidates) -> Contender:
+    (question,), feature = entry.proposals.questions(), entry.proposals.feature(0)
+    match question:
+        case Cut(threshold=threshold):
+            left, _ = phrases(question, feature, branches=2, missing=1)
+            return attrs.evolve(contender, split=left.text(), threshold=threshold)
+        case Grouping(groups=groups):
+            first, *_ = phrases(question, feature, len(groups))
+            texts = [
+                level_set(group, _LISTED) if group else "missing" for group in groups[:_LISTED]
+            ]
+            more = [f"… {len(groups) - _LISTED:,} more"] * (len(groups) > _LISTED)
+            text = first.text() if first.bound else " | ".join(texts + more)
+            return attrs.evolve(contender, split=text, groups=groups)
+    return contender

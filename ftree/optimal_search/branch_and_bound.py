@@ -50,7 +50,7 @@ class Search:
 
         Once the search is `cut_short`, that is only the cheapest that was found.
         """
-        price, noise = rows.problem.price, rows.problem.noise
+        price, noise = rows.table.price, rows.table.noise
         self._spend(_VISIT + 20 * len(rows.members))
         leaf = Plan(rows.leaf_cost) if rows.leaf_cost < limit else None
         limit = min(limit, rows.leaf_cost - noise)
@@ -81,21 +81,40 @@ class Search:
         return self.cut_short
 
     def _two_levels(self, rows: Subset, best: Plan) -> Plan:
-        problem, errors = rows.problem, rows.stump_errors
+        table, errors = rows.table, rows.stump_errors
         turns = errors.argsort(kind="stable")
-        classes = rows.slots, problem.weight, len(rows.counts), rows.counts[0]
-        given = *rows.views, turns, errors, *classes, problem.price, problem.noise
+        views, classes, commonest = rows.views, len(rows.counts), rows.counts[0]
         state = np.array([best.cost, best.rank, best.view, best.cut, 0, 0, 0])
         ends = np.empty(depth_two.STACK, np.int64)
         lefts, rights = np.empty((2, depth_two.STACK, len(turns) + 1), np.int64)
         toll = min(1 + len(rows.members) // 100_000, 8)  # so many rows outgrow the caches
         while state[depth_two.TURN] < len(turns) and not self._must_stop():
             allowance = 1 + int(min(_PAUSE, self.budget - self.steps) / toll)
-            self._spend(toll * depth_two.best_root(*given, allowance, state, ends, lefts, rights))
-        return Plan(*state[: depth_two.TURN].tolist())
+            steps = depth_two.best_root(
+                views.rows,
+                views.keys,
+                views.nominal,
+                views.ranks,
+                turns,
+                errors,
+                rows.slots,
+                table.weight,
+                classes,
+                commonest,
+                table.price,
+                table.noise,
+                allowance,
+                state,
+                ends,
+                lefts,
+                rights,
+            )
+            self._spend(toll * steps)
+        cost, rank, view, cut = state[: depth_two.TURN].tolist()
+        return Plan(cost, rank, view, cut)
 
     def _deeper(self, rows: Subset, depth: int, best: Plan) -> Plan:
-        limit = best.cost - rows.problem.noise
+        limit = best.cost - rows.table.noise
         generous = limit + _margin(rows, limit, limit)
         shallower = self.solve(rows, depth - 1, generous)
         if shallower and shallower.cost < limit:
@@ -112,15 +131,15 @@ class Search:
         Each cut has a lower bound for either side. More rows never cost less, and taking rows
         away saves at most their weight; with all the rows, a side would cost at least `whole`.
         """
-        problem, nominal = rows.problem, rows.views.nominal[view]
-        cuts, on_left = rows.cuts(view, problem.weight)
+        table, nominal = rows.table, rows.views.nominal[view]
+        cuts, on_left = rows.cuts(view, table.weight)
         ranks = rows.views.ranks[view] + 2 * cuts
-        lefts = np.maximum(problem.price, whole - (sum(rows.counts) - on_left))
-        rights = np.maximum(problem.price, whole - on_left)
+        lefts = np.maximum(table.price, whole - (sum(rows.counts) - on_left))
+        rights = np.maximum(table.price, whole - on_left)
         untried = np.ones(len(cuts), np.bool_)
         while len(cuts):
             self._spend(_VISIT + 10 * len(rows.members))
-            limits = depth_two.to_beat(best.cost, best.rank, ranks, problem.noise)
+            limits = depth_two.to_beat(best.cost, best.rank, ranks, table.noise)
             hopeful = untried & (lefts + rights < limits)
             first = hopeful.argmax()
             if not hopeful[first] or self._must_stop():
@@ -144,7 +163,7 @@ class Search:
         self, sides: tuple[Subset, Subset], depth: int, limit: int, margin: int, costs: list[int]
     ) -> list[Plan | None]:
         """Solve both sides, unless together they reach the limit. Raise the bounds in `costs`."""
-        price, lightest = sides[0].problem.price, sides[0].problem.lightest
+        price, lightest = sides[0].table.price, sides[0].table.lightest
         plans: list[Plan | None] = [None, None]
         order = (0, 1) if len(sides[0].members) <= len(sides[1].members) else (1, 0)
 
@@ -167,30 +186,30 @@ class Search:
 
 def best_stump(rows: Subset) -> Plan:
     """Return the cheapest tree of one or two leaves."""
-    problem, leaf = rows.problem, Plan(rows.leaf_cost)
+    table, leaf = rows.table, Plan(rows.leaf_cost)
     if len(rows.counts) < 2 or not len(errors := rows.stump_errors):
         return leaf
-    if 2 * problem.price + errors.min() >= leaf.cost - problem.noise:
+    if 2 * table.price + errors.min() >= leaf.cost - table.noise:
         return leaf
-    tied = errors.min() + problem.noise
+    tied = errors.min() + table.noise
     (views,) = (errors <= tied).nonzero()
     columns = column_of(rows.views.ranks[views])
     stumps = []
     for view in views[columns == columns[0]].tolist():
         left = right = np.zeros(1, np.int64)
         for place, count in enumerate(rows.counts):
-            cuts, sent = rows.cuts(view, np.where(rows.slots >> 1 == place, problem.weight, 0))
+            cuts, sent = rows.cuts(view, np.where(rows.slots >> 1 == place, table.weight, 0))
             left, right = np.maximum(left, sent), np.maximum(right, count - sent)
         wrong = sum(rows.counts) - left - right
         for at in (wrong <= tied).nonzero()[0][:1]:  # none, if a twin's best is "is missing"
-            cost, rank = 2 * problem.price + wrong[at], rows.views.ranks[view] + 2 * cuts[at]
+            cost, rank = 2 * table.price + wrong[at], rows.views.ranks[view] + 2 * cuts[at]
             stumps.append(Plan(int(cost), int(rank), view, int(cuts[at]), _TWO_LEAVES))
     return min(stumps, key=lambda stump: stump.rank)
 
 
 def _floor(rows: Subset, depth: int) -> int:
     """Bound the cost of any split: at best, each leaf takes the whole of a class."""
-    price, leaves = rows.problem.price, 1 << depth
+    price, leaves = rows.table.price, 1 << depth
     further = sum(min(count, price) for count in rows.counts[2:leaves])
     return 2 * price + further + sum(rows.counts[leaves:])
 
@@ -200,4 +219,4 @@ def _margin(rows: Subset, limit: int, spread: int) -> int:
 
     Where not one error can be afforded, a limit is a number of leaves, and is best kept tight.
     """
-    return min(spread, limit) if limit > rows.problem.lightest else 0
+    return min(spread, limit) if limit > rows.table.lightest else 0

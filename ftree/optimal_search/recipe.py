@@ -12,22 +12,26 @@ from ftree.conventions import Floats, Mask, PrintsAsCode, Range, Task
 from ftree.data import Table
 from ftree.data.notices import warn
 from ftree.engine.sorting import midpoints
+from ftree.objectives.usual import BY_TASK
 from ftree.optimal_search.branch_and_bound import Plan, Search, best_stump
 from ftree.optimal_search.subsets import Subset, column_of, prepare
+from ftree.prediction.resummary import resummarise
 from ftree.recipes.presets import cart
-from ftree.routing import resummarise
 from ftree.tree import (
+    Cut,
+    Grouping,
     Leaf,
     Node,
     NominalSplit,
     Schema,
     Split,
     Summary,
-    ThresholdSplit,
     Tree,
     preorder,
+    split_on,
     with_children,
 )
+from ftree.tree.questions import question_at
 
 DEEPEST = 20
 """The highest `max_depth`. It bounds every recursion of the search."""
@@ -72,7 +76,7 @@ class optimal(PrintsAsCode):
         # Improving ever taller subtrees keeps a good tree in hand, whenever the budget ends.
         cost, root = rows.leaf_cost, cart(max_depth=depth).fit(table).root
         for height in range(1, depth + 1):
-            progress.height, progress.cost = height, math.ldexp(cost, -rows.problem.shift)
+            progress.height, progress.cost = height, math.ldexp(cost, -rows.table.shift)
             if not search.cut_short:
                 cost, root = builder.improve(root, rows, depth, height)
         # What is left of CART's tree may owe its lead to a split that this recipe does not allow.
@@ -82,13 +86,13 @@ class optimal(PrintsAsCode):
                 root = builder.build(plan, rows)
         if search.cut_short:
             found = "the best tree that it found"
-            if cost < rows.problem.lightest:
+            if cost < rows.table.lightest:
                 found = "a tree with no errors, though one with fewer leaves may exist"
             warn(
                 f"the tree is not proven optimal: the search used its budget of {self.budget:g} "
                 f"steps, and returns {found}; raise budget or lower max_depth"
             )
-        return resummarise(Tree(root, table.classes[0], table.schema), table)
+        return resummarise(Tree(root, table.classes[0], table.schema), table, BY_TASK[self.task])
 
 
 def _between(low: Floats, high: Floats) -> float:
@@ -96,9 +100,10 @@ def _between(low: Floats, high: Floats) -> float:
 
 
 def _has_subsets(node: Node, schema: Schema) -> bool:
-    if not isinstance(node, NominalSplit) or min(map(len, node.groups)) < 2:
-        return False
-    return any(f.name == node.feature and f.kind == "nominal" for f in schema.features)
+    match node:
+        case NominalSplit(feature, groups) if schema.by_name[feature].kind == "nominal":
+            return min(map(len, groups)) > 1
+    return False
 
 
 @attrs.define
@@ -113,7 +118,11 @@ class _Progress:
             self.due = now + _BETWEEN_REPORTS
             _log.info(
                 "%s: searching depth %d for a cost below %g, after %.2g of %g steps",
-                *(self.recipe, self.height, round(self.cost, 3), steps, self.recipe.budget),
+                self.recipe,
+                self.height,
+                round(self.cost, 3),
+                steps,
+                self.recipe.budget,
             )
 
 
@@ -134,7 +143,7 @@ class _Builder:
 
         Return the cost too. `depth` more levels are allowed below the node.
         """
-        noise = rows.problem.noise
+        noise = rows.table.noise
         best: tuple[int, Node] = rows.leaf_cost, Leaf(self.blank)
         if not isinstance(node, Leaf):
             sides = rows.divide(self._goes_left(node, rows))
@@ -159,29 +168,27 @@ class _Builder:
         if np.isnan(low).any() or np.isnan(high).any():
             missing = int(np.isnan(high).any())
         else:
-            missing = int(sum(sides[1].counts) > sum(sides[0].counts) + rows.problem.noise)
+            missing = int(sum(sides[1].counts) > sum(sides[0].counts) + rows.table.noise)
         is_missing = np.isnan(high).all()
         if feature.kind == "nominal":
             first = feature.levels if is_missing else (feature.levels[int(np.nanmin(low))],)
             chosen = set(first)
             rest = [level for level in feature.levels if level not in chosen]
-            return NominalSplit(feature.name, (first, rest), (left, right), self.blank, missing)
+            return split_on(
+                Grouping(feature.name, (first, rest)), (left, right), self.blank, missing
+            )
         threshold = math.inf if is_missing else _between(low, high)
-        if feature.kind == "ordered":
-            groups = feature.groups_at(threshold)
-            return NominalSplit(feature.name, groups, (left, right), self.blank, missing)
-        return ThresholdSplit(feature.name, threshold, left, right, self.blank, missing)
+        return split_on(question_at(feature, threshold), (left, right), self.blank, missing)
 
     def _values(self, column: int, rows: Subset) -> Floats:
-        return np.asarray(self.table.x[rows.problem.source[rows.members], column])
+        return np.asarray(self.table.x[rows.table.source[rows.members], column])
 
     def _goes_left(self, split: Split, rows: Subset) -> Mask:
-        features = self.table.schema.features
-        column = [feature.name for feature in features].index(split.feature)
-        values = self._values(column, rows)
-        if isinstance(split, ThresholdSplit):
-            left = values <= split.threshold
-        else:
-            group = set(split.groups[0])
-            left = np.isin(values, np.flatnonzero([v in group for v in features[column].levels]))
+        schema = self.table.schema
+        values = self._values(schema.positions[split.feature], rows)
+        match split.question:
+            case Cut(threshold=threshold):
+                left = values <= threshold
+            case Grouping(feature, groups):
+                left = np.isin(values, [schema.by_name[feature].codes[v] for v in groups[0]])
         return np.where(np.isnan(values), split.missing == 0, left)

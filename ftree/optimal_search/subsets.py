@@ -35,7 +35,7 @@ def column_of(rank: Any) -> Any:
 
 
 @attrs.frozen(eq=False)
-class Problem:
+class DistinctRows:
     """The distinct rows of a table, and the cost of a tree on them.
 
     `source` is each row's position in the table. A weight of 1 there is 2**`shift` here.
@@ -54,17 +54,17 @@ class Problem:
 
 @attrs.frozen(eq=False, slots=False)
 class Subset:
-    """Some of a problem's rows, in rising order, and the views of a set that includes them."""
+    """Some of the distinct rows, in rising order, and the views of a set that includes them."""
 
-    problem: Problem
+    table: DistinctRows
     members: Ints
     wider: Views
 
     @cached_property
     def _by_label(self) -> Ints:
-        labels = self.problem.labels[self.members]
+        labels = self.table.labels[self.members]
         counts = np.zeros(labels.max() + 1, np.int64)
-        np.add.at(counts, labels, self.problem.weight[self.members])
+        np.add.at(counts, labels, self.table.weight[self.members])
         return counts
 
     @cached_property
@@ -76,19 +76,19 @@ class Subset:
     def slots(self) -> Unsigned:
         """For each member, twice the position of its class in `counts`."""
         place = (-self._by_label).argsort().argsort()
-        slots = np.empty(len(self.problem.weight), np.uint32)
-        slots[self.members] = 2 * place[self.problem.labels[self.members]]
+        slots = np.empty(len(self.table.weight), np.uint32)
+        slots[self.members] = 2 * place[self.table.labels[self.members]]
         return slots
 
     @property
     def leaf_cost(self) -> int:
-        return self.problem.price + sum(self.counts[1:])
+        return self.table.price + sum(self.counts[1:])
 
     @cached_property
     def views(self) -> Views:
         """The views that can split these rows."""
         wider = self.wider
-        inside = np.zeros(len(self.problem.weight), np.uint32)
+        inside = np.zeros(len(self.table.weight), np.uint32)
         inside[self.members] = 1
         rows, keys = np.empty((2, len(wider.rows), len(self.members)), np.uint32)
         kept = np.empty(len(rows), np.int64)
@@ -101,21 +101,27 @@ class Subset:
         """The errors of the best stump in each view."""
         errors = np.full(len(self.views.rows), sum(self.counts))
         depth_two.stump_errors(
-            *self.views[:3], self.slots, self.problem.weight, len(self.counts), errors
+            self.views.rows,
+            self.views.keys,
+            self.views.nominal,
+            self.slots,
+            self.table.weight,
+            len(self.counts),
+            errors,
         )
         return errors
 
     def divide(self, left: Mask) -> tuple["Subset", "Subset"]:
         """Return the members that a mask marks, and the others."""
         return (
-            Subset(self.problem, self.members[left], self.views),
-            Subset(self.problem, self.members[~left], self.views),
+            Subset(self.table, self.members[left], self.views),
+            Subset(self.table, self.members[~left], self.views),
         )
 
     def split(self, view: int, cut: int) -> tuple["Subset", "Subset"]:
         """Return the rows that a cut sends left, and the others."""
         rows, keys, nominal, _ = self.views
-        left = np.empty(len(self.problem.weight), np.bool_)
+        left = np.empty(len(self.table.weight), np.bool_)
         left[rows[view]] = depth_two.goes_left(keys[view], cut, nominal[view])
         return self.divide(left[self.members])
 
@@ -150,8 +156,8 @@ def prepare(
     _, source, group = np.unique(group, return_index=True, return_inverse=True)
     merged = np.zeros(len(source), np.int64)
     np.add.at(merged, group, whole)
-    problem = Problem(source, labels[source], merged, int(merged.min()), shift, noise, price)
-    return Subset(problem, np.arange(len(source)), _views(x, nominal, source))
+    table = DistinctRows(source, labels[source], merged, int(merged.min()), shift, noise, price)
+    return Subset(table, np.arange(len(source)), _views(x, nominal, source))
 
 
 def _views(x: Floats, nominal: Sequence[bool], source: Ints) -> Views:

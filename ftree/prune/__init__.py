@@ -1,9 +1,11 @@
-"""Pruners: `pruner(tree, training=None)` returns a smaller tree that shares what it left alone."""
+"""Pruners: `pruner(tree, training=None)` returns a simpler tree that shares what it left alone."""
 
 from ftree.prune.complexity import PathStep, cost_complexity, cost_complexity_path
+from ftree.prune.contract import Pruner, Training
 from ftree.prune.pessimistic import error_based
+from ftree.prune.pipelines import pipeline
+from ftree.prune.shrinkage import shrink
 from ftree.prune.simple import collapse, merge_leaves, to_size
-from ftree.prune.support import Pruner, Training
 from ftree.prune.validated import ValidatedStep, cross_validated, reduced_error
 
 __all__ = [
@@ -17,6 +19,8 @@ __all__ = [
     "cross_validated",
     "error_based",
     "merge_leaves",
+    "pipeline",
     "reduced_error",
+    "shrink",
     "to_size",
 ]

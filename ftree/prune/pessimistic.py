@@ -1,8 +1,8 @@
 """C4.5's pruning, by a pessimistic estimate of the errors (Quinlan, 1993)."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 from statistics import NormalDist
+from typing import NamedTuple
 
 import attrs
 import numpy as np
@@ -11,13 +11,13 @@ from ftree.conventions import Floats, Ints, Mask, PrintsAsCode, Range
 from ftree.data import Table
 from ftree.engine.members import Members, count_classes
 from ftree.engine.ragged import last_best_in, ranges, starts_of
-from ftree.engine.traversal import ELDEST, WIDTH
+from ftree.engine.traversal import ELDEST, WIDTH, step_down
+from ftree.objectives.recorded import counts_mistakes
+from ftree.prediction import predictor_of
+from ftree.prediction.resummary import resummarise
+from ftree.prune.contract import Training, cheapest_cuts, cut_back, required
 from ftree.prune.simple import collapse
-from ftree.prune.support import Training, cheapest_cuts, cut_back, required
-from ftree.routing import ROOT, plan_of, resummarise, step_down
-from ftree.summaries import class_offsets, tree_for
-from ftree.tree import Leaf, Node, Tree, with_children
-from ftree.tree.schema import Costs, choose_class
+from ftree.tree import Answer, Node, Tree, flatten, link
 
 _SLACK = 0.1 + 1e-6  # estimated errors by which the smaller tree is favoured, as in J48
 
@@ -35,32 +35,44 @@ class error_based(PrintsAsCode):
 
     def __call__(self, tree: Tree, training: Training | None = None) -> Tree:
         tree = collapse()(tree)
-        if not tree.classes:
-            raise ValueError(f"{self} needs classes, got a regression; use prune.cross_validated()")
+        if not counts_mistakes(tree):
+            raise ValueError(
+                f"{self} needs classes that are judged by wrong labels, got a regression or "
+                "another objective; use prune.cross_validated(), which goes by any loss"
+            )
         if self.subtree_raising:
             training = required(self, tree, training, ", or set subtree_raising=False")
-            raised = tree_for(training.table, _Raising(self, tree, training.table).pruned())
-            return resummarise(raised, training.table, training.leaf)
-        plan = plan_of(tree)
-        as_leaf = self.estimate(plan.counts, class_offsets(plan.classes), tree.schema.costs)
+            table, root = training.table, _Raising(self, tree, training.table).pruned()
+            return resummarise(table.tree(root, tree.objective), table, training.objective)
+        as_leaf = self.estimate(flatten(tree).counts, tree.answer)
         return cut_back(tree, cheapest_cuts(tree, as_leaf, np.full(len(as_leaf), _SLACK)))
 
-    def estimate(self, counts: Floats, offsets: Ints, costs: Costs | None) -> Floats:
+    def estimate(self, counts: Floats, answer: Answer) -> Floats:
         """Return the estimated errors of leaves with these counts, over all targets."""
         total = np.zeros(len(counts))
-        for begin, end in pairwise(offsets):
-            own = counts[:, begin:end]
-            label, weight = choose_class(own, costs), own.sum(1)
+        for classes, own in zip(answer.classes, answer.split(counts), strict=True):
+            label, weight = classes.choose(own), own.sum(1)
             errors = (weight - own[np.arange(len(own)), label]).clip(0)
             extra = extra_errors(weight, errors, self.confidence)
-            if costs is None:
+            if classes.prices is None:
                 total += errors + extra
                 continue
             # In units of an average mistake, so that the slack means the same at any scale.
-            prices = np.array(costs) / (np.sum(costs) / max(len(costs) * (len(costs) - 1), 1) or 1)
-            typical = prices.sum(0) / max(len(costs) - 1, 1)
+            others = max(classes.width - 1, 1)
+            prices = classes.prices / (classes.prices.sum() / (classes.width * others) or 1)
+            typical = prices.sum(0) / others
             total += (own * prices.T[label]).sum(1) + extra * typical[label]
         return total
+
+
+class _Reached(NamedTuple):
+    """The nodes at one depth, their rows, weights and costs, and which pass their rows on."""
+
+    nodes: Ints
+    members: Members
+    weight: Floats
+    cost: Floats
+    inner: Mask
 
 
 def extra_errors(weight: Floats, errors: Floats, confidence: float) -> Floats:
@@ -84,9 +96,9 @@ class _Raising:
     """
 
     def __init__(self, pruner: error_based, tree: Tree, table: Table) -> None:
-        self.pruner, self.table, self.offsets = pruner, table, class_offsets(table.classes)
-        self.plan, layout = plan_of(tree), plan_of(tree).layout
-        tests, count = layout.tests.copy(), len(self.plan.nodes)
+        self.pruner, self.table = pruner, table
+        self.flat, layout = flatten(tree), predictor_of(tree).layout
+        tests, count = layout.tests.copy(), len(self.flat)
         self.layout = layout._replace(tests=tests, thresholds=layout.thresholds.copy())
         self.eldest, self.width = tests[:count, ELDEST], tests[:count, WIDTH]  # views
         self.source = np.arange(count)  # the original node whose test each node now has
@@ -97,38 +109,29 @@ class _Raising:
 
     def pruned(self) -> Node:
         """Return the pruned root, whose summaries are out of date below a raised split."""
-        self._receive(ROOT, Members.everyone(self.table.weight))
+        self._receive(np.zeros(1, np.int64), Members.everyone(self.table.weight))
         while len(waiting := self.undecided.nonzero()[0]):
             before, eldest = starts_of(self.undecided.astype(np.int64)), self.eldest[waiting]
             self._decide(waiting[before[eldest + self.width[waiting]] == before[eldest]])
-        kept = [0]
-        for node in kept:
-            kept += range(self.eldest[node], self.eldest[node] + self.width[node])
-        built = self.plan.nodes.copy()
-        for node in reversed(kept):
-            old = self.plan.nodes[self.source[node]]
-            children = built[self.eldest[node] : self.eldest[node] + self.width[node]]
-            is_cut = old.children and not children
-            built[node] = Leaf(old.summary) if is_cut else with_children(old, children)
-        return built[0]
+        eldest, ends = self.eldest.tolist(), (self.eldest + self.width).tolist()
+        tests = [self.flat.nodes[source] for source in self.source.tolist()]
+        return link(tests, lambda node: range(eldest[node], ends[node]))
 
-    def _send(
-        self, nodes: Ints, members: Members
-    ) -> Iterator[tuple[Ints, Members, Floats, Floats, Mask]]:
+    def _send(self, nodes: Ints, members: Members) -> Iterator[_Reached]:
         """Send some nodes all the rows they have had and more, and those on down their subtrees.
 
-        Yield each level's nodes, rows, weights and costs, and which nodes pass their rows on.
-        One whose rows are as before keeps its cost and ends the descent, which would otherwise
+        A node whose rows are as before keeps its cost and ends the descent, which would otherwise
         make the work grow with the cube of a tree's depth.
         """
         only_added = True  # then the same weight means the same rows
         while len(nodes):
-            counts, _ = count_classes(members, self.table.y, self.offsets)
+            counts, _ = count_classes(members, self.table.y, self.table.class_offsets)
             weight = counts.sum(1)
             as_before = (weight == self.weight[nodes]) & only_added
-            as_leaf = self.pruner.estimate(counts, self.offsets, self.table.schema.costs)
+            as_leaf = self.pruner.estimate(counts, self.flat.answer)
             widths = self.width[nodes] * ~as_before
-            yield nodes, members, weight, np.where(as_before, self.cost[nodes], as_leaf), widths > 0
+            cost = np.where(as_before, self.cost[nodes], as_leaf)
+            yield _Reached(nodes, members, weight, cost, inner=widths > 0)
             passed_on = members.sizes[widths > 0].sum()
             nodes, members = step_down(self.layout, self.table.x, members, nodes, widths)
             only_added &= len(members.rows) == passed_on  # no row was shared out afresh
@@ -153,9 +156,9 @@ class _Raising:
         as_leaf, as_tree = self.cost[nodes], np.add.reduceat(self.cost[children], starts[:-1])
         largest = children[last_best_in(self.weight[children], starts)]
         as_branch, origin = np.zeros(len(nodes)), np.arange(len(nodes))
-        for below, _, _, cost, inner in self._send(largest, self._members(nodes)):
-            as_branch += np.bincount(origin, cost * ~inner, len(nodes))
-            origin = origin.repeat(self.width[below] * inner)
+        for below in self._send(largest, self._members(nodes)):
+            as_branch += np.bincount(origin, below.cost * ~below.inner, len(nodes))
+            origin = origin.repeat(self.width[below.nodes] * below.inner)
         cut = as_leaf < np.minimum(as_tree, as_branch) + _SLACK
         rises = ~cut & (as_branch < as_tree + _SLACK)
         self.width[nodes[cut]], self.cost[nodes] = 0, np.where(cut, as_leaf, as_tree)

@@ -5,45 +5,47 @@ import numpy as np
 
 from ftree.conventions import NEGLIGIBLE, Floats, Ints, PrintsAsCode, Range, first_best
 from ftree.criteria import xlogx
-from ftree.prune.support import Training, cut_back
-from ftree.routing import plan_of
-from ftree.tree import Tree
+from ftree.objectives.recorded import counts_mistakes, known_risks
+from ftree.prune.contract import Training, cut_back
+from ftree.tree import Tree, flatten
 
 _ROW_SLACK = 0.001  # of a row, as in J48
 
 
 @attrs.frozen(repr=False)
 class collapse(PrintsAsCode):
-    """Remove the subtrees that lower no training error."""
+    """Remove the subtrees that lower no training risk."""
 
     def __call__(self, tree: Tree, training: Training | None = None) -> Tree:
-        plan = plan_of(tree)
-        below = plan.risk.tolist()
-        for node, children in plan.families():
+        flat, risks = flatten(tree), known_risks(tree)
+        below = risks.tolist()
+        for node, children in flat.families():
             below[node] = sum(below[children])
-        in_rows = tree.classes and not tree.schema.costs
-        slack = _ROW_SLACK if in_rows else NEGLIGIBLE * plan.risk
-        return cut_back(tree, np.array(below) >= plan.risk - slack)
+        in_rows = counts_mistakes(tree) and not tree.schema.costs
+        slack = _ROW_SLACK if in_rows else NEGLIGIBLE * np.abs(risks)
+        return cut_back(tree, np.array(below) >= risks - slack)
 
 
 @attrs.frozen(repr=False)
 class merge_leaves(PrintsAsCode):
     """From the leaves up, undo each split into leaves that gains less than `min_gain`.
 
-    The gain is in bits of information for classes, and in variance for regression.
+    The gain is the fall in mean loss, such as the variance. For labels it is in bits.
     """
 
     min_gain: float = attrs.field(validator=Range(0))
 
     def __call__(self, tree: Tree, training: Training | None = None) -> Tree:
-        plan = plan_of(tree)
-        loss = plan.risk
-        if tree.classes:
-            loss = (len(plan.classes) * xlogx(plan.weight) - xlogx(plan.counts).sum(1)) / np.log(2)
-        is_leaf = plan.width == 0
-        for node, children in plan.families():
+        flat, risks = flatten(tree), known_risks(tree)
+        loss = risks
+        if counts_mistakes(tree):
+            loss = (
+                len(flat.answer.parts) * xlogx(flat.weight) - xlogx(flat.counts).sum(1)
+            ) / np.log(2)
+        is_leaf = flat.width == 0
+        for node, children in flat.families():
             saved = loss[node] - loss[children].sum()
-            small = max(saved, 0) < self.min_gain * plan.weight[node] or not plan.weight[node]
+            small = max(saved, 0) < self.min_gain * flat.weight[node] or not flat.weight[node]
             is_leaf[node] = small and is_leaf[children].all()
         return cut_back(tree, is_leaf)
 
@@ -55,21 +57,21 @@ class to_size(PrintsAsCode):
     leaves: int = attrs.field(validator=Range(1, whole=True))
 
     def __call__(self, tree: Tree, training: Training | None = None) -> Tree:
-        plan = plan_of(tree)
-        if (plan.width == 0).sum() <= self.leaves:
+        flat, risks = flatten(tree), known_risks(tree)
+        if (flat.width == 0).sum() <= self.leaves:
             return tree
         # least[node][k] is the least risk of the node's subtree with exactly k leaves.
-        least = [np.array([np.inf, risk]) for risk in plan.risk]
+        least = [np.array([np.inf, risk]) for risk in risks]
         given: dict[int, Ints] = {}
-        for node, children in plan.families():
+        for node, children in flat.families():
             together = np.zeros(1)
             for child in range(children.start, children.stop):
                 together, given[child] = _share_out(together, least[child], self.leaves)
-            together[1] = plan.risk[node]
+            together[1] = risks[node]
             least[node] = together
         leaves = np.ones(len(least), np.int64)
         leaves[0] = first_best(-least[0])
-        for node, children in reversed(plan.families()):
+        for node, children in reversed(flat.families()):
             if (left := leaves[node]) > 1:
                 for child in reversed(range(children.start, children.stop)):
                     leaves[child] = given[child][left]

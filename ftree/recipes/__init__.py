@@ -1,7 +1,6 @@
 """`fit`, and the recipes that it follows."""
 
 from ftree.recipes.automatic import default
-from ftree.recipes.editing import refit, regrow
 from ftree.recipes.fitting import Learner, fit, training
 from ftree.recipes.presets import c45, cart, id3
 from ftree.recipes.recipe import Recipe
@@ -14,7 +13,5 @@ __all__ = [
     "default",
     "fit",
     "id3",
-    "refit",
-    "regrow",
     "training",
 ]

@@ -30,7 +30,7 @@ class default(PrintsAsCode):
     seed: int = attrs.field(default=0, validator=Range(0, whole=True))
 
     def fit(self, table: Table) -> Tree:
-        if not table.classes:
+        if table.task == "regression":
             return self._regression(table)
         rows = table.weight.sum()
         if rows < FEW_ROWS:
@@ -46,7 +46,7 @@ class default(PrintsAsCode):
         if not any(node.summary.risk for node in preorder(greedy.root) if not node.children):
             return greedy  # there is no noise for a committee to average out
         distilled = distil(table, greedy, limits, self.seed)
-        return centre_thresholds(prune.error_based()(distilled, training), table)
+        return centre_thresholds(prune.error_based()(distilled, training))
 
     def _regression(self, table: Table) -> Tree:
         """Cross-validate CART's pruning, with and without a floor on the size of a leaf."""

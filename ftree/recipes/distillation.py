@@ -14,13 +14,13 @@ from ftree.conventions import Floats, Ints
 from ftree.criteria import information_gain
 from ftree.data import Table
 from ftree.engine.sorting import midpoints
+from ftree.objectives.usual import BY_TASK
 from ftree.prediction import predictor_of
+from ftree.prediction.resummary import resummarise
 from ftree.recipes.recipe import Recipe
 from ftree.recipes.refinement import refine
-from ftree.routing import resummarise
-from ftree.summaries import tree_for
 from ftree.tree import Node, ThresholdSplit, Tree, fold, with_children
-from ftree.tree.model import tested_features
+from ftree.tree.model import tested_features, with_root
 
 MEMBERS = 30
 MEMBER_ROWS = 2_500
@@ -28,6 +28,8 @@ INVENTED_ROWS = 10_000
 REFINEMENTS = 2
 LEAF_PRICE = 0.08
 """What a leaf must save, in standard deviations of the committee's count of errors."""
+
+_LABELS = BY_TASK["classification"]
 
 
 def distil(table: Table, greedy: Tree, limits: split.Stage, seed: int) -> Tree:
@@ -41,9 +43,11 @@ def distil(table: Table, greedy: Tree, limits: split.Stage, seed: int) -> Tree:
     copies, (rows, classes) = len(x) / len(sample), beliefs.nonzero()
     taught = _labelled(table, x, beliefs.argmax(1), np.ones(len(x)))
     believed = _labelled(table, x[rows], classes, beliefs[rows, classes] / copies)
-    tree = _charge(resummarise(_student(limits, copies).fit(taught), believed), 0.7 * price)
+    tree = _charge(
+        resummarise(_student(limits, copies).fit(taught), believed, _LABELS), 0.7 * price
+    )
     for _ in range(REFINEMENTS):
-        tree = resummarise(refine(tree, taught, beliefs), believed)
+        tree = resummarise(refine(tree, taught, beliefs), believed, _LABELS)
     return _charge(tree, price)
 
 
@@ -141,8 +145,8 @@ def _charge(tree: Tree, price: float) -> Tree:
     return prune.cost_complexity(price / (tree.root.summary.risk or 1))(tree)
 
 
-def centre_thresholds(tree: Tree, table: Table) -> Tree:
-    """Move each threshold halfway between its neighbours in the table, as growing puts it."""
+def centre_thresholds(tree: Tree) -> Tree:
+    """Move each threshold halfway between its neighbours, as growing puts it."""
 
     def centred(node: Node, children: list[Node]) -> Node:
         node = with_children(node, children)
@@ -150,4 +154,4 @@ def centre_thresholds(tree: Tree, table: Table) -> Tree:
             return attrs.evolve(node, threshold=midpoints(*np.array(node.neighbours)))
         return node
 
-    return tree_for(table, fold(tree.root, centred))
+    return with_root(tree, fold(tree, centred))

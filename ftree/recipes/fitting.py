@@ -1,19 +1,22 @@
 """From data and a recipe to a tree."""
 
-from typing import Any, Protocol
+from collections.abc import Iterable
+from typing import Protocol, Unpack
 
 from ftree.conventions import Task
-from ftree.data import Table, training_table
-from ftree.data.levels import Orders
+from ftree.data import ColumnsOrValues, Data, Labels, Orders, Table, TableOptions, training_table
 from ftree.engine import threads
+from ftree.objectives import Objective
+from ftree.objectives.recorded import objective_of
 from ftree.prune import Training
 from ftree.recipes.automatic import default
 from ftree.recipes.recipe import Recipe
 from ftree.tree import Tree
+from ftree.tree.model import check_tree
 
 
 class Learner(Protocol):
-    """All that `fit` asks of a recipe."""
+    """All that `fit` asks of a recipe. It may have an `objective` too."""
 
     @property
     def task(self) -> Task | None: ...
@@ -22,14 +25,14 @@ class Learner(Protocol):
 
 
 def fit(
-    data: Any,
-    target: Any,
+    data: Data,
+    target: ColumnsOrValues,
     recipe: Learner | None = None,
     *,
-    weights: Any = None,
-    nominal: Any = (),
+    weights: ColumnsOrValues | None = None,
+    nominal: Labels = (),
     ordered: Orders | None = None,
-    ignore: Any = (),
+    ignore: Labels = (),
     task: Task | None = None,
     n_jobs: int | None = None,
 ) -> Tree:
@@ -47,18 +50,49 @@ def fit(
     ('hours', 4.5)
     """
     recipe = default() if recipe is None else check_recipe(recipe)
-    options = {"weights": weights, "nominal": nominal, "ordered": ordered, "ignore": ignore}
-    table = training_table(data, target, task=task or recipe.task, **options)
+    table = table_for(
+        [recipe],
+        data,
+        target,
+        weights=weights,
+        nominal=nominal,
+        ordered=ordered,
+        ignore=ignore,
+        task=task,
+    )
     with threads.limit(n_jobs):
         return recipe.fit(table)
 
 
-def training(data: Any, target: Any, recipe: Recipe, **options: Any) -> Training:
+def training(
+    data: Data, target: ColumnsOrValues, recipe: Recipe, **options: Unpack[TableOptions]
+) -> Training:
     """Return the training rows for pruning a fitted tree. The arguments are those of `fit`."""
     if not isinstance(recipe, Recipe):
         raise TypeError(f"recipe must be the Recipe that grew the tree, got {recipe!r}")
-    options["task"] = options.get("task") or recipe.task
-    return recipe.training(training_table(data, target, **options))
+    return recipe.training(table_for([recipe], data, target, **options))
+
+
+def table_for(
+    recipes: Iterable[Learner], data: Data, target: ColumnsOrValues, **options: Unpack[TableOptions]
+) -> Table:
+    """Read a table with the side columns that some recipes need, for the task that all declare."""
+    recipes = list(recipes)
+    objectives = [objective for recipe in recipes if (objective := given_objective(recipe))]
+    tasks = set(map(task_of, recipes))
+    options["task"] = options.get("task") or (tasks.pop() if len(tasks) == 1 else None)
+    sees_positions = any(objective.task != "classification" for objective in objectives)
+    reads = [name for objective in objectives for name in objective.reads]
+    return training_table(data, target, reads=reads, amounts_unless_codes=sees_positions, **options)
+
+
+def given_objective(recipe: Learner) -> Objective | None:
+    return getattr(recipe, "objective", None)
+
+
+def task_of(recipe: Learner) -> Task | None:
+    objective = given_objective(recipe)
+    return recipe.task or (objective.task if objective else None)
 
 
 def check_recipe(recipe: Learner) -> Learner:
@@ -71,6 +105,15 @@ def check_recipe(recipe: Learner) -> Learner:
 
 
 def check_recipe_for(task: Task, recipe: Learner) -> Learner:
-    if check_recipe(recipe).task not in (None, task):
-        raise ValueError(f"recipe must be one for {task}, got one for {recipe.task}: {recipe!r}")
+    if (meant_for := task_of(check_recipe(recipe))) not in (None, task):
+        raise ValueError(f"recipe must be one for {task}, got one for {meant_for}: {recipe!r}")
     return recipe
+
+
+def objective_for(tree: Tree, recipe: Learner | None) -> Objective:
+    """Return the objective that a recipe brings, if any, and otherwise the tree's own."""
+    check_tree(tree)
+    if recipe is not None:
+        check_recipe_for(tree.task, recipe)
+    own = recipe.own_objective(tree.task) if isinstance(recipe, Recipe) else None
+    return own or objective_of(tree)

@@ -1,15 +1,37 @@
 """ID3, C4.5 and CART. To ablate a rule, copy the function and delete the rule's line."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import TypedDict, Unpack
+
+from numpy.typing import ArrayLike
 
 from ftree import criteria, split
-from ftree.criteria import Criterion, gini_gain, information_gain, variance_gain
+from ftree.conventions import Task
+from ftree.criteria import (
+    Criterion,
+    by_task,
+    gini_gain,
+    information_gain,
+    spread_gain,
+    variance_gain,
+)
+from ftree.criteria.contract import Traits
+from ftree.data import RowFunction
+from ftree.objectives import Objective
 from ftree.prune import Pruner, error_based
-from ftree.recipes.recipe import Recipe
+from ftree.recipes.recipe import ClassWeights, Recipe
+from ftree.search.frontier import Policy
 from ftree.split import Stage
-from ftree.split.level import Policy
 
-_RECIPE_SETTINGS = "task", "statistics", "leaf", "class_weights", "costs"
+
+class Settings(TypedDict, total=False):
+    """The settings that a preset passes on to its `Recipe`."""
+
+    task: Task | None
+    statistics: RowFunction | None
+    leaf: RowFunction | None
+    class_weights: ClassWeights | None
+    costs: ArrayLike | None
 
 
 def id3(
@@ -22,10 +44,13 @@ def id3(
     min_gain: float | None = 0,
     missing: Policy = "fractional",
     prune: Pruner | None = None,
-    **settings: Any,
+    objective: Objective | None = None,
+    **settings: Unpack[Settings],
 ) -> Recipe:
     """Quinlan's ID3 (1986), with thresholds for numbers. `settings` go to `Recipe`."""
-    criterion = information_gain if criterion is None else criterion
+    if criterion is None and objective is None:
+        criterion = information_gain
+    criterion = _chosen(criterion, objective, by_task(information_gain, variance_gain))
     stages = split.pipeline(
         *_limits(criterion, max_depth, min_split, min_impurity, min_leaf),
         split.thresholds(criterion, node_best=True),
@@ -34,7 +59,7 @@ def id3(
         *_if_set(split.min_score, min_gain),
         split.best(),
     )
-    return Recipe(stages, missing, prune, **_settings(criterion, settings))
+    return Recipe(stages, missing, prune, objective=objective, **_settings(criterion, settings))
 
 
 def c45(
@@ -46,7 +71,7 @@ def c45(
     min_gain: float | None = 0,
     missing: Policy = "fractional",
     prune: Pruner | None = error_based(0.25),  # noqa: B008 (it is immutable)
-    **settings: Any,
+    **settings: Unpack[Settings],
 ) -> Recipe:
     """Quinlan's C4.5, release 8 (1993, 1996), as Weka's J48 has it. `settings` go to `Recipe`."""
     stages = split.pipeline(
@@ -74,13 +99,14 @@ def cart(
     min_gain: float | None = None,
     missing: Policy = "best_side",
     prune: Pruner | None = None,
-    **settings: Any,
+    objective: Objective | None = None,
+    **settings: Unpack[Settings],
 ) -> Recipe:
     """CART (Breiman et al., 1984), with scikit-learn's defaults. `settings` go to `Recipe`.
 
     Breiman's own choices are `missing="surrogate"` and `prune=prune.cross_validated()`.
     """
-    criterion = criteria.by_task(gini_gain, variance_gain) if criterion is None else criterion
+    criterion = _chosen(criterion, objective, by_task(gini_gain, variance_gain))
     stages = split.pipeline(
         *_limits(criterion, max_depth, min_split, min_impurity, min_leaf),
         split.thresholds(criterion, node_best=True),
@@ -89,7 +115,18 @@ def cart(
         *_if_set(split.min_score, min_gain),
         split.best(),
     )
-    return Recipe(stages, missing, prune, **_settings(criterion, settings))
+    return Recipe(stages, missing, prune, objective=objective, **_settings(criterion, settings))
+
+
+def _chosen(
+    criterion: Criterion | None, objective: Objective | None, usual: Criterion
+) -> Criterion:
+    """Return the criterion that was given, or else the objective's, or else the usual one."""
+    if criterion is not None:
+        return criterion
+    if not isinstance(objective, Objective):  # the recipe refuses anything but None
+        return usual
+    return objective.criterion or (spread_gain if objective.statistics else usual)
 
 
 def _limits(
@@ -102,20 +139,21 @@ def _limits(
     return [
         *_if_set(split.max_depth, max_depth),
         *_if_set(split.min_split, min_split),
-        *_if_set(split.min_impurity, min_impurity, getattr(criterion, "impurity", criteria.gini)),
+        *_if_set(split.min_impurity, min_impurity, Traits.of(criterion).impurity or criteria.gini),
         *_if_set(split.min_leaf, min_leaf),
     ]
 
 
-def _if_set(stage: Any, setting: float | None, *more: object) -> list[Stage]:
+def _if_set(stage: Callable[..., Stage], setting: float | None, *more: object) -> list[Stage]:
     return [] if setting is None else [stage(setting, *more)]
 
 
-def _settings(criterion: Criterion, given: dict[str, Any]) -> dict[str, Any]:
-    """Return the recipe's settings that follow from its criterion, overridden by those given."""
-    if unknown := given.keys() - _RECIPE_SETTINGS:
+def _settings(criterion: Criterion, given: Settings) -> Settings:
+    """Return the settings, with the criterion's task unless one is given."""
+    if unknown := given.keys() - Settings.__annotations__:
         raise TypeError(
             f"there is no setting {min(unknown)!r}; there are max_depth, min_split, min_leaf, "
-            f"min_impurity, min_gain, missing, prune, {', '.join(_RECIPE_SETTINGS)}"
+            f"min_impurity, min_gain, missing, prune, {', '.join(Settings.__annotations__)}, "
+            "and for id3 and cart objective"
         )
-    return {name: getattr(criterion, name, None) for name in ("task", "leaf")} | given
+    return {"task": Traits.of(criterion).task, **given}

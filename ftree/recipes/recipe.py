@@ -1,14 +1,15 @@
 """The recipe for a greedy tree."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from numbers import Real
-from typing import Any
+from typing import Any, Literal, TypeAlias, get_args
 
 import attrs
 import numpy as np
 from attrs.validators import optional
+from numpy.typing import ArrayLike
 
 from ftree.conventions import (
     Floats,
@@ -19,32 +20,41 @@ from ftree.conventions import (
     check_function,
     name_of,
 )
-from ftree.data import Table
+from ftree.criteria.contract import Traits
+from ftree.data import RowFunction, Table
 from ftree.engine.sorting import presort
-from ftree.grow import grow, root_level
+from ftree.grow import descend, grow, root_frontier
+from ftree.objectives import Objective
+from ftree.objectives.usual import BY_LOSS, BY_TASK, with_leaf
 from ftree.prune import Pruner, Training
+from ftree.prune.contract import run_pruner
+from ftree.search.frontier import Growth, Policy
 from ftree.split import Stage
-from ftree.split.level import Policy, Problem
-from ftree.split.pipelines import check_stage
-from ftree.summaries import RowFunction
-from ftree.tree import Tree
-from ftree.tree.model import trusted_tree
-from ftree.tree.schema import check_costs, plain
+from ftree.split.pipelines import check_stage, stages_in
+from ftree.tree import Label, Tree
+from ftree.tree.schema import Costs, check_costs, plain
+
+ClassWeights: TypeAlias = Mapping[Any, float] | Sequence[tuple[Label, float]] | Literal["balanced"]
 
 
-def _pairs(weights: Any) -> Any:
+def _pairs(weights: ClassWeights | None) -> Any:
     """Hold a mapping as pairs, so that a recipe hashes."""
     return plain(list(weights.items())) if isinstance(weights, Mapping) else plain(weights)
 
 
+def _matrix(costs: ArrayLike | None) -> Costs | None:
+    return plain(costs)  # type: ignore[no-any-return]
+
+
 @attrs.frozen(repr=False)
 class Recipe(PrintsAsCode):
-    """How to grow a tree: a pipeline, a policy for missing values, and a pruner.
+    """How to grow a tree: a pipeline, a policy for missing values, a pruner and an objective.
 
-    `statistics(rows)` returns the `[row, statistic]` vectors whose weighted sums the criteria
-    see, and `leaf(rows)` a node's value; each is called once a node. `class_weights` maps classes
-    to factors on their rows' weights, or is "balanced". `costs[true][predicted]` is in the order
-    of the sorted classes.
+    Without an `objective`, nodes answer the likeliest class or the mean, or as the pipeline's
+    criterion declares. `statistics(rows)` then returns the `[row, statistic]` vectors whose
+    weighted sums the criteria see, and `leaf(rows)` a node's value; each is called once a node.
+    `class_weights` maps classes to factors on their rows' weights, or is "balanced".
+    `costs[true][predicted]` is in the order of the sorted classes.
     """
 
     split: Stage
@@ -54,56 +64,87 @@ class Recipe(PrintsAsCode):
     statistics: RowFunction | None = attrs.field(default=None, validator=optional(check_function))
     leaf: RowFunction | None = attrs.field(default=None, validator=optional(check_function))
     class_weights: Any = attrs.field(default=None, converter=_pairs)
-    costs: Any = attrs.field(default=None, converter=plain)
+    costs: Costs | None = attrs.field(default=None, converter=_matrix)
+    objective: Objective | None = attrs.field(default=None, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
         check_stage("Recipe: split", self.split)
-        check_choice("missing", self.missing, ("fractional", "surrogate", "best_side"))
-        check_choice("task", self.task, (None, "classification", "regression"))
+        check_choice("missing", self.missing, get_args(Policy))
+        check_choice("task", self.task, (None, *get_args(Task)))
         if self.class_weights not in (None, "balanced"):
             _check_class_weights(self.class_weights)
+        if self.objective is not None:
+            _check_objective(self, self.objective)
 
     def fit(self, table: Table) -> Tree:
         """Grow and prune a tree."""
         if self.prune is None:  # then nothing need keep the sorted columns
-            return grow(root_level(self.problem(table)), self.split)
+            return grow(root_frontier(self.growth(table)), self.split)
         training = self.training(table)
-        pruned = self.prune(training.regrow(np.arange(len(table))), training)
-        if not isinstance(pruned, Tree):
-            raise TypeError(
-                f"the pruner {name_of(self.prune)} must return a Tree, got {type(pruned).__name__}"
-            )
-        return trusted_tree(pruned.root, pruned.classes, pruned.schema)
+        return run_pruner(self.prune, training.regrow(np.arange(len(table))), training)
 
     def training(self, table: Table) -> Training:
         """Return what a pruner needs. However often it regrows, the columns are sorted once."""
-        problem = self.problem(table)
+        growth = self.growth(table)
         columns = cache(lambda: presort(table.x))
 
         def regrow(rows: Ints) -> Tree:
-            return grow(root_level(problem, columns(), rows), self.split)
+            return grow(root_frontier(growth, columns(), rows), self.split)
 
-        return Training(problem.table, regrow, self.leaf, problem.class_weights)
+        return Training(growth.table, regrow, growth.objective, growth.record, growth.class_weights)
 
-    def problem(self, table: Table) -> Problem:
-        """Return what growing needs: the table, with class weights and costs applied."""
-        if self.costs is not None or self.class_weights is not None:
-            if len(table.classes) != 1:
-                got = f"{len(table.classes)} targets" if table.classes else "a regression"
-                raise ValueError(
-                    f"class_weights and costs need one target with classes, got {got}; "
-                    "pass weights= to fit instead"
-                )
-            if self.costs is not None:
-                check_costs(self.costs, table.classes[0])
-                table = attrs.evolve(table, schema=attrs.evolve(table.schema, costs=self.costs))
-        if (factors := self._class_factors(table)) is not None:
-            table = attrs.evolve(table, weight=table.weight * factors[table.y[:, 0]])
-        return Problem(table, self.missing, self.statistics, self.leaf, factors)
+    def own_objective(self, task: Task) -> Objective | None:
+        """Return the objective that it is given, or that its `leaf` and its criteria amount to."""
+        if self.objective is not None:
+            return self.objective
+        criteria = (s.criterion for s in stages_in(self.split) if hasattr(s, "criterion"))
+        declared = (Traits.of(criterion, task) for criterion in criteria)
+        traits = next((t for t in declared if t.leaf or t.loss), Traits())
+        own = BY_LOSS[traits.loss] if traits.loss else None
+        leaf = self.leaf or traits.leaf
+        if leaf is None or (own and leaf is own.estimate):
+            return own
+        has_statistics = self.statistics is not None or callable(traits.statistics)
+        return with_leaf(own or BY_TASK[task], leaf, loss_applies=bool(own) or not has_statistics)
 
-    def _class_factors(self, table: Table) -> Floats | None:
+    def growth(self, table: Table) -> Growth:
+        """Return what growing needs: the table with class weights and costs, and the objective."""
+        objective = self.own_objective(table.task) or BY_TASK[table.task]
+        if objective.task not in (None, table.task):
+            raise ValueError(
+                f"{objective} is for {objective.task}, but the task is {table.task}; "
+                f"choose another, or pass task={objective.task!r}"
+            )
+        table, factors = self.weighted(table)
+        return Growth(
+            table=table,
+            missing=self.missing,
+            objective=objective,
+            record=objective.record_for(table),
+            statistics=self.statistics or objective.statistics,
+            class_weights=factors,
+            descend=descend,
+        )
+
+    def weighted(self, table: Table) -> tuple[Table, Floats | None]:
+        """Return the table with costs and class weights applied, and the latter by class."""
+        if self.costs is None and self.class_weights is None:
+            return table, None
+        if len(table.classes) != 1:
+            got = f"{len(table.classes)} targets" if table.classes else "a regression"
+            raise ValueError(
+                f"class_weights and costs need one target with classes, got {got}; "
+                "pass weights= to fit instead"
+            )
+        if self.costs is not None:
+            check_costs(self.costs, table.classes[0])
+            table = attrs.evolve(table, schema=attrs.evolve(table.schema, costs=self.costs))
         if self.class_weights is None:
-            return None
+            return table, None
+        factors = self._class_factors(table)
+        return attrs.evolve(table, weight=table.weight * factors[table.y[:, 0]]), factors
+
+    def _class_factors(self, table: Table) -> Floats:
         classes = table.classes[0]
         totals = np.bincount(table.y[:, 0], table.weight, len(classes))
         if self.class_weights == "balanced":
@@ -114,6 +155,22 @@ class Recipe(PrintsAsCode):
         factors = np.array([given.get(label, 1) for label in classes], np.float64)
         # As with rows' own weights, small factors must not trip the size limits.
         return np.asarray(factors / min(1, float(factors @ totals / totals.sum())))
+
+
+def _check_objective(recipe: Recipe, objective: object) -> None:
+    if not isinstance(objective, Objective):
+        raise TypeError(
+            "objective must be an ftree.Objective, or what a function of ftree.objectives returns, "
+            f"got {name_of(objective)}"
+        )
+    if recipe.leaf or (recipe.statistics and objective.statistics):
+        raise ValueError(
+            "an objective brings its own estimate and statistics; leave out leaf= and statistics="
+        )
+    if recipe.costs is not None and objective.record.gives != "targets":
+        raise ValueError(
+            f"costs choose a label, which {objective} does not give; put them in its loss"
+        )
 
 
 def _check_class_weights(pairs: Any) -> None:

@@ -12,8 +12,7 @@ from ftree.conventions import TIE, Floats, Ints
 from ftree.data import Table
 from ftree.prediction import predictor_of
 from ftree.recipes.presets import cart
-from ftree.summaries import tree_for
-from ftree.tree import Tree, with_children
+from ftree.tree import Tree, link
 
 _STUMP = cart(criteria.gain(criteria.misclassification, concave=True), max_depth=1)
 
@@ -24,14 +23,14 @@ def refine(tree: Tree, table: Table, worth: Floats) -> Tree:
     `worth[row, class]` is what it earns to give that row of the table that class.
     """
     predictor = predictor_of(tree)
-    plan, built = predictor.plan, predictor.plan.nodes.copy()
+    flat, built = predictor.flat, list(predictor.flat.nodes)
     rows_at: dict[int, Ints] = {0: np.arange(len(table))}
     order: dict[int, list[int]] = {}
-    for node, children in reversed(plan.families()):
+    for node, children in reversed(flat.families()):
         rows, order[node] = rows_at.pop(node), [children.start, children.start + 1]
         x = table.x[rows]
         now, left, right = (
-            worth[rows, predictor.node_values[predictor.descend(x, start), 0]]
+            worth[rows, flat.choices[predictor.last_nodes(x, start), 0]]
             for start in (node, *order[node])
         )
         stump = _best_stump(table, x, right - left, to_beat=(np.maximum(left, right) - now).sum())
@@ -42,9 +41,7 @@ def refine(tree: Tree, table: Table, worth: Floats) -> Tree:
             side = predictor_of(stump).branches(x, 0)
             order[node] = [order[node][child.summary.value] for child in stump.root.children]
         rows_at.update((child, rows[side == i]) for i, child in enumerate(order[node]))
-    for node in reversed(order):
-        built[node] = with_children(built[node], [built[child] for child in order[node]])
-    return tree_for(table, built[0])
+    return table.tree(link(built, lambda node: order.get(node, ())), tree.objective)
 
 
 def _best_stump(table: Table, x: Floats, advantage: Floats, to_beat: float) -> Tree | None:
@@ -53,8 +50,7 @@ def _best_stump(table: Table, x: Floats, advantage: Floats, to_beat: float) -> T
     if to_beat <= 0:
         return None
     prefers = (advantage[cares] > 0).astype(np.uint16)[:, None]
-    fields = {"x": x[cares], "y": prefers, "weight": np.abs(advantage[cares])}
-    stump = _STUMP.fit(attrs.evolve(table, classes=((0, 1),), **fields))
+    stump = _STUMP.fit(Table(table.schema, ((0, 1),), x[cares], prefers, np.abs(advantage[cares])))
     leaves = [leaf.summary for leaf in stump.root.children]
     uses_both = len({leaf.value for leaf in leaves}) == 2
     return stump if uses_both and sum(leaf.risk for leaf in leaves) < to_beat * (1 - TIE) else None

@@ -1,7 +1,7 @@
 """The saved form of a tree: versioned JSON with one node a line. See tree.schema.json."""
 
 import reprlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -15,6 +15,8 @@ from ftree.tree import (
     Node,
     NominalSplit,
     NominalSurrogate,
+    ObjectiveRecord,
+    Question,
     Schema,
     Summary,
     Surrogates,
@@ -24,7 +26,7 @@ from ftree.tree import (
     fold,
     with_children,
 )
-from ftree.tree.model import check_tree, tests_of
+from ftree.tree.model import USUAL, check_tree
 from ftree.tree.routes import Surrogate
 
 VERSION = 2
@@ -49,6 +51,7 @@ _DOCUMENT = {
     "targets": _LIST,
     "classes": _LIST,
     "costs": _LIST + _NULL,
+    "objective": (dict,),
     "features": _LIST,
     "nodes": _LIST,
 }
@@ -58,6 +61,14 @@ _LEAF = {
     "value": (*_TEXT, *_NUMBER, bool, *_LIST),
     "counts": _LIST,
     "risk": _NUMBER,
+    "shift": _LIST,
+}
+_OBJECTIVE = {
+    "name": _TEXT,
+    "settings": (dict,),
+    "gives": _TEXT,
+    "names": _LIST,
+    "has_risks": (bool,),
 }
 _SPLIT = _LEAF | {"missing": (*_NUMBER, *_TEXT, dict), "children": _LIST}
 _CUT = {"feature": _TEXT, "threshold": _NUMBER}
@@ -66,7 +77,8 @@ _THRESHOLD_SPLIT = _CUT | _SPLIT | {"neighbours": _LIST + _NULL}
 _NOMINAL_SPLIT = _GROUPS | _SPLIT
 _THRESHOLD_SURROGATE = _CUT | {"below": _NUMBER, "above": _NUMBER}
 _SURROGATES = {"tests": _LIST, "otherwise": _NUMBER + _NULL}
-_OPTIONAL = frozenset({"zoned"})
+_SPLIT_FIELDS = _THRESHOLD_SPLIT | _NOMINAL_SPLIT
+_OPTIONAL = frozenset({"objective", "zoned", "shift"})
 """Fields that are written only where they apply, which is how the format grows."""
 _REPEATED = [fields.keys() - _OPTIONAL for fields in (_LEAF, _FEATURE, _GROUPS, _CUT, _SURROGATES)]
 
@@ -84,13 +96,14 @@ def to_json(tree: Tree) -> str:
         records.append(_record(node, distances[:-1]))
         return distances[-1]
 
-    fold(tree.root, record)
+    fold(tree, record)
     fields = {
         "format": '"ftree"',
         "version": VERSION,
         "targets": strict_json.dumps(tree.schema.targets),
         "classes": strict_json.dumps(tree.classes),
         "costs": strict_json.dumps(tree.schema.costs),
+        **({} if tree.objective == USUAL else {"objective": _objective_text(tree.objective)}),
         "features": _one_a_line(map(_feature_record, tree.schema.features)),
         "nodes": _one_a_line(reversed(records)),
     }
@@ -116,10 +129,12 @@ def parse(text: str) -> Tree:
             features.append(Feature(**_check_fields(record, _FEATURE)))
     schema = Schema(features, document["targets"], document["costs"])
     nodes = _link(document["nodes"])
+    with located("'objective'"):
+        objective = _objective(document["objective"]) if "objective" in document else USUAL
     try:
-        return Tree(nodes[0], document["classes"], schema)
+        return Tree(nodes[0], document["classes"], schema, objective=objective)
     except (TypeError, ValueError):
-        _find_misfit(nodes, document["classes"], schema)
+        _find_misfit(nodes, document["classes"], schema, objective)
         raise
 
 
@@ -139,21 +154,37 @@ def _one_a_line(records: Iterable[dict[str, Any]]) -> str:
     return "[" + ",".join(f"\n  {strict_json.dumps(record)}" for record in records) + "\n]"
 
 
+def _objective_text(objective: ObjectiveRecord) -> str:
+    return strict_json.dumps(attrs.asdict(objective) | {"settings": dict(objective.settings)})
+
+
+def _objective(record: dict[str, Any]) -> ObjectiveRecord:
+    objective = ObjectiveRecord(**_check_fields(record, _OBJECTIVE))
+    hash(objective)  # refuses an object among the settings
+    return objective
+
+
 def _feature_record(feature: Feature) -> dict[str, Any]:
     return attrs.asdict(feature, filter=lambda _, value: value is not None)
 
 
 def _record(node: Node, distances: list[int]) -> dict[str, Any]:
     summary = {name: getattr(node.summary, name) for name in _LEAF}
+    if not node.summary.shift:
+        del summary["shift"]
     if isinstance(node, Leaf):
         return summary
-    test: dict[str, Any]
-    if isinstance(node, NominalSplit):
-        test = {"groups": node.groups}
-    else:
-        test = {"threshold": node.threshold, "neighbours": node.neighbours}
-    route = attrs.asdict(node.missing) if isinstance(node.missing, Surrogates) else node.missing
-    return {"feature": node.feature, **test, "missing": route, "children": distances, **summary}
+    asked = _question_record(node.question, _SPLIT_FIELDS)
+    route: Any = node.missing
+    if isinstance(route, Surrogates):
+        tests = [_question_record(test, _THRESHOLD_SURROGATE | _GROUPS) for test in route.tests]
+        route = {"tests": tests, "otherwise": route.otherwise}
+    return {**asked, "missing": route, "children": distances, **summary}
+
+
+def _question_record(question: Question, fields: Collection[str]) -> dict[str, Any]:
+    names = attrs.fields_dict(type(question))
+    return {name: getattr(question, name) for name in names if name in fields}
 
 
 def _check_format(document: Any) -> None:
@@ -180,7 +211,7 @@ def _check_fields(record: Any, fields: dict[str, Any]) -> dict[str, Any]:
         if type(record[name]) not in types:
             expected = " or ".join(dict.fromkeys(_JSON_TYPES[kind] for kind in types))
             raise TypeError(f"{name!r} must be {expected}, got {reprlib.repr(record[name])}")
-        if name in ("counts", "costs", "neighbours") and _holds_boolean(record[name]):
+        if name in ("counts", "costs", "neighbours", "shift") and _holds_boolean(record[name]):
             raise TypeError(f"{name!r} must hold numbers, got {reprlib.repr(record[name])}")
     if unknown := record.keys() - fields.keys():
         raise ValueError(
@@ -235,7 +266,7 @@ def _check_child(parent: int, distance: object, count: int, parents: dict[int, i
 
 
 def _node(record: dict[str, Any], children: list[Node]) -> Node:
-    summary = Summary(*(record[name] for name in _LEAF))
+    summary = Summary(**{name: record[name] for name in _LEAF if name in record})
     if "feature" not in record:
         return Leaf(summary)
     feature, route = record["feature"], _route(record["missing"])
@@ -260,12 +291,19 @@ def _surrogate(record: Any) -> Surrogate:
     return ThresholdSurrogate(**_check_fields(record, _THRESHOLD_SURROGATE))
 
 
-def _find_misfit(nodes: dict[int, Node], classes: Any, schema: Schema) -> None:
+def _find_misfit(
+    nodes: dict[int, Node], classes: Any, schema: Schema, objective: ObjectiveRecord
+) -> None:
     """Name the first node that does not fit the schema, by making a tree of each on its own."""
     features = {feature.name: feature for feature in schema.features}
     for i in range(len(nodes)):
         node = nodes[i]
         stump = with_children(node, [Leaf(node.summary)] * len(node.children))
-        tested = {test.feature for test in tests_of(node)} & features.keys()
+        tested = {test.feature for test in node.questions} & features.keys()
         with located(f"nodes[{i}]" if i else "nodes[0], 'classes' or 'targets'"):
-            Tree(stump, classes, Schema([features[name] for name in tested], schema.targets))
+            Tree(
+                stump,
+                classes,
+                Schema([features[name] for name in tested], schema.targets),
+                objective=objective,
+            )

@@ -8,8 +8,29 @@ from sklearn.utils.validation import check_is_fitted
 
 from ftree.conventions import Floats
 from ftree.data.frames import numbered
+from ftree.objectives.losses import Mistakes
+from ftree.objectives.totals import Totals
+from ftree.objectives.usual import BY_LOSS
 from ftree.sklearn.inputs import target_names
-from ftree.tree import Feature, Leaf, Node, Schema, Summary, ThresholdSplit, Tree
+from ftree.tree import (
+    Answer,
+    Feature,
+    Leaf,
+    Node,
+    Schema,
+    Summary,
+    SummaryArrays,
+    ThresholdSplit,
+    Tree,
+    Values,
+)
+from ftree.tree.model import USUAL
+from ftree.tree.schema import plain
+
+_RECORDS = {
+    "absolute_error": BY_LOSS["absolute_error"].record,
+    "poisson": BY_LOSS["poisson_deviance"].record,
+}
 
 
 def from_sklearn(model: Any) -> Tree:
@@ -30,7 +51,10 @@ def from_sklearn(model: Any) -> Tree:
     arrays, several = model.tree_, model.n_outputs_ > 1
     names = list(map(str, getattr(model, "feature_names_in_", numbered(model.n_features_in_))))
     classes = getattr(model, "classes_", ())
-    summaries = _summaries(arrays, classes if several or not len(classes) else [classes])
+    schema = Schema(map(Feature, names), target_names(None, model.n_outputs_, names))
+    record = _RECORDS.get(model.criterion, USUAL)
+    answer = Answer.of(schema, plain(classes if several or not len(classes) else [classes]), record)
+    summaries = _summaries(arrays, answer, scale=2 if model.criterion == "poisson" else 1)
     # Before version 1.9, "is missing" may have a threshold of NaN. No number is at most that, so
     # the numbers go right; in ftree they go left of infinity.
     mirrored = np.isnan(arrays.threshold)
@@ -51,8 +75,7 @@ def from_sklearn(model: Any) -> Tree:
                 summary=summaries[i],
                 missing=0 if missing_go_left[i] else 1,
             )
-    schema = Schema(map(Feature, names), target_names(None, model.n_outputs_, names))
-    return Tree(built[0], classes, schema)
+    return Tree(built[0], classes, schema, objective=record)
 
 
 def _before_rounding(thresholds: Floats) -> Floats:
@@ -65,21 +88,19 @@ def _before_rounding(thresholds: Floats) -> Floats:
     return np.where(rounds_up, np.nextafter(halfway, -np.inf), halfway)
 
 
-def _summaries(arrays: Any, classes: Any) -> list[Summary]:
+def _summaries(arrays: Any, answer: Answer, scale: float) -> list[Summary]:
     weight = arrays.weighted_n_node_samples
-    if not len(classes):
-        means = arrays.value[:, :, 0]
-        risk = arrays.impurity.clip(0) * weight * means.shape[1]
-        means = means[:, 0] if means.shape[1] == 1 else means
-        return [Summary(n, mean, (), r) for n, mean, r in zip(weight, means, risk, strict=True)]
-    values, counts, risk = [], [], np.zeros(len(weight))
-    for target, labels in enumerate(classes):
-        shares = arrays.value[:, target, : len(labels)]
-        tally, best = shares * weight[:, None], shares.argmax(1)
-        # Only the shares are stored, so whole counts come back with rounding error.
-        tally = np.where(np.abs(tally - tally.round()) <= 1e-15 * tally, tally.round(), tally)
-        risk += (tally * (np.arange(len(labels)) != best[:, None])).sum(1)
-        values.append(labels[best].tolist())
-        counts.append(tally.tolist())
-    each = (f[0] if len(classes) == 1 else zip(*f, strict=True) for f in (values, counts))
-    return list(map(Summary, weight, *each, risk))
+    if not answer.classes:
+        risk = arrays.impurity.clip(0) * weight * len(answer.parts) * scale
+        return answer.summaries(
+            SummaryArrays(weight, arrays.value[:, :, 0], np.empty((len(weight), 0)), risk)
+        )
+    shares = [arrays.value[:, target, : part.width] for target, part in enumerate(answer.classes)]
+    counts = np.hstack(shares) * weight[:, None]
+    # Only the shares are stored, so whole counts come back with rounding error.
+    counts = np.where(np.abs(counts - counts.round()) <= 1e-15 * counts, counts.round(), counts)
+    choices, none = np.column_stack([own.argmax(1) for own in shares]), np.empty((len(weight), 0))
+    risk = Mistakes().of_totals(
+        Totals(weight, counts, none, none), Values(answer, choices, np.hstack(shares))
+    )
+    return answer.summaries(SummaryArrays(weight, choices, counts, risk))

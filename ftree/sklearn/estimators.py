@@ -15,18 +15,18 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted
 from ftree import criteria, prediction
 from ftree.conventions import Floats, Task, check_choice
 from ftree.criteria import Criterion
+from ftree.criteria.contract import Traits, for_task
 from ftree.data import Table, encode, training_table
 from ftree.data.frames import as_frame
 from ftree.data.targets import read_outcomes
 from ftree.engine import threads
-from ftree.inspection.importance import shares_of_fall
-from ftree.prune import cost_complexity_path
+from ftree.inspection import importances
+from ftree.prune.complexity import path_under, unit_of_cp
 from ftree.recipes import Learner, Recipe
-from ftree.recipes.fitting import check_recipe_for
-from ftree.sklearn import losses
+from ftree.recipes.fitting import check_recipe_for, given_objective
 from ftree.sklearn.inputs import by_position, checked_features, checked_targets, target_names
-from ftree.sklearn.parameters import FOR_ANY_PIPELINE, FOR_CART, FamiliarCart
-from ftree.tree import Tree, fold
+from ftree.sklearn.parameters import FOR_ANY_PIPELINE, FOR_CART, ParameterisedCart, impurities
+from ftree.tree import Tree, flatten, fold
 
 
 class _Estimator(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
@@ -51,7 +51,7 @@ class _Estimator(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
 
     def get_depth(self) -> int:
         check_is_fitted(self)
-        return fold(self.tree_.root, lambda _, depths: 1 + max(depths, default=-1))
+        return fold(self.tree_, lambda _, depths: 1 + max(depths, default=-1))
 
     def get_n_leaves(self) -> int:
         check_is_fitted(self)
@@ -61,14 +61,17 @@ class _Estimator(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
     def feature_importances_(self) -> Floats:
         """Each feature's share of the fall in the criterion's impurity."""
         check_is_fitted(self)
-        return np.array(list(shares_of_fall(self.tree_, self._losses()).values()))
+        return np.array(
+            list(importances(self.tree_, Traits.of(self._criterion()).impurity).values())
+        )
 
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """Return the `ccp_alphas` at which the tree shrinks, and the `impurities` of its leaves."""
         full = clone(self).set_params(ccp_alpha=0.0).fit(X, y, sample_weight)
-        steps = cost_complexity_path(losses.with_mean_loss(full.tree_, full._losses()))
-        cps, impurities = np.array([(step.cp, step.risk) for step in steps]).T
-        return Bunch(ccp_alphas=cps * impurities[-1], impurities=impurities)
+        losses = impurities(full.tree_, self._criterion())
+        steps = path_under(flatten(full.tree_), losses)
+        cps, totals = np.array([(step.cp, step.risk) for step in steps]).T
+        return Bunch(ccp_alphas=cps * unit_of_cp(losses), impurities=totals)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "tree_")
@@ -81,13 +84,15 @@ class _Estimator(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> NDArray[Any]:
         """Fit, and return the targets as `[row, output]`."""
         self.__dict__.pop("tree_", None)  # if this fit fails, the last one must not answer for it
-        criterion = self._criterion()
+        self._criterion()  # a wrong one is refused before any work
         values = checked_targets(self, y)
         X = checked_features(self, X, reset=True)
         check_consistent_length(X, values)
         weights = self._weights(values, sample_weight)
+        objective = self.recipe and given_objective(self.recipe)
+        reads = objective.reads if objective else ()
         features = attrs.evolve(as_frame(X), named=False)  # so none is taken for the target's own
-        table = training_table(features, values, nominal=self.nominal, task=self._task)
+        table = training_table(features, values, nominal=self.nominal, task=self._task, reads=reads)
         names = target_names(y, values.shape[1], [f.name for f in table.schema.features])
         table = attrs.evolve(table, schema=attrs.evolve(table.schema, targets=names))
         if weights is not None:  # only now, so that rows of weight 0 leave their classes and levels
@@ -96,10 +101,7 @@ class _Estimator(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
             table = attrs.evolve(table, weight=outcomes.weight)
         with threads.limit(self.n_jobs):
             tree = self._grow(table, len(values))
-        # Any other loss is worked out from the summaries, if it is ever asked for.
-        needs_rows = criterion in losses.NEED_ROWS
-        self._loss = losses.losses(tree, criterion, table) if needs_rows else None
-        self.tree_, self.n_outputs_ = tree, values.shape[1]
+        self.tree_, self.n_outputs_, self._columns = tree, values.shape[1], features.names
         return values
 
     def _weights(self, y: NDArray[Any], sample_weight: Any) -> Any:
@@ -116,29 +118,26 @@ class _Estimator(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
 
     def _data(self, X: Any) -> Any:
         check_is_fitted(self)
-        names = [feature.name for feature in self.tree_.schema.features]
-        return by_position(checked_features(self, X, reset=False), names)
-
-    def _losses(self) -> Floats:
-        if self._loss is None:
-            return losses.losses_in_summaries(self.tree_, self._criterion())
-        return self._loss
+        return by_position(checked_features(self, X, reset=False), self._columns)
 
     def _criterion(self) -> Criterion:
-        if isinstance(self.criterion, criteria.by_task):
-            return getattr(self.criterion, self._task)  # type: ignore[no-any-return]
         if callable(self.criterion):
-            return self.criterion  # type: ignore[no-any-return]
+            return for_task(self.criterion, self._task)
         check_choice("criterion, unless a function,", self.criterion, self._criteria)
         return self._criteria[self.criterion]
 
     def _grow(self, table: Table, rows: int) -> Tree:
         settings = {name: getattr(self, name) for name in (*FOR_ANY_PIPELINE, *FOR_CART)}
         given: dict[str, Any] = settings | {"criterion": self._criterion()}
-        cart = FamiliarCart(rows, self.random_state, **given)
+        cart = ParameterisedCart(rows, self.random_state, **given)
         if self.recipe is None:
             return cart.fit(table)
         recipe = check_recipe_for(self._task, self.recipe)
+        objective = given_objective(recipe)
+        if objective and self._task == "classification" and objective.record.gives != "targets":
+            raise ValueError(
+                f"a classifier needs labels, which {objective} does not give; use ftree.fit"
+            )
         defaults = inspect.signature(type(self)).parameters
         for name in FOR_CART if isinstance(recipe, Recipe) else settings:
             if settings[name] != defaults[name].default:
@@ -197,10 +196,10 @@ class TreeClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         """Return each row's class, typed as `y` was; `[row, output]` for several outputs."""
         data, predictor = self._data(X), prediction.predictor_of(self.tree_)
         with threads.limit(self.n_jobs):
-            positions = predictor.values(encode(self.tree_.schema, data, predictor.needed)[0])
+            positions = predictor.choices(encode(self.tree_.schema, data, predictor.needed)[0])
         if self.n_outputs_ == 1:
             return np.asarray(self.classes_[positions[:, 0]])
-        return np.asarray(np.concatenate(self.classes_)[positions])
+        return np.asarray(np.concatenate(self.classes_)[positions + self.tree_.answer.starts])
 
     def predict_proba(self, X: Any) -> Any:
         """Return `[row, class]` in the order of `classes_`; a list of those for several outputs."""

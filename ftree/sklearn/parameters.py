@@ -1,5 +1,6 @@
 """CART as scikit-learn's parameters describe it."""
 
+import heapq
 import math
 from numbers import Integral
 from typing import Any
@@ -11,20 +12,22 @@ from sklearn.utils import check_random_state
 from ftree import split
 from ftree.conventions import TIE, Floats, Range, check_choice
 from ftree.criteria import Criterion, by_rows, declare
-from ftree.data import Table
+from ftree.criteria.contract import Traits
+from ftree.data import Rows, Table
 from ftree.engine.branches import MISSING, NOWHERE, branch_sums
+from ftree.inspection.importance import falls, node_losses
+from ftree.prune.complexity import cut_at_price
+from ftree.prune.contract import cut_back
 from ftree.recipes import Recipe, cart
-from ftree.sklearn.losses import best_first, losses, weakest_links
 from ftree.split import Candidates, Stage
-from ftree.summaries import Rows
-from ftree.tree import Tree
+from ftree.tree import Tree, flatten
 
 FOR_ANY_PIPELINE = ("max_depth", "min_samples_split", "min_weight_fraction_leaf", "max_features")
 FOR_CART = ("criterion", "min_samples_leaf", "max_leaf_nodes", "min_impurity_decrease", "ccp_alpha")
 
 
 @attrs.frozen
-class FamiliarCart:
+class ParameterisedCart:
     """Sizes here count rows, whatever they weigh, and a share is one of all `rows`.
 
     ftree's own limits count weight, which would mean something else in each round of boosting.
@@ -57,11 +60,11 @@ class FamiliarCart:
         Range(0).check("ccp_alpha", self.ccp_alpha)
 
     def fit(self, table: Table) -> Tree:
-        tree = self.limited(self._cart(table.weight), table.weight).fit(table)
+        tree = self.limited(self._cart(table), table.weight).fit(table)
         if self.max_leaf_nodes:
-            tree = best_first(tree, losses(tree, self.criterion, table), self.max_leaf_nodes)
+            tree = _best_first(tree, impurities(tree, self.criterion), self.max_leaf_nodes)
         if self.ccp_alpha:
-            tree = weakest_links(tree, losses(tree, self.criterion, table), self.ccp_alpha)
+            tree = cut_at_price(tree, impurities(tree, self.criterion), self.ccp_alpha)
         return tree
 
     def limited(self, recipe: Recipe, weight: Floats) -> Recipe:
@@ -78,7 +81,8 @@ class FamiliarCart:
             stages.append(split.sample_columns(self.max_features, seed))
         return attrs.evolve(recipe, split=split.pipeline(*stages, recipe.split))
 
-    def _cart(self, weight: Floats) -> Recipe:
+    def _cart(self, table: Table) -> Recipe:
+        weight = table.weight
         criterion, rows = self.criterion, self._count(self.min_samples_leaf)
         if rows > 1 and weight.min() < weight.max():  # enough weight need not mean enough rows
             criterion = _with_min_rows(criterion, rows)
@@ -87,7 +91,7 @@ class FamiliarCart:
             max_depth=self.max_leaf_nodes and self.max_leaf_nodes - 1,
             min_leaf=rows * weight.min() if rows > 1 else None,
             min_gain=None if criterion is self.criterion else -math.inf,
-            leaf=getattr(self.criterion, "leaf", None),
+            objective=cart(self.criterion).own_objective(table.task),
         )
         stages = [recipe.split]
         if self.min_impurity_decrease:
@@ -98,6 +102,26 @@ class FamiliarCart:
 
     def _count(self, size: float) -> int:
         return math.ceil(size if isinstance(size, Integral) else size * self.rows)
+
+
+def impurities(tree: Tree, criterion: Criterion) -> Floats:
+    """Return each node's part of the tree's mean impurity, as scikit-learn measures it."""
+    losses = node_losses(tree, Traits.of(criterion).impurity)
+    halved = tree.objective.name == "poisson_deviance"
+    return losses / (tree.root.summary.weight * len(tree.schema.targets) * (2 if halved else 1))
+
+
+def _best_first(tree: Tree, losses: Floats, leaves: int) -> Tree:
+    """Keep what growing would reach with so many leaves, if it always made the best split next."""
+    flat = flatten(tree)
+    saved, cut, waiting = falls(flat, losses), np.ones(len(flat), bool), [(0.0, 0)]
+    while waiting and leaves > 1:
+        _, node = heapq.heappop(waiting)
+        if flat.children[node]:
+            cut[node], leaves = False, leaves - 1
+            for child in flat.children[node]:
+                heapq.heappush(waiting, (-saved[child], child))
+    return cut_back(tree, cut)
 
 
 def _check_size(name: str, size: object, least: int) -> None:
@@ -114,7 +138,7 @@ class _MinRowsToSplit:
     rows: int
 
     def __call__(self, c: Candidates) -> Candidates:
-        return c.where(c.level.members.sizes[c.node] >= self.rows)
+        return c.where(c.frontier.members.sizes[c.node] >= self.rows)
 
 
 @attrs.frozen
@@ -124,13 +148,13 @@ class _MinDecrease:
     limit: float
 
     def __call__(self, c: Candidates) -> Candidates:
-        whole = c.level.root_weight * len(c.level.problem.table.schema.targets)
+        whole = c.frontier.root_weight * len(c.frontier.growth.table.schema.targets)
         return c.where(c.score * c.weight / whole >= self.limit * (1 - TIE))
 
 
 def _missing_to_most_rows(c: Candidates) -> Candidates:
     """Where a split met no missing value, give those the branch of more rows, not more weight."""
-    stats = c.level.statistics(None)
+    stats = c.frontier.statistics("target")
     unweighted = stats._replace(weight=np.ones(len(stats.weight)))
     rows = branch_sums(c.keys, c.spans, c.tests, c.pool, unweighted)[:, -1]
     left, right = rows.reshape(-1, 2).T
@@ -149,12 +173,14 @@ def _with_min_rows(criterion: Criterion, least: int) -> Criterion:
     if isinstance(criterion, by_rows):
         return attrs.evolve(criterion, scores=scores)
 
+    own = Traits.of(criterion).statistics
+
     def with_count(rows: Rows) -> Floats:
-        vectors = np.asarray(getattr(criterion, "statistics", _usual_vectors)(rows))
+        vectors = np.asarray((own if callable(own) else _usual_vectors)(rows))
         ones = np.broadcast_to(1 / rows.weight, vectors.shape[-2::-1]).T  # once they are weighted
         return np.concatenate([vectors, ones[..., None]], axis=-1)
 
-    @declare(statistics=with_count, task=getattr(criterion, "task", None))
+    @declare(statistics=with_count, task=Traits.of(criterion).task)
     def counting(stats: Floats) -> Floats:
         enough = stats[..., -1].min(-1) > least - 0.5
         return np.where(enough, criterion(stats[..., :-1]), -np.inf)

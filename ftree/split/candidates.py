@@ -1,6 +1,6 @@
 """The value that flows through a pipeline."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 import attrs
@@ -9,100 +9,155 @@ from numpy.typing import ArrayLike, NDArray
 
 from ftree.conventions import Floats, Ints, Mask
 from ftree.criteria import Criterion
+from ftree.data import Rows
 from ftree.engine import branches
-from ftree.engine.branches import BRANCHES, KIND, NO_POOL, NOTHING
+from ftree.engine.branches import BRANCHES, KIND, NO_POOL, NOTHING, Statistics
 from ftree.engine.jit import U1
-from ftree.split.level import Level
-from ftree.split.scoring import Scorer, least_weight
+from ftree.engine.ragged import starts_of
+from ftree.search.frontier import Frontier
+from ftree.search.proposals import Proposals, Translation, cuts_to_tests, groups_to_tests
+from ftree.search.scoring import Scorer, least_weight
+from ftree.search.tallies import Tally, tally_levels
+from ftree.tree import Grouping, Label
+from ftree.tree.schema import plain
+
+Objects: TypeAlias = NDArray[np.object_]
 
 
-@attrs.frozen(eq=False, repr=False)
+@attrs.frozen(eq=False, repr=False, kw_only=True)
 class Candidates:
-    """The splits still in the running at one level of a tree, as parallel read-only arrays.
+    """The splits still in the running at one depth of a tree, as parallel read-only arrays.
 
     It starts with an entry, not yet cut, for each column at each impure node, in that order.
-    `node` numbers the nodes of this level, `column` is the feature's position, `score` is NaN
+    `node` numbers the nodes of this depth, `column` is the feature's position, `score` is NaN
     until something sets it, and `min_weight` is the least that a branch may hold.
 
-    The other fields are the engine's: the level's rows; each entry's test, with the pool that
-    subsets refer to; the criterion that gave the scores, if nothing has changed them since; and
-    the level's keys with some cuts ruled out, if a stage has done that.
+    The other fields are the engine's: the nodes' rows; each entry's test, with the pool that
+    subsets refer to, and any threshold or groups of a user's own; the criterion that gave the
+    scores, if nothing has changed them since; the keys with some cuts ruled out, if a stage has
+    done that; and an observer, which is shown every proposal, score and limit as it is set.
     """
 
     node: Ints
     column: Ints
     score: Floats
     min_weight: Floats
-    level: Level
+    frontier: Frontier
     tests: Ints
     pool: Ints = NO_POOL
+    own: Objects | None = None
     scored_by: Criterion | None = None
     fewer_cuts: U1 | None = None
+    observer: "Callable[[Candidates], None] | None" = None
 
     def __attrs_post_init__(self) -> None:
         for array in self.node, self.column, self.score, self.min_weight, self.tests:
             array.setflags(False)  # type: ignore[call-arg]  # write=False, but quicker
-        if self.level.witnessed is not None:
-            self.level.witnessed.append(self)
 
     @classmethod
-    def at_level(cls, level: Level) -> "Candidates":
-        width = len(level.problem.nominal)
-        node = level.open.nonzero()[0].repeat(width)
-        count = len(node)
-        column = level.problem.every_column.repeat(count // width, 0).ravel()
-        zeros, tests = np.zeros(count), np.zeros((count, 4), np.int64)
-        return cls(node, column, zeros + np.nan, zeros, level, tests)
+    def starting(cls, frontier: Frontier) -> "Candidates":
+        width = len(frontier.growth.nominal)
+        node = frontier.open.nonzero()[0].repeat(width)
+        zeros = np.zeros(len(node))
+        return cls(
+            node=node,
+            column=frontier.growth.every_column.repeat(len(node) // width, 0).ravel(),
+            score=zeros + np.nan,
+            min_weight=zeros,
+            frontier=frontier,
+            tests=np.zeros((len(node), 4), np.int64),
+        )
 
     def __len__(self) -> int:
         return len(self.node)
 
     def __repr__(self) -> str:
         nodes = len(np.unique(self.node))
-        return f"<Candidates: {len(self)} entries for {nodes} nodes at depth {self.level.depth}>"
+        return f"<Candidates: {len(self)} entries for {nodes} nodes at depth {self.frontier.depth}>"
+
+    # The column
 
     @property
-    def feature(self) -> NDArray[np.object_]:
+    def feature(self) -> Objects:
         """The column's name."""
-        return self.level.problem.names[self.column]
+        return self.frontier.growth.names[self.column]
 
     @property
     def nominal(self) -> Mask:
         """Whether the column is nominal."""
-        return self.level.problem.nominal[self.column]
+        return self.frontier.growth.nominal[self.column]
 
     @property
-    def depth(self) -> Ints:
-        """The node's depth, 0 at the root."""
-        return np.full(len(self), self.level.depth)
-
-    @property
-    def weight(self) -> Floats:
-        """The weight of the node's rows."""
-        return self.level.totals.weight[self.node]
+    def levels(self) -> Ints:
+        """The column's number of levels in the whole table; 0 if it is not nominal."""
+        return self.frontier.growth.level_counts[self.column]
 
     @property
     def known(self) -> Floats:
         """The weight of the node's rows that have a value in the column."""
         spans = self.spans
-        lacking = branches.missing_weight(self.keys, spans, self.level.members.weight)
+        lacking = branches.missing_weight(self.keys, spans, self.frontier.members.weight)
         return np.maximum(self.weight - lacking, 0) * (spans[:, 0] < spans[:, 1])
-
-    @property
-    def levels(self) -> Ints:
-        """The column's number of levels in the whole table; 0 if it is not nominal."""
-        return self.level.problem.level_counts[self.column]
 
     @property
     def cuts(self) -> Ints:
         """How many thresholds leave `min_weight` known rows on both sides; 0 if nominal."""
-        least, weight = least_weight(self.min_weight), self.level.members.weight
+        least, weight = least_weight(self.min_weight), self.frontier.members.weight
         return branches.count_cuts(self.keys, self.spans, weight, least) * ~self.nominal
+
+    # The node
+
+    @property
+    def depth(self) -> Ints:
+        """The node's depth, 0 at the root."""
+        return np.full(len(self), self.frontier.depth)
+
+    @property
+    def weight(self) -> Floats:
+        """The weight of the node's rows."""
+        return self.frontier.totals.weight[self.node]
+
+    @property
+    def path(self) -> Objects:
+        """The node's path, as `ftree.walk` gives it."""
+        return _objects(self.frontier.paths)[self.node]
+
+    @property
+    def tested_above(self) -> Objects:
+        """The set of the features that the node's ancestors test."""
+        names = self.frontier.growth.names.tolist()
+        sets = (frozenset(names[i] for i in columns) for columns in self.frontier.tested_above)
+        return _objects(sets)[self.node]
+
+    def at(self, path: Sequence[int]) -> Mask:
+        """Mark the entries of the node at `path`."""
+        return np.asarray(self.node == self._node_at(path))
+
+    def rows(self, node: int | Sequence[int]) -> Rows:
+        """Return the rows at a node, given its number in `node`, or its path."""
+        frontier = self.frontier
+        number = self._node_at(node) if isinstance(node, Sequence) else node
+        if not 0 <= number < len(frontier.open):
+            raise ValueError(f"rows needs one of c.node or c.path, got {node!r}")
+        return Rows.at(frontier.growth.table, frontier.members, number)
+
+    # The proposed split
 
     @property
     def proposed(self) -> Mask:
         """Whether a stage has proposed a split for the entry."""
         return np.asarray(self.tests[:, KIND] != NOTHING)
+
+    @property
+    def threshold(self) -> Floats:
+        """The proposed cut, or NaN. Dates are in seconds, and ordered levels count from 0."""
+        return self.proposals.thresholds()
+
+    @property
+    def groups(self) -> Objects:
+        """The levels in each proposed branch, or None."""
+        asked = self.proposals.questions()
+        return _objects(q.groups if isinstance(q, Grouping) else None for q in asked)
 
     @property
     def branches(self) -> Ints:
@@ -112,23 +167,29 @@ class Candidates:
     @property
     def branch_weights(self) -> Floats:
         """The weight in each of those branches, one entry after another."""
-        cut, stats = self.where(self.proposed), self.level.statistics(None)
-        return branches.branch_sums(cut.keys, cut.spans, cut.tests, cut.pool, stats)[:, -1]
+        return self._sums(self.frontier.statistics("target"))[:, -1]
 
-    def at(self, path: Sequence[int]) -> Mask:
-        """Mark the entries of the node at `path`."""
-        steps, decisions = [], self.level.above
-        while decisions is not None and len(path) == self.level.depth:
-            steps.append(decisions)
-            decisions = decisions.above
-        node = 0 if len(path) == self.level.depth else -1
-        for step, position in zip(reversed(steps), path, strict=False):
-            split, width = step.node.searchsorted(node), np.diff(step.children)[node]
-            positions = step.levels.get(int(split), range(width))
-            if not width or position not in positions:
-                return np.zeros(len(self), bool)
-            node = step.children[node] + positions.index(position)
-        return np.asarray(self.node == node)
+    @property
+    def branch_sums(self) -> Objects:
+        """The sums `[branch, statistic]` that a criterion would be given for the proposed split."""
+        sums = self._sums(self.frontier.statistics())[:, :-1]
+        return _objects(np.split(sums, starts_of(self.branches)[1:])[:-1])
+
+    def evaluate(self, criterion: Criterion) -> Floats:
+        """Score the proposed splits, scaled by `known / weight` if missing rows are in no branch.
+
+        An entry with no proposed split gets NaN.
+        """
+        scores = self.score.copy() if criterion is self.scored_by else np.full(len(self), np.nan)
+        scorer = Scorer(criterion, self.frontier)
+        (due,) = (np.isnan(scores) & self.proposed).nonzero()
+        if len(due):
+            c = self.take(due)
+            found, weight = scorer.of_tests(self.frontier.columns.keys, c.spans, c.tests, c.pool)
+            scores[due] = found * (weight / c.weight)
+        return scores
+
+    # What a stage returns
 
     def where(self, mask: ArrayLike) -> "Candidates":
         """Keep the entries that a boolean mask marks."""
@@ -147,10 +208,10 @@ class Candidates:
         if (wrong := np.isnan(given) & self.proposed).any():
             i = wrong.argmax()
             raise ValueError(
-                f"with_score got NaN for {self.feature[i]!r} at depth {self.level.depth}, whose "
+                f"with_score got NaN for {self.feature[i]!r} at depth {self.frontier.depth}, whose "
                 f"score was {self.score[i]}; put split.score first, and guard against 0/0"
             )
-        return attrs.evolve(self, score=given, scored_by=None).where(self.proposed)
+        return attrs.evolve(self, score=given, scored_by=None)._observed().where(self.proposed)
 
     def with_min_weight(self, weights: ArrayLike) -> "Candidates":
         """Raise `min_weight` to at least `weights`, for the searches still to come."""
@@ -160,38 +221,75 @@ class Candidates:
                 f"a minimum weight of {raised[late][0]:g} comes after the search on "
                 f"{self.feature[late][0]!r} that it should limit; move it earlier in the pipeline"
             )
-        return attrs.evolve(self, min_weight=raised)
+        return attrs.evolve(self, min_weight=raised)._observed()
 
-    def evaluate(self, criterion: Criterion) -> Floats:
-        """Score the proposed splits, scaled by `known / weight` if missing rows are in no branch.
+    def with_threshold(self, values: ArrayLike) -> "Candidates":
+        """Propose `x <= value` for each entry, with no score yet. The tree keeps that very value.
 
-        An entry with no proposed split gets NaN.
+        Nominal entries, and those whose value is not finite, stay as they are. A cut that leaves
+        a side empty or under `min_weight` is no proposal.
         """
-        scores = self.score.copy() if criterion is self.scored_by else np.full(len(self), np.nan)
-        scorer = Scorer(criterion, self.level)
-        (due,) = (np.isnan(scores) & self.proposed).nonzero()
-        if len(due):
-            c = self.take(due)
-            found, weight = scorer.of_tests(c.keys, c.spans, c.tests, c.pool)
-            scores[due] = found * (weight / c.weight)
-        return scores
+        given = self._one_each("with_threshold", values)
+        (which,) = (np.isfinite(given) & ~self.nominal).nonzero()
+        c = self.take(which)
+        return self._propose_own(which, cuts_to_tests(c.proposals, given[which], c.min_weight))
 
-    # What follows is for the stages that propose splits.
+    def with_groups(self, groups: Iterable[Iterable[Iterable[Label]] | None]) -> "Candidates":
+        """Propose, for each entry, a branch for each of its groups of levels, with no score yet.
+
+        Entries given None stay as they are. A group that has no rows at the node gets no branch,
+        and unless two branches hold `min_weight` there is no proposal.
+        """
+        given = list(groups)
+        if len(given) != len(self):
+            raise ValueError(
+                f"with_groups needs groups or None for each of the {len(self)} entries, "
+                f"got {len(given)}"
+            )
+        own = {i: _as_groups(entry) for i, entry in enumerate(given) if entry is not None}
+        c = self.take(which := np.array(list(own), np.int64))
+        return self._propose_own(
+            which, groups_to_tests(c.proposals, list(own.values()), c.min_weight)
+        )
+
+    # What follows is for the built-in stages.
 
     @property
     def keys(self) -> U1:
-        return self.level.columns.keys if self.fewer_cuts is None else self.fewer_cuts
+        return self.frontier.columns.keys if self.fewer_cuts is None else self.fewer_cuts
 
     @property
     def spans(self) -> Ints:
-        spans = self.level.columns.spans
+        spans = self.frontier.columns.spans
         return np.asarray(spans.reshape(-1, 3).take(self.node * spans.shape[1] + self.column, 0))
+
+    @property
+    def proposals(self) -> Proposals:
+        return Proposals(self.frontier, self.column, self.spans, self.tests, self.pool, self.own)
+
+    def tallies(self, stats: Statistics, place_missing: bool = True) -> Iterator[Tally]:
+        """Add up the nominal entries' levels, and their missing rows if those need a side."""
+        (which,) = self.nominal.nonzero()
+        place_missing &= self.frontier.growth.missing == "best_side"
+        return tally_levels(
+            self.frontier.columns.keys, which, self.take(which).spans, stats, place_missing
+        )
 
     def take(self, kept: Ints) -> "Candidates":
         """Keep the entries at these positions, which must rise."""
-        arrays = self.node[kept], self.column[kept], self.score[kept], self.min_weight[kept]
-        rest = self.pool, self.scored_by, self.fewer_cuts
-        return Candidates(*arrays, self.level, self.tests.take(kept, 0), *rest)
+        return Candidates(
+            node=self.node[kept],
+            column=self.column[kept],
+            score=self.score[kept],
+            min_weight=self.min_weight[kept],
+            frontier=self.frontier,
+            tests=self.tests.take(kept, 0),
+            pool=self.pool,
+            own=None if self.own is None else self.own[kept],
+            scored_by=self.scored_by,
+            fewer_cuts=self.fewer_cuts,
+            observer=self.observer,
+        )
 
     def propose(
         self,
@@ -200,19 +298,45 @@ class Candidates:
         scores: Floats | float = np.nan,
         criterion: Criterion | None = None,
         pool: Ints = NO_POOL,
+        own: Objects | None = None,
     ) -> "Candidates":
         """Give some entries new tests, with the scores that `criterion` found, if any."""
         criterion = self.scored_by if criterion is None else criterion
-        score, every = scores, tests
-        if len(tests) < len(self) or not isinstance(score, np.ndarray):
-            score = self.score.copy() if criterion is self.scored_by else self.score * np.nan
-            every = self.tests.copy()
-            score[which], every[which] = scores, tests
-        pool = np.append(self.pool, pool) if len(pool) else self.pool
-        rest = self.level, every, pool, criterion, self.fewer_cuts
-        return Candidates(self.node, self.column, score, self.min_weight, *rest)
+        all_scores, all_tests, all_own = scores, tests, None
+        if len(tests) < len(self) or not isinstance(all_scores, np.ndarray):
+            all_scores = self.score.copy() if criterion is self.scored_by else self.score * np.nan
+            all_tests = self.tests.copy()
+            all_scores[which], all_tests[which] = scores, tests
+        if own is not None or self.own is not None:
+            all_own = np.full(len(self), None) if self.own is None else self.own.copy()
+            all_own[which] = own
+            all_own[all_tests[:, KIND] == NOTHING] = None
+        return attrs.evolve(
+            self,
+            score=all_scores,
+            tests=all_tests,
+            pool=np.append(self.pool, pool) if len(pool) else self.pool,
+            own=all_own,
+            scored_by=criterion,
+        )._observed()
 
-    def _one_each(self, method: str, values: Any) -> Floats:
+    def _propose_own(self, which: Ints, made: Translation) -> "Candidates":
+        return self.propose(which, made.tests, pool=made.pool, own=_objects(made.own))
+
+    def _observed(self) -> "Candidates":
+        if self.observer is not None:
+            self.observer(self)
+        return self
+
+    def _sums(self, stats: Statistics) -> Floats:
+        c = self.where(self.proposed)
+        return branches.branch_sums(self.frontier.columns.keys, c.spans, c.tests, c.pool, stats)
+
+    def _node_at(self, path: Sequence[int]) -> int:
+        paths = self.frontier.paths if len(path) == self.frontier.depth else []
+        return paths.index(tuple(path)) if tuple(path) in paths else -1
+
+    def _one_each(self, method: str, values: ArrayLike) -> Floats:
         array = np.array(values, np.float64)
         if array.shape not in ((), self.node.shape):
             raise ValueError(
@@ -220,6 +344,15 @@ class Candidates:
                 f"got shape {array.shape}"
             )
         return array if array.ndim else array.repeat(len(self))
+
+
+def _objects(values: Iterable[object]) -> Objects:
+    return np.fromiter(values, object)
+
+
+def _as_groups(groups: Iterable[Iterable[Label]]) -> Any:
+    """Return tuples. What is no group stays as it is, for the check that follows to name."""
+    return tuple(g if isinstance(g, Label) else plain(list(g)) for g in groups)
 
 
 Stage: TypeAlias = Callable[[Candidates], Candidates]

@@ -31,7 +31,7 @@ class score(PrintsAsCode):
     criterion: criteria.Criterion = attrs.field(validator=check_function)
 
     def __call__(self, c: Candidates) -> Candidates:
-        if self.criterion is c.scored_by and not c.level.problem.any_nominal:
+        if self.criterion is c.scored_by and c.own is None and not c.frontier.growth.any_nominal:
             return c.where(c.proposed)  # the search has scored them all already
         return c.with_score(c.evaluate(self.criterion))
 
@@ -95,11 +95,11 @@ class above_average(PrintsAsCode):
     many_valued: float | None = attrs.field(default=None, validator=optional(Range(0)))
 
     def __call__(self, c: Candidates) -> Candidates:
-        c, problem = scored(self, c), c.level.problem
+        c, growth = scored(self, c), c.frontier.growth
         counted = np.ones(len(c), bool)
         if self.many_valued is not None:
-            most = self.many_valued * c.level.root_weight * (1 - TIE)
-            many = problem.nominal & (problem.level_counts >= most)
+            most = self.many_valued * c.frontier.root_weight * (1 - TIE)
+            many = growth.nominal & (growth.level_counts >= most)
             counted = ~many[c.column] | many.all()
         count = np.bincount(c.node, counted)[c.node]
         average = np.bincount(c.node, np.where(counted, c.score, 0))[c.node] / np.maximum(count, 1)

@@ -1,4 +1,4 @@
-"""Proposing thresholds on numbers and dates."""
+"""Proposing thresholds on numbers, dates and ordered levels."""
 
 import attrs
 import numpy as np
@@ -6,8 +6,8 @@ import numpy as np
 from ftree.conventions import PrintsAsCode, check_function
 from ftree.criteria import Criterion
 from ftree.engine.lanes import Lanes
+from ftree.search.scoring import Scorer, least_weight
 from ftree.split.candidates import Candidates
-from ftree.split.scoring import Scorer, least_weight
 
 
 @attrs.frozen(repr=False)
@@ -22,14 +22,15 @@ class thresholds(PrintsAsCode):
     node_best: bool = attrs.field(default=False, kw_only=True)
 
     def __call__(self, everything: Candidates) -> Candidates:
-        c, problem = everything, everything.level.problem
-        which = (~c.nominal).nonzero()[0] if problem.any_nominal else slice(None)
+        c, growth = everything, everything.frontier.growth
+        which = (~c.nominal).nonzero()[0] if growth.any_nominal else slice(None)
         c = c if isinstance(which, slice) else c.take(which)
         if not (count := len(c)):
             return everything
-        least, on_a_side = least_weight(c.min_weight), problem.missing == "best_side"
-        contest = c.node if self.node_best and c.level.witnessed is None else np.arange(count)
+        least, on_a_side = least_weight(c.min_weight), growth.missing == "best_side"
+        # An observer wants to see every column's best.
+        contest = c.node if self.node_best and c.observer is None else np.arange(count)
         lanes = Lanes.of(c.spans, c.node, least, contest, on_a_side)
-        found = Scorer(self.criterion, c.level).best_cuts(c.keys, lanes)
-        tests, scores = lanes.best_tests(*found, c.level.totals.weight)
+        cut, score, weight = Scorer(self.criterion, c.frontier).best_cuts(c.keys, lanes)
+        tests, scores = lanes.best_tests(cut, score, weight, c.frontier.totals.weight)
         return everything.propose(which, tests, scores, self.criterion)

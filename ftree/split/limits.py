@@ -1,5 +1,7 @@
 """Stages that close nodes, or constrain the search to come."""
 
+from itertools import pairwise
+
 import attrs
 import numpy as np
 
@@ -16,7 +18,7 @@ class max_depth(PrintsAsCode):
     depth: int = attrs.field(validator=Range(0, whole=True))
 
     def __call__(self, c: Candidates) -> Candidates:
-        return c if c.level.depth < self.depth else c.where(False)
+        return c if c.frontier.depth < self.depth else c.where(False)
 
 
 @attrs.frozen(repr=False)
@@ -37,11 +39,10 @@ class min_impurity(PrintsAsCode):
     impurity: Impurity = attrs.field(default=criteria.gini, validator=check_function)
 
     def __call__(self, c: Candidates) -> Candidates:
-        totals, offsets = c.level.totals, c.level.problem.offsets
+        totals, offsets = c.frontier.totals, c.frontier.growth.table.class_offsets
         impurity = totals.squares.sum(1) / totals.weight
-        if len(offsets) > 1:
-            for counts in np.split(totals.counts, offsets[1:-1], axis=1):
-                impurity += criteria.gain(self.impurity).of(counts, totals.weight)
+        for start, stop in pairwise(offsets):
+            impurity += criteria.gain(self.impurity).of(totals.counts[:, start:stop], totals.weight)
         return c.where(impurity[c.node] > self.limit * (1 + TIE))
 
 
@@ -66,5 +67,5 @@ class min_cut_share(PrintsAsCode):
     cap: float = attrs.field(validator=Range(0))
 
     def __call__(self, c: Candidates) -> Candidates:
-        classes = max(map(len, c.level.problem.table.classes), default=1)
+        classes = max(map(len, c.frontier.growth.table.classes), default=1)
         return c.with_min_weight(np.minimum(self.share * c.known / classes, self.cap) * ~c.nominal)

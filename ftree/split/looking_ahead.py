@@ -4,24 +4,14 @@ import attrs
 import numpy as np
 from attrs.validators import optional
 
-from ftree import criteria
 from ftree.conventions import Floats, PrintsAsCode, Range, check_function
 from ftree.criteria import Criterion
 from ftree.engine.ragged import first_best_in, starts_of
 from ftree.split.candidates import Candidates, Stage
 from ftree.split.choice import score
 from ftree.split.cuts import thresholds
-from ftree.split.descent import descend
 from ftree.split.nominal import subsets
 from ftree.split.pipelines import pipeline, run_stage
-from ftree.split.scoring import Scorer
-
-_FALLS_IN_LOSS = (
-    criteria.variance_gain,
-    criteria.poisson_gain,
-    criteria.absolute_error,
-    criteria.mdl,
-)
 
 
 @attrs.frozen(repr=False)
@@ -33,7 +23,7 @@ class lookahead(PrintsAsCode):
 
     `search` proposes the splits of those further levels, by default `thresholds` and `subsets`.
     Nodes at `until_depth` or below pass unchanged. `additive` says whether the scores of
-    successive levels add up; by default only those of the built-in falls in a loss do.
+    successive levels add up; by default the criterion's own declaration does.
     """
 
     criterion: Criterion = attrs.field(validator=check_function)
@@ -54,7 +44,7 @@ class lookahead(PrintsAsCode):
         c = c.where(c.proposed)
         now = c.evaluate(self.criterion)
         promise = now if np.isnan(c.score).any() else c.score
-        if self.until_depth is not None and c.level.depth >= self.until_depth:
+        if self.until_depth is not None and c.frontier.depth >= self.until_depth:
             return c.with_score(promise)
         # A level holds one split a node, so try every node's best, then its second best, ...
         waiting, later = np.arange(len(c)), np.full(len(c), np.nan)
@@ -72,12 +62,12 @@ class lookahead(PrintsAsCode):
 
     def _children_score(self, chosen: Candidates) -> Floats:
         """Return for each split the weighted mean of its children's best scores, 0 for a leaf."""
-        below, last = descend(chosen), self.depth == 1
+        below, last = chosen.frontier.growth.descend(chosen), self.depth == 1
         search = self.search or pipeline(
             thresholds(self.criterion, node_best=last), subsets(self.criterion)
         )
         deeper = () if last else (attrs.evolve(self, depth=self.depth - 1, until_depth=None),)
-        start = Candidates.at_level(below).with_min_weight(chosen.min_weight.min())
+        start = Candidates.starting(below).with_min_weight(chosen.min_weight.min())
         found = run_stage(pipeline(search, score(self.criterion), *deeper), start)
         best = np.zeros(len(below.open))
         np.maximum.at(best, found.node, found.score)
@@ -85,7 +75,8 @@ class lookahead(PrintsAsCode):
         return np.asarray(gains / chosen.weight)
 
     def _adds_up(self, c: Candidates) -> bool:
-        if self.additive is not None:
-            return self.additive
-        criterion = Scorer(self.criterion, c.level).criterion
-        return isinstance(criterion, criteria.gain) or criterion in _FALLS_IN_LOSS
+        return (
+            c.frontier.growth.traits(self.criterion).additive
+            if self.additive is None
+            else self.additive
+        )

@@ -10,8 +10,8 @@ import numpy as np
 from ftree.conventions import TIE, Floats, Mask, PrintsAsCode, Range, check_choice
 from ftree.engine import binning, branches
 from ftree.engine.jit import U1
+from ftree.search.scoring import least_weight
 from ftree.split.candidates import Candidates
-from ftree.split.scoring import least_weight
 from ftree.tree.schema import check_name, plain
 
 BINS = Range(2, 2**31, whole=True)
@@ -29,11 +29,11 @@ def refuse_if_late(stage: object, c: Candidates) -> None:
 
 def divisible(c: Candidates) -> Mask:
     """Mark the entries whose column may yet yield a split."""
-    spans, level = c.spans, c.level
+    spans, frontier = c.spans, c.frontier
     least = least_weight(c.min_weight * (c.levels <= 2))  # more levels can pool in any order
-    varies = branches.count_cuts(c.keys, spans, level.members.weight, least) > 0
+    varies = branches.count_cuts(c.keys, spans, frontier.members.weight, least) > 0
     partly_missing = (spans[:, 0] < spans[:, 1]) & (spans[:, 1] < spans[:, 2])
-    return np.asarray(varies | partly_missing & (level.problem.missing == "best_side"))
+    return np.asarray(varies | partly_missing & (frontier.growth.missing == "best_side"))
 
 
 def _draw(c: Candidates, seed: int, stream: int) -> Floats:
@@ -41,8 +41,10 @@ def _draw(c: Candidates, seed: int, stream: int) -> Floats:
 
     Each stage has a `stream` of its own, so that two with one seed are independent.
     """
-    generator = np.random.default_rng([stream, c.level.depth, seed])
-    return generator.random((len(c.level.open), len(c.level.problem.nominal)))[c.node, c.column]
+    generator = np.random.default_rng([stream, c.frontier.depth, seed])
+    return generator.random((len(c.frontier.open), len(c.frontier.growth.nominal)))[
+        c.node, c.column
+    ]
 
 
 @attrs.frozen(repr=False)
@@ -70,7 +72,7 @@ class sample_columns(PrintsAsCode):
         c = c.where(divisible(c))
         shuffled = np.lexsort((_draw(c, self.seed, stream=0), c.node))
         place = np.arange(len(c)) - c.node.searchsorted(c.node)
-        return c.take(np.sort(shuffled[place < self._count(len(c.level.problem.nominal))]))
+        return c.take(np.sort(shuffled[place < self._count(len(c.frontier.growth.nominal))]))
 
     def _count(self, columns: int) -> int:
         if isinstance(self.size, str):
@@ -95,7 +97,7 @@ class force_column(PrintsAsCode):
 
     def __call__(self, c: Candidates) -> Candidates:
         refuse_if_late(self, c)
-        if self.feature not in (names := c.level.problem.names.tolist()):
+        if self.feature not in (names := c.frontier.growth.names.tolist()):
             raise ValueError(f"{self} names no feature; the features are {names}")
         return c.where(~c.at(self.path) | (c.feature == self.feature))
 
@@ -112,7 +114,7 @@ class quantile_cuts(PrintsAsCode):
 
 
 def quantile_keys(c: Candidates, bins: int) -> U1:
-    return binning.by_weight(c.keys, c.spans[~c.nominal], c.level.members.weight, bins)
+    return binning.by_weight(c.keys, c.spans[~c.nominal], c.frontier.members.weight, bins)
 
 
 @attrs.frozen(repr=False)
@@ -139,7 +141,7 @@ class random_cuts(PrintsAsCode):
 
 
 def _cut_by_width(stage: object, c: Candidates, bins: int, shift: Floats) -> Candidates:
-    ordered, x, rows = c.where(~c.nominal), c.level.problem.table.x, c.level.members.rows
+    ordered, x, rows = c.where(~c.nominal), c.frontier.growth.table.x, c.frontier.members.rows
     refuse_if_late(stage, ordered)
     keys = binning.by_width(c.keys, ordered.spans, x, rows, ordered.column, bins, shift[~c.nominal])
     return attrs.evolve(c, fewer_cuts=keys)

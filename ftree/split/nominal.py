@@ -1,56 +1,15 @@
 """Proposing splits on nominal columns."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
-
 import attrs
 import numpy as np
 
-from ftree.conventions import Floats, Ints, PrintsAsCode, check_function
+from ftree.conventions import Floats, PrintsAsCode, check_function
 from ftree.criteria import Criterion, by_rows
-from ftree.engine import branches, threads
-from ftree.engine.branches import MULTIWAY, NO_POOL, NOWHERE, SUBSET, Statistics, make_tests
-from ftree.engine.ragged import first_best_in, ranges, starts_of
-from ftree.split import grouping
+from ftree.engine.branches import MULTIWAY, NOWHERE, SUBSET, make_tests
+from ftree.search import grouping
+from ftree.search.scoring import Scorer, least_weight
+from ftree.search.tallies import Tally, branch_for_each
 from ftree.split.candidates import Candidates
-from ftree.split.scoring import SUMS_AT_ONCE, Scorer, least_weight
-
-
-class Tally(NamedTuple):
-    """The `sums` of each level present, for the entries at positions `which`.
-
-    Entry i has the rows `starts[i]:starts[i + 1]`. Where `has_missing`, the last of them is that
-    of the missing values, which then need a branch like any level.
-    """
-
-    which: Ints
-    starts: Ints
-    has_missing: np.ndarray
-    sums: Floats
-
-    @property
-    def sizes(self) -> Ints:
-        return self.starts[1:] - self.starts[:-1]
-
-
-def tally(c: Candidates, stats: Statistics, place_missing: bool) -> Iterator[Tally]:
-    """Add up the levels of the nominal entries that have two or more, a batch at a time."""
-    (which,) = c.nominal.nonzero()
-    keys, spans = c.level.columns.keys, c.take(which).spans
-    present = branches.count_cuts(keys, spans, stats.weight, np.zeros(len(spans)))
-    present += spans[:, 0] < spans[:, 1]
-    has_missing = (spans[:, 1] < spans[:, 2]) & place_missing
-    sizes = present + has_missing
-    tests = make_tests(len(spans), MULTIWAY, 0, np.where(has_missing, present, NOWHERE), sizes)
-    (divisible,) = (sizes >= 2).nonzero()
-    for start, stop in threads.pieces(sizes[divisible] * stats.width, SUMS_AT_ONCE):
-        some = divisible[start:stop]
-        sums = branches.branch_sums(keys, spans[some], tests[some], NO_POOL, stats)
-        yield Tally(which[some], starts_of(sizes[some]), has_missing[some], sums)
-
-
-def tally_for(c: Candidates, stats: Statistics) -> Iterator[Tally]:
-    return tally(c, stats, place_missing=c.level.problem.missing == "best_side")
 
 
 @attrs.frozen(repr=False)
@@ -62,35 +21,16 @@ class multiway(PrintsAsCode):
     """
 
     def __call__(self, c: Candidates) -> Candidates:
-        if not c.level.problem.any_nominal:
+        if not c.frontier.growth.any_nominal:
             return c
-        stats = c.level.statistics(c.level.problem.statistics)
-        for batch in tally_for(c, stats):
-            sizes, weight = batch.sizes, batch.sums[:, -1].copy()
-            alone = batch.has_missing & (sizes == 2)
-            missing = np.where(alone, 1, NOWHERE)
-            (joins,) = (batch.has_missing & ~alone).nonzero()
-            if len(joins):
-                missing[joins], last = _most_alike(batch, joins, stats), batch.starts[joins + 1] - 1
-                weight[batch.starts[joins] + missing[joins]] += weight[last]
-                weight[last] = -np.inf
-            heavy = weight >= least_weight(c.min_weight[batch.which]).repeat(sizes)
-            found = np.add.reduceat(heavy, batch.starts[:-1], dtype=np.int64) >= 2
-            sizes[joins] -= 1
-            kind = np.where(alone, SUBSET, MULTIWAY) * found
-            tests = make_tests(len(sizes), kind, len(c.pool), missing, sizes * found)
+        stats = c.frontier.statistics()
+        for batch in c.tallies(stats):
+            branches, missing = branch_for_each(batch, stats, c.min_weight[batch.which])
+            alone = batch.has_missing & (batch.sizes == 2)  # the test "is missing"
+            kind = np.where(alone, SUBSET, MULTIWAY) * (branches > 0)
+            tests = make_tests(len(kind), kind, len(c.pool), missing, branches)
             c = c.propose(batch.which, tests, pool=np.zeros(int(alone.any()), np.int64))
         return c
-
-
-def _most_alike(batch: Tally, entries: Ints, stats: Statistics) -> Ints:
-    """Return the level whose sum of squares the missing rows would raise least (Ward's rule)."""
-    sizes = batch.sizes[entries] - 1
-    levels = batch.sums[ranges(batch.starts[entries], sizes)]
-    lacking = batch.sums[batch.starts[entries + 1] - 1].repeat(sizes, 0)
-    distance = ((stats.means(levels) - stats.means(lacking)) ** 2).sum(1)
-    starts = starts_of(sizes)
-    return first_best_in(-distance / (1 / levels[:, -1] + 1 / lacking[:, -1]), starts) - starts[:-1]
 
 
 @attrs.frozen(repr=False)
@@ -105,10 +45,10 @@ class subsets(PrintsAsCode):
     criterion: Criterion = attrs.field(validator=check_function)
 
     def __call__(self, c: Candidates) -> Candidates:
-        if not c.level.problem.any_nominal:
+        if not c.frontier.growth.any_nominal:
             return c
-        scorer = Scorer(self.criterion, c.level)
-        for batch in tally_for(c, scorer.stats):
+        scorer = Scorer(self.criterion, c.frontier)
+        for batch in c.tallies(scorer.stats):
             least = least_weight(c.min_weight[batch.which])
             if isinstance(scorer.criterion, by_rows):
                 spans = c.take(batch.which).spans

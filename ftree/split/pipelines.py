@@ -1,11 +1,13 @@
 """Stages joined into one."""
 
+from collections.abc import Iterator
 from functools import partial
 
 import attrs
 import toolz
 
 from ftree.conventions import name_of
+from ftree.criteria.contract import Traits
 from ftree.split.candidates import Candidates, Stage
 
 
@@ -15,7 +17,7 @@ def check_stage(what: str, stage: object) -> None:
         hint = f"; call it, as {stage.__name__}(...)"
     elif isinstance(stage, list | tuple):
         hint = "; join stages with split.pipeline(*stages)"
-    elif getattr(stage, "task", None) and callable(stage):
+    elif callable(stage) and Traits.of(stage).task:
         hint = "; give a criterion to ftree.cart, or to a stage such as split.thresholds"
     elif callable(stage):
         return
@@ -34,10 +36,10 @@ def run_stage(stage: Stage, candidates: Candidates) -> Candidates:
             f"the stage {name_of(stage)} must return Candidates, as c.where(...) and "
             f"c.with_score(...) do, but for {candidates} it returned {type(result).__name__}"
         )
-    if result.level is not candidates.level:
+    if result.frontier is not candidates.frontier:
         raise ValueError(
             f"the stage {name_of(stage)} was given {candidates} but returned those of another "
-            "level or fit; derive the result from the argument"
+            "depth or fit; derive the result from the argument"
         )
     return result
 
@@ -64,3 +66,16 @@ class pipeline:
 
     def __repr__(self) -> str:
         return f"pipeline({', '.join(map(name_of, self.stages))})"
+
+
+def stages_in(stage: Stage) -> Iterator[Stage]:
+    """Yield the steps of a stage in order, with pipelines and compositions opened up."""
+    pending = [stage]
+    while pending:
+        stage = pending.pop()
+        if isinstance(stage, pipeline):
+            pending += reversed(stage.stages)
+        elif isinstance(stage, toolz.functoolz.Compose):
+            pending += reversed([stage.first, *stage.funcs])
+        else:
+            yield stage

@@ -12,9 +12,9 @@ from ftree.engine import branches
 from ftree.engine.branches import KIND, MULTIWAY, NO_POOL, NOWHERE, SUBSET, THRESHOLD, make_tests
 from ftree.engine.jit import U1
 from ftree.engine.ragged import first_best_in, starts_of
+from ftree.search.scoring import Scorer
 from ftree.split.candidates import Candidates
 from ftree.split.narrowing import BINS, divisible, quantile_keys, refuse_if_late
-from ftree.split.scoring import Scorer
 
 _ALPHA = Range(0, 1, open_low=True)
 
@@ -27,14 +27,14 @@ class mdl_stop(PrintsAsCode):
     """
 
     def __call__(self, c: Candidates) -> Candidates:
-        if not c.level.problem.table.classes:
+        if c.frontier.growth.table.task == "regression":
             raise ValueError(
                 f"{self} needs classes, but the task is regression; use split.max_p_value"
             )
         return c.where(c.evaluate(_bits_saved) > 0)
 
 
-@criteria.declare(statistics=None)
+@criteria.declare(statistics="target")
 def _bits_saved(stats: Floats) -> Floats:
     def spent(counts: Floats) -> Floats:
         shares = ratio(counts, counts.sum(-1, keepdims=True))
@@ -62,7 +62,7 @@ class max_p_value(PrintsAsCode):
         c = c.where(c.proposed)
         log_p = _log_p_values(self, c, c.keys, c.tests, c.pool)
         if self.adjust:
-            log_p += _log_ways(c) + math.log(len(c.level.problem.nominal))
+            log_p += _log_ways(c) + math.log(len(c.frontier.growth.nominal))
         return c.where(np.minimum(log_p, 0) <= math.log(self.alpha))
 
 
@@ -104,9 +104,9 @@ class most_significant(PrintsAsCode):
 
 def _groups(c: Candidates, keys: U1) -> tuple[Ints, np.ndarray]:
     """Count each entry's distinct values, and mark where "missing" is one of them."""
-    spans, level = c.spans, c.level
-    has_missing = (spans[:, 1] < spans[:, 2]) & (level.problem.missing == "best_side")
-    cuts = branches.count_cuts(keys, spans, level.members.weight, np.zeros(len(c)))
+    spans, frontier = c.spans, c.frontier
+    has_missing = (spans[:, 1] < spans[:, 2]) & (frontier.growth.missing == "best_side")
+    cuts = branches.count_cuts(keys, spans, frontier.members.weight, np.zeros(len(c)))
     return cuts + 1 + has_missing, has_missing
 
 
@@ -114,7 +114,7 @@ def _log_p_values(stage: object, c: Candidates, keys: U1, tests: Ints, pool: Int
     """Test that the targets do not depend on the branch, adding up the statistics of several."""
     special = require("scipy.special", str(stage))
     half, shape = (
-        Scorer(measure, c.level).of_tests(keys, c.spans, tests, pool)[0] / 2
+        Scorer(measure, c.frontier).of_tests(keys, c.spans, tests, pool)[0] / 2
         for measure in (_STATISTIC, _FREEDOM)
     )
     p = np.where(shape > 0, special.gammaincc(shape, half), 1)
@@ -129,24 +129,24 @@ def _log_p_values(stage: object, c: Candidates, keys: U1, tests: Ints, pool: Int
 # permutations of the rows, however many branches there are (Strasser and Weber, 1999).
 
 
-@criteria.declare(statistics=None)
+@criteria.declare(statistics="target")
 def _class_statistic(counts: Floats) -> Floats:
     rows = np.maximum(counts.sum((-2, -1)), 1)
     return np.asarray(criteria.chi_square(counts) * (rows - 1) / rows)
 
 
-@criteria.declare(statistics=None)
+@criteria.declare(statistics="target")
 def _class_freedom(counts: Floats) -> Floats:
     return np.asarray((counts.shape[-2] - 1) * (np.count_nonzero(counts.sum(-2), -1) - 1))
 
 
-@criteria.declare(statistics=None)
+@criteria.declare(statistics="target")
 def _mean_statistic(sums: Floats) -> Floats:
     explained = ratio(criteria.variance_gain(sums), _variance(sums))
     return np.asarray(np.maximum(sums[..., 0].sum(-1) - 1, 0) * explained)
 
 
-@criteria.declare(statistics=None)
+@criteria.declare(statistics="target")
 def _mean_freedom(sums: Floats) -> Floats:
     return np.asarray((sums.shape[-2] - 1) * (_variance(sums) > 0))
 

@@ -7,10 +7,11 @@ from ftree.conventions import Floats, Ints, PrintsAsCode, check_function
 from ftree.criteria import Criterion, by_rows
 from ftree.engine.branches import NOWHERE, SUBSET, make_tests
 from ftree.engine.ragged import first_best_in, ranges, starts_of
+from ftree.search.grouping import admissible_scores
+from ftree.search.scoring import Scorer, least_weight
+from ftree.search.tallies import Tally
 from ftree.split.candidates import Candidates
-from ftree.split.grouping import admissible_scores
-from ftree.split.nominal import Tally, propose_groups, tally_for
-from ftree.split.scoring import Scorer, least_weight
+from ftree.split.nominal import propose_groups
 
 
 @attrs.frozen(repr=False)
@@ -23,10 +24,10 @@ class one_against_rest(PrintsAsCode):
     criterion: Criterion = attrs.field(validator=check_function)
 
     def __call__(self, c: Candidates) -> Candidates:
-        if not c.level.problem.any_nominal:
+        if not c.frontier.growth.any_nominal:
             return c
-        scorer = Scorer(self.criterion, c.level)
-        for batch in tally_for(c, scorer.stats):
+        scorer = Scorer(self.criterion, c.frontier)
+        for batch in c.tallies(scorer.stats):
             # Try each row of the tally alone, and then each level together with the missing rows.
             trials = np.where(batch.has_missing, 2 * batch.sizes - 1, batch.sizes)
             entry = np.arange(len(trials)).repeat(trials)

@@ -1,6 +1,8 @@
 """Trees as immutable values."""
 
-from ftree.tree.model import Tree, walk
+from ftree.tree.answers import Answer, Classes, Number, ObjectiveRecord, SummaryArrays, Values
+from ftree.tree.flat import FlatTree, flatten
+from ftree.tree.model import Tree
 from ftree.tree.nodes import (
     Leaf,
     Node,
@@ -9,31 +11,51 @@ from ftree.tree.nodes import (
     Split,
     Summary,
     ThresholdSplit,
-    fold,
+    link,
     preorder,
+    split_on,
     with_children,
+    with_summary,
 )
+from ftree.tree.paths import fold, node_at, walk
+from ftree.tree.questions import Cut, Grouping, Groups, Question
 from ftree.tree.routes import NominalSurrogate, Route, Surrogates, ThresholdSurrogate
 from ftree.tree.schema import Feature, Label, Schema
 
 __all__ = [
+    "Answer",
+    "Classes",
+    "Cut",
     "Feature",
+    "FlatTree",
+    "Grouping",
+    "Groups",
     "Label",
     "Leaf",
     "Node",
     "NominalSplit",
     "NominalSurrogate",
+    "Number",
+    "ObjectiveRecord",
     "Path",
+    "Question",
     "Route",
     "Schema",
     "Split",
     "Summary",
+    "SummaryArrays",
     "Surrogates",
     "ThresholdSplit",
     "ThresholdSurrogate",
     "Tree",
+    "Values",
+    "flatten",
     "fold",
+    "link",
+    "node_at",
     "preorder",
+    "split_on",
     "walk",
     "with_children",
+    "with_summary",
 ]

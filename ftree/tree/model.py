@@ -1,24 +1,29 @@
 """A whole tree: its nodes, with what is needed to read them."""
 
-import math
 import reprlib
-from collections.abc import Iterator
-from itertools import chain
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from typing import Any, TypeVar
 
 import attrs
 
-from ftree.conventions import Task
-from ftree.tree.nodes import Leaf, Node, Path, Split, Summary, preorder, unchecked
-from ftree.tree.routes import Surrogate, Surrogates
+from ftree.conventions import OmitsUnsetOptions, Task
+from ftree.tree.answers import Answer, ObjectiveRecord
+from ftree.tree.nodes import Node, preorder, unchecked
+from ftree.tree.questions import Grouping, Question
 from ftree.tree.schema import Feature, Label, Schema, check_costs, check_labels, plain
 
+T = TypeVar("T")
+USUAL = ObjectiveRecord()
+"""The likeliest class, which errs by being wrong, or the mean, which errs by its square."""
 
-@attrs.frozen
-class Tree:
+
+@attrs.frozen(repr=False)
+class Tree(OmitsUnsetOptions):
     """A root, the classes in the order of its counts (none for regression), and a schema.
 
-    A tree built by hand may leave out the schema, which is then read off its splits.
+    A tree built by hand may leave out the schema, which is then read off its splits. `objective`
+    says what the summaries' values and risks are.
 
     >>> from ftree import Leaf, Summary, ThresholdSplit, Tree
     >>> cold, warm = Leaf(Summary(3, "no", (3, 0))), Leaf(Summary(2, "yes", (0, 2)))
@@ -30,19 +35,14 @@ class Tree:
     root: Node = attrs.field()
     classes: tuple[Any, ...] = attrs.field(default=(), converter=plain)
     schema: Schema = attrs.field()
+    objective: ObjectiveRecord = attrs.field(default=USUAL, kw_only=True)
 
     @schema.default
     def _implied_schema(self) -> Schema:
         _check_root(self.root)
-        levels: dict[str, dict[Label, None] | None] = {}
-        for test in chain.from_iterable(map(tests_of, preorder(self.root))):
-            groups = getattr(test, "groups", None)
-            found = levels.setdefault(test.feature, None if groups is None else {})
-            if found is not None:
-                found.update(dict.fromkeys(chain.from_iterable(groups or ())))
         features = [
-            Feature(name) if found is None else Feature(name, "nominal", tuple(found))
-            for name, found in levels.items()
+            Feature(name) if levels is None else Feature(name, "nominal", levels)
+            for name, levels in levels_asked(self.root).items()
         ]
         value = self.root.summary.value
         if isinstance(value, tuple):
@@ -52,15 +52,26 @@ class Tree:
     def __attrs_post_init__(self) -> None:
         _check_root(self.root)
         _check_targets(self)
-        levels = {
-            feature.name: set(feature.levels) if feature.is_categorical else None
-            for feature in self.schema.features
-        }
-        classes, targets = self.classes_by_target, len(self.schema.targets)
+        features = self.schema.by_name
         for node in preorder(self.root):
-            _check_summary(node.summary, classes, targets)
-            for test in tests_of(node):
-                _check_test(test, levels)
+            self.answer.check(node.summary)
+            for question in node.questions:
+                _check_question(question, features)
+
+    @cached_property
+    def answer(self) -> Answer:
+        """What kind of answer it gives."""
+        return Answer.of(self.schema, self.classes_by_target, self.objective)
+
+    def derived(self, make: Callable[["Tree"], T]) -> T:
+        """Return `make(tree)`, made once. It must be read-only, and not refer to the tree."""
+        if (result := self._derived.get(make)) is None:
+            result = self._derived[make] = make(self)
+        return result
+
+    @cached_property
+    def _derived(self) -> dict[object, Any]:
+        return {}
 
     @property
     def task(self) -> Task:
@@ -86,49 +97,48 @@ class Tree:
         return to_svg(self)
 
 
-def walk(tree: Tree | Node) -> Iterator[tuple[Path, Node]]:
-    """Yield `(path, node)` in pre-order. A path is a tuple of child positions."""
-    if not isinstance(tree, Node):
-        check_tree(tree)
-    root = tree.root if isinstance(tree, Tree) else tree
-    yield (), root
-    # One list serves as every path in turn, so that memory grows only with the depth.
-    path: list[int] = []
-    families = [enumerate(root.children)]
-    while families:
-        step, node = next(families[-1], (0, None))
-        if node is None:
-            families.pop()
-            continue
-        path[len(families) - 1 :] = [step]
-        yield tuple(path), node
-        families.append(enumerate(node.children))
-
-
-def trusted_tree(root: Node, classes: tuple[Any, ...], schema: Schema) -> Tree:
+def trusted_tree(
+    root: Node, classes: tuple[Any, ...], schema: Schema, objective: ObjectiveRecord
+) -> Tree:
     """Return a tree of parts that are known to fit, keeping only the levels that it needs."""
     levelled = {feature.name for feature in schema.features if feature.levels}
     untested = levelled.copy()
-    for node in preorder(root):
+    for question in questions_in(root):
         if not untested:
             break
-        untested.difference_update(test.feature for test in tests_of(node))
+        untested.discard(question.feature)
     if untested:
         schema = schema.with_levels_only_for(levelled - untested)
-    return unchecked(Tree)(root, classes, schema)
+    return unchecked(Tree)(root, classes, schema, objective)
 
 
-def tests_of(node: Node) -> tuple[Split | Surrogate, ...]:
-    """Return the tests that a node may apply to a row: its own, then its surrogates."""
-    if isinstance(node, Leaf):
-        return ()
-    return (node, *node.missing.tests) if isinstance(node.missing, Surrogates) else (node,)
+def with_root(tree: Tree, root: Node) -> Tree:
+    """Return the tree with another root, which is trusted to fit: itself if that is its own."""
+    return (
+        tree if root is tree.root else trusted_tree(root, tree.classes, tree.schema, tree.objective)
+    )
+
+
+def questions_in(root: Node) -> Iterator[Question]:
+    """Yield what every split and surrogate asks."""
+    for node in preorder(root):
+        yield from node.questions
+
+
+def levels_asked(root: Node) -> dict[str, tuple[Label, ...] | None]:
+    """Return the features that are asked about, with the levels in their groups, if any."""
+    found: dict[str, dict[Label, None] | None] = {}
+    for question in questions_in(root):
+        levels = found.setdefault(question.feature, {} if isinstance(question, Grouping) else None)
+        if levels is not None:
+            levels.update(dict.fromkeys(question.levels()))
+    return {name: None if levels is None else tuple(levels) for name, levels in found.items()}
 
 
 def tested_features(tree: Tree) -> dict[int, Feature]:
     """Return the features that a split or a surrogate tests, by their position in the schema."""
     check_tree(tree)
-    tested = {test.feature for node in preorder(tree.root) for test in tests_of(node)}
+    tested = {question.feature for question in questions_in(tree.root)}
     return {i: f for i, f in enumerate(tree.schema.features) if f.name in tested}
 
 
@@ -145,6 +155,8 @@ def _check_root(root: object) -> None:
 def _check_targets(tree: Tree) -> None:
     if not isinstance(tree.schema, Schema):
         raise TypeError(f"a tree's schema must be a Schema, got {tree.schema!r}")
+    if not isinstance(tree.objective, ObjectiveRecord):
+        raise TypeError(f"a tree's objective must be another tree's, got {tree.objective!r}")
     if not isinstance(tree.classes, tuple):
         raise TypeError(f"a tree's classes must be a sequence, got {tree.classes!r}")
     if tree.classes and len(tree.classes_by_target) != len(tree.schema.targets):
@@ -160,40 +172,15 @@ def _check_targets(tree: Tree) -> None:
         check_costs(tree.schema.costs, tree.classes)
 
 
-def _check_summary(summary: Summary, classes: tuple[tuple[Label, ...], ...], targets: int) -> None:
-    values, counts = summary.value, summary.counts
-    if targets == 1:
-        values, counts = (values,), (counts,)
-    if not isinstance(values, tuple) or len(values) != targets:
-        raise ValueError(f"a summary must have a value for each of {targets} targets: {summary}")
-    if not classes:
-        means = all(isinstance(mean, int | float) and math.isfinite(mean) for mean in values)
-        if summary.counts or not means:
-            raise ValueError(
-                f"a tree without classes needs a finite mean and no counts at each node, got "
-                f"{summary}; pass classes= for a classification tree"
-            )
-    elif len(counts) != targets or not all(map(_fits_classes, values, counts, classes)):
+def _check_question(question: Question, features: Mapping[str, Feature]) -> None:
+    name = question.feature
+    if name not in features:
+        raise ValueError(f"a split tests {name!r}, which is not in the schema; add it")
+    feature = features[name]
+    if feature.is_categorical != isinstance(question, Grouping):
+        needs = "groups" if feature.is_categorical else "a threshold"
+        raise ValueError(f"{name!r} is of the kind {feature.kind!r}, and needs {needs}")
+    if strange := [level for level in question.levels() if level not in feature.codes]:
         raise ValueError(
-            f"a summary needs one of the classes {classes[0] if targets == 1 else classes} "
-            f"as its value and a count for each, got {summary}"
-        )
-
-
-def _fits_classes(value: object, counts: object, classes: tuple[Label, ...]) -> bool:
-    flat = isinstance(counts, tuple) and len(counts) == len(classes) > 0
-    return flat and value in classes and not isinstance(counts[0], tuple)  # type: ignore[index]
-
-
-def _check_test(test: Split | Surrogate, levels: dict[str, set[Label] | None]) -> None:
-    if test.feature not in levels:
-        raise ValueError(f"a split tests {test.feature!r}, which is not in the schema; add it")
-    known, groups = levels[test.feature], getattr(test, "groups", None)
-    if (known is None) != (groups is None):
-        needs = "numeric, and needs a threshold" if known is None else "of levels, and needs groups"
-        raise ValueError(f"{test.feature!r} is {needs}, got a {type(test).__name__}")
-    if groups and (strange := set(chain.from_iterable(groups)).difference(known or ())):
-        raise ValueError(
-            f"a split on {test.feature!r} uses the level {strange.pop()!r}, "
-            "which is not in the schema; add it"
+            f"a split on {name!r} uses the level {strange[0]!r}, which is not in the schema; add it"
         )

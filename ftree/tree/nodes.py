@@ -3,13 +3,15 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
-from itertools import islice
+from itertools import chain, islice
 from operator import is_
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 import attrs
 
-from ftree.tree.routes import Groups, Route, check_groups, check_route, check_threshold
+from ftree.conventions import OmitsUnsetOptions
+from ftree.tree.questions import Cut, Grouping, Groups, Question
+from ftree.tree.routes import Route, Surrogates, check_groups, check_route, check_threshold
 from ftree.tree.schema import plain
 
 T = TypeVar("T")
@@ -18,27 +20,32 @@ Path: TypeAlias = tuple[int, ...]
 _LONGEST_REPR = 200  # nodes
 
 
-@attrs.frozen
-class Summary:
+@attrs.frozen(repr=False)
+class Summary(OmitsUnsetOptions):
     """The training rows that reached a node.
 
-    `value` is their label or mean, `counts` their weight in each class (empty for regression),
-    and `risk` the weight misclassified or the sum of squares. With several targets, `value` and
-    `counts` have an entry for each, and `risk` is the total.
+    `value` is what the node answers, `counts` their weight in each class (empty for numbers), and
+    `risk` their weighted loss. With several targets, `value` and `counts` have an entry for each,
+    and `risk` is the total. `shift` is what shrinking added to each share or number, if anything.
     """
 
     weight: float = attrs.field(converter=float)
     value: Any = attrs.field(converter=plain)
     counts: tuple[Any, ...] = attrs.field(default=(), converter=plain)
     risk: float = attrs.field(default=0.0, converter=float)
+    shift: tuple[float, ...] = attrs.field(default=(), converter=plain, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
-        if not isinstance(self.counts, tuple):
-            raise TypeError(f"counts must hold a weight for each class, got {self.counts!r}")
-        several = self.counts and all(isinstance(counts, tuple) for counts in self.counts)
-        for amounts in ((self.weight, self.risk), *(self.counts if several else [self.counts])):
-            if not all(isinstance(n, int | float) and 0 <= n < math.inf for n in amounts):
-                raise ValueError(f"weight, counts and risk must be finite and at least 0: {self}")
+        if not isinstance(self.counts, tuple) or not isinstance(self.shift, tuple):
+            raise TypeError(f"counts and shift must hold a number for each class, got {self}")
+        nested = self.counts and all(isinstance(counts, tuple) for counts in self.counts)
+        amounts = (self.weight, *(chain.from_iterable(self.counts) if nested else self.counts))
+        if not all(isinstance(n, int | float) and 0 <= n < math.inf for n in amounts):
+            raise ValueError(f"weight and counts must be finite and at least 0: {self}")
+        if not all(
+            isinstance(n, int | float) and math.isfinite(n) for n in (self.risk, *self.shift)
+        ):
+            raise ValueError(f"risk and shift must be finite: {self}")
 
 
 @attrs.frozen
@@ -54,11 +61,27 @@ class Leaf:
     def children(self) -> tuple["Node", ...]:
         return ()
 
+    @property
+    def questions(self) -> tuple[Question, ...]:
+        return ()
 
-class _Nested:
-    """Value semantics for splits. The methods that attrs generates would recurse."""
+
+class _Split:
+    """What both kinds of split share. The methods that attrs would generate recurse."""
 
     __slots__ = ()
+
+    @property
+    def questions(self: Any) -> tuple[Question, ...]:
+        """All that it may ask of a row: its own question, then its surrogates."""
+        surrogates = self.missing.tests if isinstance(self.missing, Surrogates) else ()
+        return (self.question, *surrogates)
+
+    @property
+    def last_resort(self: Any) -> int | Literal["fractional"] | None:
+        """Where a row goes that no question can place. With None it stops here."""
+        route: Route = self.missing
+        return route.otherwise if isinstance(route, Surrogates) else route
 
     def __eq__(self: Any, other: Any) -> bool:
         if type(other) is not type(self):
@@ -76,12 +99,11 @@ class _Nested:
         return hash(tuple(map(_own_fields, preorder(self))))
 
     def __reduce__(self: Any) -> tuple[Any, ...]:
-        records = [(*_own_fields(n), getattr(n, "neighbours", None)) for n in preorder(self)]
-        return _from_records, (records,)
+        return _from_preorder, (list(map(_own_fields, preorder(self))),)
 
     def __repr__(self: Any) -> str:
         if next(islice(preorder(self), _LONGEST_REPR, None), None) is None:
-            return fold(self, _describe)
+            return fold_nodes(self, _describe)
         return _describe(self, ["..."] * len(self.children))
 
 
@@ -95,7 +117,7 @@ def _neighbours(given: Sequence[float] | None) -> tuple[float, float] | None:
 
 
 @attrs.frozen(eq=False, repr=False)
-class ThresholdSplit(_Nested):
+class ThresholdSplit(_Split):
     """Send `feature <= threshold` left and the rest right.
 
     An infinite threshold with `missing=1` is the test "is missing". `neighbours` are the training
@@ -121,13 +143,17 @@ class ThresholdSplit(_Nested):
     def children(self) -> tuple["Node", ...]:
         return self.left, self.right
 
+    @property
+    def question(self) -> Cut:
+        return _cut(self.feature, self.threshold, 0, 1, self.neighbours)
+
 
 def _nodes(nodes: Iterable["Node"]) -> tuple["Node", ...]:
     return tuple(nodes)
 
 
 @attrs.frozen(eq=False, repr=False)
-class NominalSplit(_Nested):
+class NominalSplit(_Split):
     """Send each group of levels to its child. A level in no group counts as missing.
 
     The child that takes the missing values may have an empty group: the test "is missing".
@@ -153,6 +179,10 @@ class NominalSplit(_Nested):
                 "give it a level, or send the missing values there"
             )
 
+    @property
+    def question(self) -> Grouping:
+        return trusted_grouping(self.feature, self.groups)
+
 
 Split: TypeAlias = ThresholdSplit | NominalSplit
 Node: TypeAlias = Leaf | ThresholdSplit | NominalSplit
@@ -167,7 +197,7 @@ def preorder(root: Node) -> Iterator[Node]:
         pending += node.children[::-1]
 
 
-def fold(root: Node, combine: Callable[[Node, list[T]], T]) -> T:
+def fold_nodes(root: Node, combine: Callable[[Node, list[T]], T]) -> T:
     """Reduce a tree from the leaves up: `combine` gets a node and its children's results."""
     results: list[T] = []
     for node in reversed(list(preorder(root))):
@@ -175,13 +205,55 @@ def fold(root: Node, combine: Callable[[Node, list[T]], T]) -> T:
     return results[0]
 
 
+def shares(split: Split) -> tuple[float, ...]:
+    """Return the part of a row that a fractional route sends to each child."""
+    weights = [child.summary.weight for child in split.children]
+    total = sum(weights)
+    return tuple(weight / total if total else 1 / len(weights) for weight in weights)
+
+
+def split_on(
+    question: Question, children: Sequence[Node], summary: Summary, missing: Route
+) -> Split:
+    """Return the split that asks a question. Its parts are trusted to fit together."""
+    match question:
+        case Cut(feature, threshold, neighbours=neighbours):
+            left, right = children
+            return _threshold_split(feature, threshold, left, right, summary, missing, neighbours)
+        case Grouping(feature, groups):
+            return _nominal_split(feature, groups, tuple(children), summary, missing)
+
+
 def with_children(node: Node, children: Sequence[Node]) -> Node:
-    """Return the node with these children: the very same node if they are its own."""
-    if isinstance(node, Leaf) or all(map(is_, children, node.children)):
+    """Return the node with these children: a leaf if there are none, itself if they are its own."""
+    if isinstance(node, Leaf):
         return node
-    if isinstance(node, NominalSplit):
-        return attrs.evolve(node, children=children)
-    return attrs.evolve(node, left=children[0], right=children[1])
+    if not children:
+        return Leaf(node.summary)
+    if all(map(is_, children, node.children)):
+        return node
+    return split_on(node.question, children, node.summary, node.missing)
+
+
+def with_summary(node: Node, summary: Summary) -> Node:
+    """Return the node with this summary: itself if that is equal to its own."""
+    if summary == node.summary:
+        return node
+    if isinstance(node, Leaf):
+        return Leaf(summary)
+    return split_on(node.question, node.children, summary, node.missing)
+
+
+def link(nodes: Sequence[Node], children: Callable[[int], Sequence[int]]) -> Node:
+    """Return `nodes[0]`, with the nodes at `children(i)` put under each `nodes[i]` on the way."""
+    order, families = [0], []
+    for node in order:
+        families.append(children(node))
+        order += families[-1]
+    built: dict[int, Node] = {}
+    for node, family in zip(reversed(order), reversed(families), strict=True):
+        built[node] = with_children(nodes[node], [built.pop(child) for child in family])
+    return built[0]
 
 
 def unchecked(kind: type[T]) -> Callable[..., T]:
@@ -204,6 +276,10 @@ def _draft_of(kind: Any) -> Any:
     return type("Draft", (kind,), {"__slots__": (), "__init__": assign, **thawed})
 
 
+_cut, trusted_grouping = unchecked(Cut), unchecked(Grouping)
+_threshold_split, _nominal_split = unchecked(ThresholdSplit), unchecked(NominalSplit)
+
+
 def _check_summary(summary: object) -> None:
     if not isinstance(summary, Summary):
         raise TypeError(f"a node's summary must be a Summary, got {summary!r}")
@@ -217,34 +293,39 @@ def _check_split(split: Split) -> None:
     check_route(split.feature, split.missing, len(split.children))
 
 
-def _own_fields(node: Node) -> tuple[Any, ...]:
+class _OwnFields(NamedTuple):
+    """A node without its children."""
+
+    summary: Summary
+    question: Question | None = None
+    missing: Route = "fractional"
+    width: int = 0
+
+
+def _own_fields(node: Node) -> _OwnFields:
     if isinstance(node, Leaf):
-        return Leaf, node.summary
-    test = node.groups if isinstance(node, NominalSplit) else node.threshold
-    return type(node), node.summary, node.feature, test, node.missing
+        return _OwnFields(node.summary)
+    return _OwnFields(node.summary, node.question, node.missing, len(node.children))
 
 
-def _from_records(records: list[tuple[Any, ...]]) -> Node:
+def _from_preorder(nodes: list[_OwnFields]) -> Node:
     done: list[Node] = []
-    for kind, summary, *fields, neighbours in reversed(records):
-        if kind is Leaf:
-            done.append(Leaf(summary))
-            continue
-        feature, test, missing = fields
-        if kind is NominalSplit:
-            done.append(kind(feature, test, [done.pop() for _ in test], summary, missing))
+    for node in reversed(nodes):
+        children = [done.pop() for _ in range(node.width)]
+        if node.question is None:
+            done.append(Leaf(node.summary))
         else:
-            left, right = done.pop(), done.pop()
-            done.append(kind(feature, test, left, right, summary, missing, neighbours=neighbours))
-    return done[0]
+            done.append(split_on(node.question, children, node.summary, node.missing))
+    return done.pop()
 
 
 def _describe(node: Node, children: list[str]) -> str:
-    if isinstance(node, Leaf):
-        return repr(node)
-    if isinstance(node, NominalSplit):
-        test = f"groups={node.groups!r}, children=({', '.join(children)})"
-    else:
-        test = f"threshold={node.threshold!r}, left={children[0]}, right={children[1]}"
+    match node:
+        case Leaf():
+            return repr(node)
+        case NominalSplit():
+            test = f"groups={node.groups!r}, children=({', '.join(children)})"
+        case ThresholdSplit():
+            test = f"threshold={node.threshold!r}, left={children[0]}, right={children[1]}"
     rest = f"summary={node.summary!r}, missing={node.missing!r}"
     return f"{type(node).__name__}(feature={node.feature!r}, {test}, {rest})"

@@ -1,15 +1,14 @@
 """Where a split sends a row whose value is missing, or is a level in none of its groups."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any, Literal, TypeAlias
 
 import attrs
 
-from ftree.tree.schema import Label, check_labels, check_name, plain
-
-Groups: TypeAlias = tuple[tuple[Label, ...], ...]
+from ftree.tree.questions import Cut, Grouping, Question
+from ftree.tree.schema import Label, check_labels, check_name
 
 
 def check_threshold(feature: str, threshold: float) -> None:
@@ -28,31 +27,35 @@ def check_groups(feature: str, groups: Any) -> None:
     check_labels(f"the levels in the groups of {feature!r}", tuple(chain.from_iterable(groups)))
 
 
-@attrs.frozen
-class ThresholdSurrogate:
+@attrs.frozen(repr=False)
+class ThresholdSurrogate(Cut):
     """Send `feature <= threshold` to the child at position `below`, and the rest to `above`."""
-
-    feature: str
-    threshold: float = attrs.field(converter=float)
-    below: int = 0
-    above: int = 1
 
     def __attrs_post_init__(self) -> None:
         check_threshold(self.feature, self.threshold)
 
 
 @attrs.frozen
-class NominalSurrogate:
+class NominalSurrogate(Grouping):
     """Send each group of levels to the child at the same position. A group may be empty."""
-
-    feature: str
-    groups: Groups = attrs.field(converter=plain)
 
     def __attrs_post_init__(self) -> None:
         check_groups(self.feature, self.groups)
 
 
 Surrogate: TypeAlias = ThresholdSurrogate | NominalSurrogate
+
+
+def surrogate_of(question: Question, branches: Sequence[int], width: int) -> Surrogate:
+    """Return a surrogate that sends a question's branch i to the child `branches[i]`."""
+    match question:
+        case Cut(feature, threshold, below, above):
+            return ThresholdSurrogate(feature, threshold, branches[below], branches[above])
+        case Grouping(feature, groups):
+            sent: list[tuple[Label, ...]] = [()] * width
+            for child, group in zip(branches, groups, strict=True):
+                sent[child] += group
+            return NominalSurrogate(feature, sent)
 
 
 def _tests(tests: Iterable[Surrogate]) -> tuple[Surrogate, ...]:
@@ -80,13 +83,16 @@ def check_route(feature: str, route: object, children: int) -> None:
     if isinstance(route, Surrogates):
         positions = [] if route.otherwise is None else [route.otherwise]
         for test in route.tests:
-            if isinstance(test, ThresholdSurrogate):
-                positions += [test.below, test.above]
-            elif not isinstance(test, NominalSurrogate) or len(test.groups) != children:
-                raise ValueError(
-                    f"a surrogate for {feature!r} must be a ThresholdSurrogate, or a "
-                    f"NominalSurrogate with {children} groups, got {test!r}"
-                )
+            match test:
+                case ThresholdSurrogate():
+                    positions += [test.below, test.above]
+                case NominalSurrogate() if len(test.groups) == children:
+                    pass
+                case _:
+                    raise ValueError(
+                        f"a surrogate for {feature!r} must be a ThresholdSurrogate, or a "
+                        f"NominalSurrogate with {children} groups, got {test!r}"
+                    )
     for position in positions:
         if type(position) is not int or not 0 <= position < children:
             raise ValueError(

@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeAlias, get_args
 import attrs
 import numpy as np
 
-from ftree.conventions import Floats, Ints, OmitsUnsetOptions, check_choice, first_best
+from ftree.conventions import OmitsUnsetOptions, check_choice
 
 Label: TypeAlias = str | int | float | bool
 Kind: TypeAlias = Literal["number", "date", "nominal", "ordered"]
@@ -126,6 +126,15 @@ class Schema:
         if self.costs is not None:
             check_costs(self.costs)
 
+    @cached_property
+    def by_name(self) -> Mapping[str, Feature]:
+        return MappingProxyType({feature.name: feature for feature in self.features})
+
+    @cached_property
+    def positions(self) -> Mapping[str, int]:
+        """Each feature's position, by its name."""
+        return MappingProxyType({feature.name: i for i, feature in enumerate(self.features)})
+
     def with_levels_only_for(self, names: Collection[str]) -> "Schema":
         """Return the schema without the levels of the other features, which are users' data."""
         features = [
@@ -150,8 +159,3 @@ def check_costs(costs: Any, classes: tuple[Label, ...] | None = None) -> None:
             raise ValueError(
                 f"costs must be finite, at least 0, and 0 on the diagonal, got the row {row!r}"
             )
-
-
-def choose_class(counts: Floats, costs: Costs | None = None) -> Ints:
-    """Return the likeliest class of `counts[..., class]`, or the cheapest; the first on a tie."""
-    return first_best(counts if costs is None else -(counts @ np.array(costs, float)))

@@ -121,7 +121,7 @@ def test_side_columns_and_leaf_values_survive_cross_validated_pruning():
         assert rows["copy"].tolist() == rows.y.tolist()
         return np.median(rows["copy"])
 
-    recipe = ftree.cart(max_depth=3, leaf=leaf, statistics=moments, prune=prune.cross_validated())
+    recipe = ftree.cart(max_depth=3, leaf=leaf, prune=prune.cross_validated())
     tree = ftree.fit(data, "y", recipe, ignore=["copy"])
     leaves, predicted = ftree.apply(tree, data), ftree.predict(tree, data)
     assert leaves.any()

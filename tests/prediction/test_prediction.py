@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import ftree
 from ftree.lab.strategies import tables
-from ftree.routing import plan_of
+from ftree.tree import flatten
 from tests import oracle
 
 recipes = st.builds(
@@ -111,8 +111,8 @@ def test_a_tree_is_laid_out_once_unseen_and_no_longer_than_it_lives():
     tree = ftree.fit([[1], [2]], ["a", "b"], ftree.cart())
     before = pickle.dumps(tree)
     ftree.predict(tree, [[1]])
-    plan = weakref.ref(plan_of(tree))
-    assert plan() is plan_of(tree)
+    plan = weakref.ref(flatten(tree))
+    assert plan() is flatten(tree)
     assert pickle.dumps(tree) == before
     del tree
     gc.collect()

@@ -10,7 +10,8 @@ from sklearn.datasets import load_breast_cancer, load_diabetes
 from sklearn.tree import DecisionTreeRegressor
 
 import ftree
-from ftree import grow, prune
+from ftree import prune
+from ftree.grow import loop
 from ftree.lab.strategies import tables
 from ftree.prune import pessimistic
 from ftree.prune.pessimistic import extra_errors
@@ -156,8 +157,8 @@ def test_cross_validation_equals_fitting_each_fold_afresh(cancer):
 
 
 def test_cross_validation_sorts_once(cancer, monkeypatch):
-    sorts, presort = [], grow.presort
-    for module in grow, recipe_module:
+    sorts, presort = [], loop.presort
+    for module in loop, recipe_module:
         monkeypatch.setattr(module, "presort", lambda x: sorts.append(1) or presort(x))
     ftree.fit(*cancer, ftree.cart(prune=prune.cross_validated()))
     assert sorts == [1]

@@ -108,7 +108,7 @@ def test_refining_never_loses_worth(columns_and_y, seed):
     worth = np.random.default_rng(seed).random((len(table), len(table.classes[0])))
     tree = ftree.cart(max_depth=3).fit(table)
     before, after = (
-        np.take_along_axis(worth, predictor_of(t).values(table.x), 1).sum()
+        np.take_along_axis(worth, predictor_of(t).choices(table.x), 1).sum()
         for t in (tree, refine(tree, table, worth))
     )
     assert after >= before - 1e-9

@@ -261,8 +261,8 @@ def test_a_diff_prints_a_line_for_each_change(other, lines):
 
 
 def test_a_diff_shows_a_change_too_small_for_the_usual_digits():
-    one, other = (stump(at, neighbours=(1, 2)) for at in (1.500001, 1.500002))
-    assert str(ftree.diff(one, other)) == "() threshold: 1.500001 ⇒ 1.500002"
+    one, other = (stump(at, neighbours=(1, 2)) for at in (1.5000000001, 1.5000000002))
+    assert str(ftree.diff(one, other)) == "() threshold: 1.5000000001 ⇒ 1.5000000002"
 
 
 def test_every_edit_works_5000_deep():

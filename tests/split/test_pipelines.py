@@ -102,7 +102,7 @@ def test_pipelines_nest_and_equal_their_stages_composed():
 @pytest.mark.parametrize("preset", [ftree.id3, ftree.c45, ftree.cart])
 def test_recipes_print_as_code_compare_hash_and_pickle(preset):
     recipe = preset(max_depth=3, min_split=4, min_impurity=0.1, class_weights={"a": 2})
-    names = {"Recipe": ftree.Recipe} | vars(split) | vars(criteria) | vars(prune)
+    names = {"Recipe": ftree.Recipe} | vars(prune) | vars(split) | vars(criteria)
     assert {eval(repr(recipe), names), pickle.loads(pickle.dumps(recipe))} == {recipe}
 
 

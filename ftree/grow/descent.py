@@ -1,4 +1,4 @@
-"""From one level to the next, once each node has chosen its split."""
+"""From one depth to the next, once each node has chosen its split."""
 
 from functools import partial
 
@@ -9,26 +9,25 @@ from ftree.engine import branches
 from ftree.engine.members import spread
 from ftree.engine.ragged import first_best_in, last_best_in, starts_of
 from ftree.engine.sorting import partition
-from ftree.split import reading
-from ftree.split.candidates import Candidates
-from ftree.split.level import Decisions, Level
-from ftree.split.surrogates import place_by_surrogates
+from ftree.grow.surrogates import place_by_surrogates
+from ftree.search.frontier import Decisions, Frontier
+from ftree.split import Candidates
 from ftree.tree import Route, Surrogates
 
 
-def descend(chosen: Candidates) -> Level:
-    """Apply one proposed split at each of some nodes, and return the level of their children."""
-    level, spans, policy = chosen.level, chosen.spans, chosen.level.problem.missing
-    slots = len(level.members.rows)
-    branch = branches.assign(level.columns.keys, spans, chosen.tests, chosen.pool, slots)
+def descend(chosen: Candidates) -> Frontier:
+    """Apply one proposed split at each of some nodes, and return their children."""
+    frontier, proposals, policy = chosen.frontier, chosen.proposals, chosen.frontier.growth.missing
+    spans, slots = proposals.spans, len(frontier.members.rows)
+    branch = branches.assign(frontier.columns.keys, spans, chosen.tests, chosen.pool, slots)
     surrogates = place_by_surrogates(chosen, branch) if policy == "surrogate" else []
-    widths = np.zeros(len(level.open), np.int64)
+    widths = np.zeros(len(frontier.open), np.int64)
     widths[chosen.node] = chosen.branches
     children = starts_of(widths)
-    members, moves = spread(level.members, branch, children)  # a slot placed NOWHERE is SHARED
+    members, moves = spread(frontier.members, branch, children)  # a slot placed NOWHERE is SHARED
     shared = policy == "fractional" and bool((spans[:, 1] < spans[:, 2]).any())
-    sort = partial(partition, level.columns, moves, members.starts)
-    below = Level(level.problem, members, sort, level, shared)
+    sort = partial(partition, frontier.columns, moves, members.starts)
+    below = Frontier(frontier.growth, members, sort, parent=frontier, shares_rows=shared)
 
     routes: list[Route] = ["fractional"] * len(chosen)
     weight, starts = below.totals.weight, starts_of(chosen.branches)
@@ -39,9 +38,17 @@ def descend(chosen: Candidates) -> Level:
         routes = np.where(learnt >= 0, learnt, heaviest - starts[:-1]).tolist()
     elif policy == "surrogate":
         routes = list(map(Surrogates, surrogates, _sole_heaviest(weight, starts)))
-    tests = reading.neighbours(chosen, spans), *reading.nominal_branches(chosen)
-    made = level.above, level.totals, children, chosen.node, chosen.column
-    below.above = Decisions(*made, *tests, routes)
+    only_midpoints = chosen.own is None and not frontier.growth.any_nominal
+    below.above = Decisions(
+        above=frontier.above,
+        children=children,
+        node=chosen.node,
+        column=chosen.column,
+        neighbours=proposals.neighbours(),
+        questions={} if only_midpoints else proposals.set_questions(),
+        levels={} if only_midpoints else proposals.multiway_levels(),
+        missing=routes,
+    )
     return below
 
 

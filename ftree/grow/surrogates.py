@@ -11,12 +11,8 @@ from ftree.engine.branches import NO_POOL, NOWHERE, SUBSET, THRESHOLD, make_test
 from ftree.engine.jit import Small1
 from ftree.engine.lanes import Lanes
 from ftree.engine.ragged import first_best_in, starts_of, sums_by
-from ftree.engine.sorting import midpoints
-from ftree.split import reading
 from ftree.split.candidates import Candidates
-from ftree.split.nominal import tally
-from ftree.tree import NominalSurrogate, ThresholdSurrogate
-from ftree.tree.routes import Surrogate
+from ftree.tree.routes import Surrogate, surrogate_of
 
 MOST_SURROGATES = 5
 MOST_BRANCHES = 256
@@ -30,10 +26,10 @@ def place_by_surrogates(chosen: Candidates, branch: Small1) -> list[list[Surroga
 
     A row that no surrogate can place goes the way of most others.
     """
-    level = chosen.level
-    owner = np.arange(len(level.open)).repeat(level.members.sizes)
-    placed = level.members.weight * (branch != NOWHERE)
-    children = np.zeros(len(level.open), np.int64)
+    frontier = chosen.frontier
+    owner = frontier.members.owners
+    placed = frontier.members.weight * (branch != NOWHERE)
+    children = np.zeros(len(frontier.open), np.int64)
     children[chosen.node] = chosen.branches
     starts = starts_of(children)
     child = starts[owner] + np.maximum(branch, 0)
@@ -45,12 +41,12 @@ def place_by_surrogates(chosen: Candidates, branch: Small1) -> list[list[Surroga
     to_beat[chosen.node] = np.where(chosen.branches <= MOST_BRANCHES, totals[largest], np.inf)
 
     # rpart gives a level that is tied all round to the child with the higher mean target.
-    y = level.targets[:, 0] * placed
+    y = frontier.targets[:, 0] * placed
     means = sums_by(child, y, starts[-1] + 1)[:-1] / totals
     higher = np.zeros(len(children), np.int64)
     higher[chosen.node] = first_best_in(means, bounds) - bounds[:-1]
 
-    c = Candidates.at_level(level)
+    c = Candidates.starting(frontier)
     primary = np.full(len(children), -1)
     primary[chosen.node] = chosen.column
     c = c.where(np.isfinite(to_beat[c.node]) & (c.column != primary[c.node]))
@@ -87,7 +83,7 @@ def _imitate_with_thresholds(c: Candidates, stats: branches.Statistics) -> Candi
 def _imitate_with_levels(
     c: Candidates, stats: branches.Statistics, children: Ints, higher: Ints
 ) -> Candidates:
-    for batch in tally(c, stats, place_missing=False):
+    for batch in c.tallies(stats, place_missing=False):
         counts, weight, begins = batch.sums[:, :-1], batch.sums[:, -1], batch.starts[:-1]
         node, entry = c.node[batch.which], np.arange(len(begins)).repeat(batch.sizes)
         totals = np.add.reduceat(counts, begins)
@@ -116,7 +112,7 @@ def _apply(
     """Record one surrogate for each of some nodes, and let it place the rows still unplaced."""
     spans, ordered = c.spans, ~c.nominal
     sums = branches.branch_sums(c.keys, spans[ordered], c.tests[ordered], NO_POOL, stats)
-    sides = np.zeros((len(c.level.open), 2), np.int64)
+    sides = np.zeros((len(c.frontier.open), 2), np.int64)
     sides[c.node[ordered]] = sums[:, :-1].argmax(1).reshape(-1, 2)
     has_threshold = np.zeros(len(sides), bool)
     has_threshold[c.node[ordered]] = True
@@ -125,13 +121,7 @@ def _apply(
     node, verdict = owner[slots], verdict[slots]
     branch[slots] = np.where(has_threshold[node], sides[node, np.minimum(verdict, 1)], verdict)
 
-    cuts, (groups, _) = midpoints(*reading.neighbours(c, spans)), reading.nominal_branches(c)
-    features = c.level.problem.table.schema.features
-    for i, (at, name) in enumerate(zip(c.node.tolist(), c.feature, strict=True)):
-        if i in groups:
-            found[at].append(NominalSurrogate(name, groups[i]))
-        elif (feature := features[c.column[i]]).kind == "ordered":
-            sent = dict(zip(sides[at].tolist(), feature.groups_at(cuts[i]), strict=True))
-            found[at].append(NominalSurrogate(name, [sent.get(k, ()) for k in range(widths[at])]))
-        else:
-            found[at].append(ThresholdSurrogate(name, cuts[i], *sides[at].tolist()))
+    for at, question in zip(c.node.tolist(), c.proposals.questions(), strict=True):
+        assert question is not None
+        children = sides[at].tolist() if has_threshold[at] else range(widths[at])
+        found[at].append(surrogate_of(question, children, widths[at]))

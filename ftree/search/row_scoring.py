@@ -10,31 +10,31 @@ from ftree.criteria import by_rows
 from ftree.engine import branches
 from ftree.engine.jit import U1
 from ftree.engine.lanes import Lanes
-from ftree.split.level import Level
+from ftree.search.frontier import Frontier
 
 
-def cut_scores(criterion: by_rows, level: Level, slots: NDArray[Any]) -> Floats:
+def cut_scores(criterion: by_rows, frontier: Frontier, slots: NDArray[Any]) -> Floats:
     """Score every cut of these slots, taken in this order."""
-    table, weight = level.problem.table, level.members.weight[slots]
-    y = table.y[level.members.rows[slots]].astype(np.int64 if table.classes else np.float64)
+    table, weight = frontier.growth.table, frontier.members.weight[slots]
+    y = table.targets_of(frontier.members.rows[slots])
     return np.asarray(sum(criterion(target, weight) for target in y.T))
 
 
 def best_cut(
-    criterion: by_rows, level: Level, slots: NDArray[Any], cuts: Ints, least: float
+    criterion: by_rows, frontier: Frontier, slots: NDArray[Any], cuts: Ints, least: float
 ) -> tuple[int, float]:
     """Return which of `cuts` is best and its score, or -1 if none leaves `least` on both sides."""
-    running = level.members.weight[slots].cumsum()
+    running = frontier.members.weight[slots].cumsum()
     (allowed,) = (np.minimum(running, running[-1] - running)[cuts - 1] >= least).nonzero()
     if not len(allowed):
         return -1, -np.inf
-    scores = cut_scores(criterion, level, slots)[cuts[allowed] - 1]
+    scores = cut_scores(criterion, frontier, slots)[cuts[allowed] - 1]
     best = first_best(scores)
     return int(allowed[best]), float(scores[best])
 
 
 def best_cuts(
-    criterion: by_rows, level: Level, keys: U1, lanes: Lanes
+    criterion: by_rows, frontier: Frontier, keys: U1, lanes: Lanes
 ) -> tuple[Ints, Floats, Floats]:
     cut, (score, weight) = np.zeros(len(lanes.node), np.int64), np.zeros((2, len(lanes.node)))
     for i, (begin, known, end) in enumerate(lanes.spans):
@@ -43,15 +43,15 @@ def best_cuts(
         cuts = (keys[begin + 1 : end if missing == 1 else known] & 1).nonzero()[0] + 1
         head = end - known if missing == 0 else 0
         slots = np.roll(ours, head) >> 1
-        weight[i] = level.members.weight[slots].sum()
+        weight[i] = frontier.members.weight[slots].sum()
         if len(cuts):
-            best, score[i] = best_cut(criterion, level, slots, cuts + head, lanes.least[i])
+            best, score[i] = best_cut(criterion, frontier, slots, cuts + head, lanes.least[i])
             cut[i] = cuts[best] if best >= 0 else 0
     return cut, score, weight
 
 
 def of_tests(
-    criterion: by_rows, level: Level, keys: U1, spans: Ints, tests: Ints, pool: Ints
+    criterion: by_rows, frontier: Frontier, keys: U1, spans: Ints, tests: Ints, pool: Ints
 ) -> tuple[Floats, Floats]:
     if (tests[:, branches.BRANCHES] > 2).any():
         raise ValueError(
@@ -60,10 +60,10 @@ def of_tests(
         )
     score, weight = np.empty((2, len(tests)))
     for i, (begin, _, end) in enumerate(spans):
-        branch = branches.assign(keys, spans[[i]], tests[[i]], pool, len(level.members.rows))
+        branch = branches.assign(keys, spans[[i]], tests[[i]], pool, len(frontier.members.rows))
         slots = keys[begin:end] >> 1
         left, right = slots[branch[slots] == 0], slots[branch[slots] == 1]
         slots = np.concatenate([left, right])
-        score[i] = cut_scores(criterion, level, slots)[len(left) - 1]
-        weight[i] = level.members.weight[slots].sum()
+        score[i] = cut_scores(criterion, frontier, slots)[len(left) - 1]
+        weight[i] = frontier.members.weight[slots].sum()
     return score, weight

@@ -12,8 +12,8 @@ from ftree.conventions import Floats, Ints, Mask, first_best
 from ftree.criteria import by_rows
 from ftree.engine.ragged import ranges, sums_by
 from ftree.engine.search import CHUNK
-from ftree.split import row_scoring
-from ftree.split.scoring import Scorer
+from ftree.search import row_scoring
+from ftree.search.scoring import Scorer
 
 MOST_LEVELS = 15
 """Up to here every subset is tried: 16,383 of them."""
@@ -27,8 +27,7 @@ def best(
 ) -> tuple[Mask, Floats]:
     sizes, width = np.diff(starts), scorer.stats.width
     sides, scores = np.zeros(len(sums), bool), np.empty(len(sizes))
-    classes = scorer.level.problem.table.classes
-    sortable = scorer.concave and len(scorer.stats.offsets) == 2 and (not classes or width == 2)
+    sortable = scorer.concave and scorer.stats.on_a_line
     # Columns with equally many levels are searched together, as one rectangular array.
     shapes = sizes * 2 + (levels > MOST_LEVELS)
     for shape in np.unique(shapes).tolist():
@@ -40,7 +39,7 @@ def best(
             rows = ranges(starts[some], sizes[some]).reshape(-1, size)
             block = sums[rows]
             if sortable:  # by the first class's share, or by mean (Breiman et al., 1984)
-                key = block[..., 0 if classes else 1] / block[..., : 2 if classes else 1].sum(-1)
+                key = scorer.stats.means(block)[..., 0]
                 found = _best_prefix(scorer, block, [key], least[some])
             elif size > _MOST_RUNS:
                 for i, own, places in zip(some, block, rows, strict=True):
@@ -155,18 +154,18 @@ def _promising_keys(scorer: Scorer, sums: Floats) -> list[Floats]:
 
 def by_mean(scorer: Scorer, spans: Ints, starts: Ints, least: Floats) -> tuple[Mask, Floats]:
     """For a criterion that needs rows: sort the levels by mean target, and try every prefix."""
-    level, criterion = scorer.level, scorer.criterion
+    frontier, criterion = scorer.frontier, scorer.criterion
     assert isinstance(criterion, by_rows)
     sides, scores = np.zeros(starts[-1], bool), np.empty(len(spans))
     for i, (begin, _, end) in enumerate(spans):
-        keys = level.columns.keys[begin:end]
+        keys = frontier.columns.keys[begin:end]
         group = (keys & 1).cumsum().astype(np.int64) - 1
         placed = group < starts[i + 1] - starts[i]
         slots, group = keys[placed] >> 1, group[placed]
-        weight = level.members.weight[slots]
-        means = np.bincount(group, weight * level.targets[slots, 0]) / np.bincount(group, weight)
+        weight = frontier.members.weight[slots]
+        means = np.bincount(group, weight * frontier.targets[slots, 0]) / np.bincount(group, weight)
         rank = _stable_order(means).argsort()
         slots, cuts = slots[rank[group].argsort(kind="stable")], np.bincount(rank[group]).cumsum()
-        last, scores[i] = row_scoring.best_cut(criterion, level, slots, cuts[:-1], least[i])
+        last, scores[i] = row_scoring.best_cut(criterion, frontier, slots, cuts[:-1], least[i])
         sides[starts[i] : starts[i + 1]] = rank > last
     return sides, scores

@@ -6,29 +6,41 @@ from typing import Protocol
 import attrs
 import numpy as np
 
-from ftree.conventions import Floats, Ints, Mask
+from ftree.conventions import Floats, Ints, Mask, name_of
 from ftree.data import Table
-from ftree.routing import plan_of
-from ftree.summaries import RowFunction
-from ftree.tree import Leaf, Schema, Tree, with_children
-from ftree.tree.model import tested_features, trusted_tree
+from ftree.objectives import Objective
+from ftree.objectives.recorded import check_same_objective
+from ftree.tree import ObjectiveRecord, Schema, Tree, flatten, link
+from ftree.tree.model import tested_features, trusted_tree, with_root
 
 
 @attrs.frozen(eq=False)
 class Training:
     """The rows that a tree was grown on, and `regrow(rows)` to grow it, unpruned, on some of them.
 
-    The table's weights include the recipe's `class_weights`, given here by class.
+    The table's weights include the recipe's `class_weights`, given here by class. `record` is what
+    those trees keep of the `objective`.
     """
 
     table: Table
     regrow: Callable[[Ints], Tree]
-    leaf: RowFunction | None = None
+    objective: Objective
+    record: ObjectiveRecord
     class_weights: Floats | None = None
 
 
 class Pruner(Protocol):
     def __call__(self, tree: Tree, training: Training | None = None, /) -> Tree: ...
+
+
+def run_pruner(pruner: Pruner, tree: Tree, training: Training | None) -> Tree:
+    """Apply a pruner, and see that it keeps its side of the contract."""
+    pruned = pruner(tree, training)
+    if not isinstance(pruned, Tree):
+        raise TypeError(
+            f"the pruner {name_of(pruner)} must return a Tree, got {type(pruned).__name__}"
+        )
+    return trusted_tree(pruned.root, pruned.classes, pruned.schema, pruned.objective)
 
 
 def required(pruner: object, tree: Tree, training: Training | None, or_else: str = "") -> Training:
@@ -43,41 +55,33 @@ def required(pruner: object, tree: Tree, training: Training | None, or_else: str
             f"{pruner} was given training rows whose columns, levels, classes or costs are not the "
             "tree's; call ftree.training with the arguments that ftree.fit had"
         )
+    check_same_objective(tree, training.record, "the recipe of the training rows")
     return training
 
 
 def _describes(table: Table, tree: Tree) -> bool:
     """Say whether a table is encoded as a tree reads it."""
+    tested = {feature.name for feature in tested_features(tree).values()}
 
     def encoding(schema: Schema) -> list[object]:
         features = schema.with_levels_only_for(tested).features
         return [schema.targets, schema.costs, *((f.name, f.kind, f.levels) for f in features)]
 
-    tested = {feature.name for feature in tested_features(tree).values()}
     return table.classes == tree.classes_by_target and encoding(table.schema) == encoding(
         tree.schema
     )
 
 
 def cut_back(tree: Tree, cut: Mask) -> Tree:
-    """Turn into leaves the nodes that `cut` marks, numbered as in the tree's plan."""
-    plan = plan_of(tree)
-    is_cut, kept, families = cut.tolist(), {0}, []
-    for node, children in reversed(plan.families()):
-        if node in kept:
-            families.append((node, children))
-            kept.update(() if is_cut[node] else range(children.start, children.stop))
-    built = plan.nodes.copy()
-    for node, children in reversed(families):
-        old = built[node]
-        built[node] = Leaf(old.summary) if is_cut[node] else with_children(old, built[children])
-    return tree if built[0] is tree.root else trusted_tree(built[0], tree.classes, tree.schema)
+    """Turn into leaves the nodes that `cut` marks, numbered as in the flat tree."""
+    flat, is_cut = flatten(tree), cut.tolist()
+    return with_root(tree, link(flat.nodes, lambda i: () if is_cut[i] else flat.children[i]))
 
 
 def cheapest_cuts(tree: Tree, as_leaf: Floats, slack: Floats) -> Mask:
     """Mark, from the leaves up, the splits that save no more than `slack` on being a leaf."""
     cost, spare, cut = as_leaf.tolist(), slack.tolist(), np.zeros(len(as_leaf), bool)
-    for node, children in plan_of(tree).families():
+    for node, children in flatten(tree).families():
         below = sum(cost[children])
         if cost[node] <= below + spare[node]:
             cut[node] = True

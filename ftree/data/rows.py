@@ -1,0 +1,67 @@
+"""The rows at a node, as users' functions see them."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, TypeAlias
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from ftree.conventions import Floats, read_only
+from ftree.data.table import Table
+from ftree.engine.members import Members
+
+
+@attrs.frozen(eq=False)
+class Rows:
+    """Some rows of a `table`: their positions in it, and their `weight` at the node.
+
+    `y` holds numbers, or positions in `table.classes`; it is `[row, target]` if there are several.
+    `rows["name"]` is a side column or a feature.
+    """
+
+    table: Table
+    index: NDArray[np.uint32] = attrs.field(converter=read_only)
+    weight: Floats = attrs.field(converter=np.array)
+
+    @classmethod
+    def everyone(cls, table: Table) -> "Rows":
+        return cls(table, np.arange(len(table), dtype=np.uint32), table.weight)
+
+    @classmethod
+    def at(cls, table: Table, members: Members, node: int) -> "Rows":
+        slots = slice(members.starts[node], members.starts[node + 1])
+        return cls(table, members.rows[slots], members.weight[slots])
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    @property
+    def y(self) -> NDArray[Any]:
+        y = self.table.targets_of(self.index)
+        return y[:, 0] if y.shape[1] == 1 else y
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        table = self.table
+        if name in table.side:
+            return table.side[name].take(self.index, 0)
+        if name not in table.schema.positions:
+            raise KeyError(
+                f"rows has no column {name!r}; it has the features and the side columns "
+                f"{list(table.side)}, and the target is rows.y"
+            )
+        feature, values = (
+            table.schema.by_name[name],
+            table.x[self.index, table.schema.positions[name]],
+        )
+        if not feature.is_categorical:
+            return np.asarray(values)
+        levels = np.array([*feature.levels, None], object)
+        return np.asarray(levels[np.nan_to_num(values, nan=-1).astype(np.int64)])
+
+
+RowFunction: TypeAlias = Callable[[Rows], Any]
+
+
+def rows_by_node(table: Table, members: Members) -> Iterator[Rows]:
+    return (Rows.at(table, members, node) for node in range(len(members.starts) - 1))

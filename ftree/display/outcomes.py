@@ -1,0 +1,79 @@
+"""The words for what a node answers."""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+from ftree.display.wording import DIGITS, amount, figure, label, rows
+from ftree.tree import Classes, Number, Summary, Tree, flatten
+from ftree.tree.model import check_tree
+
+_LISTED = 8  # entries of a vector
+
+
+class Outcomes:
+    def __init__(self, tree: Tree) -> None:
+        check_tree(tree)
+        self.tree, self.answer = tree, tree.answer
+
+    @cached_property
+    def digits(self) -> list[int]:
+        """The digits that each part's numbers need to differ: more when they vary little."""
+        digits = []
+        for numbers in flatten(self.tree).choices.T:
+            spread = numbers.max() / 2 - numbers.min() / 2  # halves cannot overflow
+            size = math.log10(abs(numbers[0]) or spread) - math.log10(spread) if spread else 0
+            digits.append(min(17, max(DIGITS, int(size) + 3)))
+        return digits
+
+    def parts(self, value: Any) -> Iterator[str]:
+        """Yield the words for each part of a summary's value."""
+        for i, (part, own) in enumerate(
+            zip(self.answer.parts, self.answer.unpack(value), strict=True)
+        ):
+            match part:
+                case Classes():
+                    yield label(own)
+                case Number():
+                    yield figure(float(own), self.digits[i])
+
+    def value(self, value: Any, named: bool = True) -> str:
+        """Return what a node predicts. A vector's entries have their names, if it has real ones."""
+        texts, names = list(self.parts(value)), self.answer.names
+        if not self.answer.is_vector:
+            return ", ".join(texts)
+        named &= names != tuple(map(str, range(len(names))))
+        if named:
+            texts = [f"{label(name)} {text}" for name, text in zip(names, texts, strict=True)]
+        if len(texts) > _LISTED:
+            texts[_LISTED - 1 : -1] = [f"… {len(texts) - _LISTED:,} more …"]
+        return ", ".join(texts) if named else f"[{', '.join(texts)}]"
+
+    def counts(self, summary: Summary) -> dict[Any, float]:
+        """Return a node's weight in each class, for a single target that has classes."""
+        (part, *others) = self.answer.parts
+        return {} if others else dict(zip(part.labels, summary.counts, strict=True))
+
+    def agreeing(self, summary: Summary) -> str | None:
+        """Return `49 of 54`, if only so many of a node's rows have the class that it predicts."""
+        total = amount(summary.weight)
+        right = amount(self.counts(summary).get(summary.value, summary.weight))
+        return None if right == total else f"{right} of {total}"
+
+    def outcome(self, summary: Summary) -> str:
+        """Return what a node predicts with its support, as `yes (49 of 54)`."""
+        return f"{self.value(summary.value)} ({self.agreeing(summary) or amount(summary.weight)})"
+
+    def rows(self, summary: Summary) -> str:
+        """Return a node's weight, and that of each class in it."""
+        counts = ", ".join(
+            f"{label(name)} {amount(n)}" for name, n in self.counts(summary).items() if n
+        )
+        return rows(summary.weight) + (f" ({counts})" if counts else "")
+
+    @property
+    def noun(self) -> str:
+        """What to call a node's number."""
+        nouns = {"usual": "mean", "poisson_deviance": "mean", "absolute_error": "median"}
+        return nouns.get(self.tree.objective.name, "value")

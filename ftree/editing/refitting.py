@@ -1,0 +1,113 @@
+"""Edits that need data."""
+
+from collections.abc import Sequence
+from itertools import islice
+
+import attrs
+import numpy as np
+
+from ftree import prune
+from ftree.data import ColumnsOrValues, Data, Orders, Rows, Table
+from ftree.editing.grafting import replace_at
+from ftree.engine.members import Members
+from ftree.objectives import Objective
+from ftree.prediction import predictor_of
+from ftree.prediction.held_out import read_labelled, refuse_new_classes
+from ftree.prediction.resummary import resummarise
+from ftree.recipes import Learner, Recipe, cart, default
+from ftree.recipes.fitting import objective_for
+from ftree.tree import Tree, node_at
+from ftree.tree.model import USUAL
+
+
+def regrow(
+    tree: Tree,
+    path: Sequence[int],
+    data: Data,
+    target: ColumnsOrValues | None = None,
+    recipe: Learner | None = None,
+    *,
+    weights: ColumnsOrValues | None = None,
+    ordered: Orders | None = None,
+) -> Tree:
+    """Replace the node at a path with a tree grown on the rows of `data` that reach it.
+
+    The arguments are those of `fit`, with the tree's own target and objective by default. The
+    recipe takes the node for its root, so `max_depth` counts from there.
+    """
+    node_at(tree, path)
+    objective = objective_for(tree, recipe)
+    reader, table = read_labelled(
+        tree, data, target, weights, objective, every_column=True, ordered=ordered
+    )
+    refuse_new_classes(tree, table, "first refit the tree on this data, or leave those rows out")
+    for feature in table.schema.features:
+        if feature.kind == "ordered" and not feature.levels:
+            raise ValueError(
+                f"the tree does not test {feature.name!r}, and so does not hold its order; "
+                f"pass ordered={{{feature.name!r}: [...]}} as to fit"
+            )
+    recipe = _pursuing(objective, recipe)
+    if isinstance(recipe, Recipe):  # classes are balanced over all the rows, not just the node's
+        (table, _), recipe = recipe.weighted(table), attrs.evolve(recipe, class_weights=None)
+    return replace_at(tree, path, recipe.fit(_rows_at(reader, path, table)))
+
+
+def refit(
+    tree: Tree,
+    data: Data,
+    target: ColumnsOrValues | None = None,
+    recipe: Learner | None = None,
+    *,
+    weights: ColumnsOrValues | None = None,
+) -> Tree:
+    """Keep a tree's tests, and work out every summary from other rows: honest leaves.
+
+    A node that no row reaches predicts as its parent does. A tree holds no code and no class
+    weights, so pass the `recipe` if it had any. One with another objective gives the tree that.
+    """
+    objective = objective_for(tree, recipe)
+    every_column = objective.loss_reads_columns or objective.record.name == "leaf"
+    reader, table = read_labelled(tree, data, target, weights, objective, every_column=every_column)
+    if tree.schema.costs:
+        refuse_new_classes(tree, table, "its costs do not cover that, so leave those rows out")
+    if table.classes != tree.classes_by_target:
+        table = _with_sorted_classes(table)
+    if isinstance(recipe, Recipe):
+        table, _ = recipe.weighted(table)
+    return resummarise(reader, table, objective)
+
+
+def _pursuing(objective: Objective, recipe: Learner | None) -> Learner:
+    """Return the recipe, or a default one, with the objective if it has none of its own."""
+    if objective.record == USUAL:
+        return default() if recipe is None else recipe
+    if recipe is None:
+        return cart(objective=objective, prune=prune.cross_validated())
+    if isinstance(recipe, Recipe) and recipe.leaf is None:
+        return attrs.evolve(recipe, objective=objective)
+    return recipe
+
+
+def _with_sorted_classes(table: Table) -> Table:
+    y, classes = table.y.copy(), tuple(tuple(sorted(labels)) for labels in table.classes)
+    for target, (old, new) in enumerate(zip(table.classes, classes, strict=True)):
+        position = {label: i for i, label in enumerate(new)}
+        y[:, target] = np.array([position[label] for label in old])[y[:, target]]
+    return attrs.evolve(table, classes=classes, y=y)
+
+
+def _rows_at(tree: Tree, path: Sequence[int], table: Table) -> Table:
+    """Return the rows that reach a node, each with the part of its weight that does."""
+    predictor, node = predictor_of(tree), 0
+    for step in path:
+        node = predictor.flat.children[node][step]
+    depths = predictor.send(table.x, Members.everyone(table.weight), as_trained=True)
+    nodes, members = next(islice(depths, len(path), None))
+    rows = Rows.at(table, members, node - nodes[0])
+    if not len(rows):
+        raise ValueError(
+            "no row of the data reaches the node at that path, so nothing can grow there; "
+            "give rows that do, or regrow one of its ancestors"
+        )
+    return attrs.evolve(table.take(rows.index), weight=rows.weight)

@@ -1,0 +1,75 @@
+"""From what a tree keeps of its objective back to the objective, as far as that is possible."""
+
+from collections.abc import Callable
+
+import attrs
+
+from ftree.conventions import Floats
+from ftree.objectives.contract import Objective
+from ftree.objectives.losses import Mistakes
+from ftree.objectives.quantile import quantiles
+from ftree.objectives.usual import BY_LOSS, BY_TASK, NO_LOSS, Unavailable, probabilities, with_leaf
+from ftree.tree import ObjectiveRecord, Tree, flatten
+from ftree.tree.model import USUAL
+
+_BUILT_IN: dict[str, Callable[..., Objective]] = {
+    "probabilities": probabilities,
+    "quantiles": quantiles,
+}
+_AGAIN = (
+    "pass the recipe that grew it as recipe=, "
+    "or to a pruner as ftree.training(data, target, recipe)"
+)
+
+
+def objective_of(tree: Tree) -> Objective:
+    """Return a tree's objective. A user's function, which no tree holds, refuses when called."""
+    name, settings = tree.objective.name, dict(tree.objective.settings)
+    simple = BY_LOSS | {USUAL.name: BY_TASK[tree.task]}
+    if name in simple:
+        return simple[name]
+    if name in _BUILT_IN:
+        return _BUILT_IN[name](**settings)
+    estimate = Unavailable(
+        f"the tree's values come from a function that it does not hold; {_AGAIN}"
+    )
+    if name == "leaf":
+        loss = settings.get("loss")
+        return with_leaf(
+            simple.get(str(loss), simple[USUAL.name]), estimate, loss_applies=loss in simple
+        )
+    loss = Unavailable(f"the tree is judged by a loss that it does not hold; {_AGAIN}")
+    return Objective(estimate, loss, record=attrs.evolve(tree.objective, has_risks=True))
+
+
+def check_same_objective(tree: Tree, record: ObjectiveRecord, what: str) -> None:
+    """Refuse to mix the values or the losses of two objectives in one tree."""
+    ours, theirs = (attrs.evolve(r, has_risks=True) for r in (tree.objective, record))
+    if ours != theirs:
+        raise ValueError(
+            f"the tree has the objective {_describe(ours)}, but {what} has {_describe(theirs)}; "
+            "use the recipe that grew it, or first give it the other objective with refit"
+        )
+
+
+def _describe(record: ObjectiveRecord) -> str:
+    details = [*(f"{name}={value!r}" for name, value in record.settings), *record.names]
+    return f"{record.name!r}" + (f" ({', '.join(details)})" if details else "")
+
+
+def known_risks(tree: Tree) -> Floats:
+    """Return the risk of each node of the flat tree, for whatever cannot do without."""
+    risks = flatten(tree).risk
+    if tree.objective.has_risks:
+        return risks
+    if objective_of(tree).loss == NO_LOSS:
+        raise ValueError(NO_LOSS.reason)
+    raise ValueError(
+        "the tree was shrunk or edited without its rows, so its nodes' losses are not known; "
+        "prune and rank before that, or work them out again with refit"
+    )
+
+
+def counts_mistakes(tree: Tree) -> bool:
+    """Say whether a tree is judged by its wrong labels, a loss too coarse to measure gains by."""
+    return objective_of(tree).loss == Mistakes()

@@ -1,0 +1,134 @@
+"""Applying an objective to the rows at many nodes."""
+
+import math
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ftree.conventions import Floats, name_of
+from ftree.data import Rows, Table
+from ftree.data.rows import rows_by_node
+from ftree.engine.members import Members
+from ftree.engine.ragged import sums_by
+from ftree.objectives.contract import Objective
+from ftree.objectives.totals import RowLoss, Totals, TotalsEstimate, TotalsLoss
+from ftree.tree import Answer, ObjectiveRecord, SummaryArrays, Values
+from ftree.tree.answers import Choices
+from ftree.tree.schema import plain
+
+
+class Summariser:
+    """Collects the summaries of a tree's nodes, given their rows one level at a time.
+
+    What follows from totals is put off and done once, which spares each level its cost.
+    """
+
+    def __init__(self, table: Table, objective: Objective, record: ObjectiveRecord) -> None:
+        self.table, self.objective, self.record = table, objective, record
+        self.answer = table.answer_for(record)
+        self._closed_form = closed_form(objective)
+        self._totals: list[Totals] = []
+        self._levels: list[SummaryArrays] = []
+
+    def add(self, members: Members, totals: Totals) -> None:
+        if self._closed_form:
+            self._totals.append(totals)
+            return
+        counts = totals.counts if self.answer.classes else totals.counts[:, :0]
+        choices = self._choices(members, totals)
+        risk = np.zeros(len(choices))
+        if self.record.has_risks:
+            values = Values(self.answer, choices, self.answer.estimate(choices, counts))
+            risk = risks(self.objective, self.table, members, values)
+        self._levels.append(SummaryArrays(totals.weight, choices, counts, risk))
+
+    def finish(self) -> SummaryArrays:
+        """Return the nodes in the order that they came. One with no rows has no real choice."""
+        if self._closed_form:
+            return self._closed_form.summarise(Totals.concatenate(self._totals), self.answer)
+        return SummaryArrays(
+            weight=np.concatenate([level.weight for level in self._levels]),
+            choices=np.concatenate([level.choices for level in self._levels]),
+            counts=np.concatenate([level.counts for level in self._levels]),
+            risk=np.concatenate([level.risk for level in self._levels]),
+        )
+
+    def _choices(self, members: Members, totals: Totals) -> Choices:
+        estimate, size = self.objective.estimate, len(self.answer.parts)
+        if self.record.gives == "targets" and isinstance(estimate, TotalsEstimate):
+            return estimate.of_totals(totals, self.answer)
+        choices = np.zeros(
+            (len(totals.weight), size), np.int64 if self.answer.classes else np.float64
+        )
+        shape = () if self.answer.is_bare else (size,)
+        for node, rows in enumerate(rows_by_node(self.table, members)):
+            if len(rows) and self.record.gives == "targets":
+                choices[node] = self._leaf_value(rows)
+            elif len(rows):
+                choices[node] = self.objective.checked_estimate(rows, shape)
+        return choices
+
+    def _leaf_value(self, rows: Rows) -> list[Any]:
+        """Return a `leaf` function's answer for each target: a number, or a class's position."""
+        leaf, parts = self.objective.estimate, self.answer.parts
+        given = plain(leaf(rows))
+        values = given if len(parts) > 1 and isinstance(given, tuple) else (given,)
+        found = [_choice(value, part.labels) for value, part in zip(values, parts, strict=False)]
+        if len(values) != len(parts) or None in found:
+            wanted = (
+                f"one of the classes {rows.table.classes}"
+                if self.answer.classes
+                else "a finite number"
+            )
+            raise ValueError(
+                f"the leaf function {name_of(leaf)} must return {wanted} for each target, "
+                f"but returned {given!r} for a node of {len(rows)} rows"
+            )
+        return found
+
+
+def _choice(value: Any, labels: tuple[Any, ...]) -> Any:
+    if labels:
+        return labels.index(value) if value in labels else None
+    return value if isinstance(value, Real) and math.isfinite(value) else None
+
+
+class ClosedForm(NamedTuple):
+    """An objective that needs no rows, only their totals."""
+
+    estimate: TotalsEstimate
+    loss: TotalsLoss
+
+    def summarise(self, totals: Totals, answer: Answer) -> SummaryArrays:
+        choices = self.estimate.of_totals(totals, answer)
+        values = Values(answer, choices, answer.estimate(choices, totals.counts))
+        return SummaryArrays(
+            totals.weight, choices, totals.counts, self.loss.of_totals(totals, values)
+        )
+
+
+def closed_form(objective: Objective) -> ClosedForm | None:
+    match objective.estimate, objective.loss, objective.record.gives:
+        case TotalsEstimate() as estimate, TotalsLoss() as loss, "targets":
+            return ClosedForm(estimate, loss)
+    return None
+
+
+def slot_losses(objective: Objective, table: Table, members: Members, values: Values) -> Floats:
+    """Return each slot's loss under its node's value: `[slot, target]`, or a column for all."""
+    if objective.record.gives == "targets" and isinstance(objective.loss, RowLoss):
+        return objective.loss.of_rows(table.y[members.rows], members.owners, values)
+    losses = np.empty((len(members.rows), 1))
+    for node in np.flatnonzero(members.sizes).tolist():
+        value = values.estimates[node]
+        value = value.reshape(()) if values.answer.is_bare and len(value) == 1 else value
+        slots = slice(members.starts[node], members.starts[node + 1])
+        losses[slots, 0] = objective.checked_loss(value, Rows.at(table, members, node))
+    return losses
+
+
+def risks(objective: Objective, table: Table, members: Members, values: Values) -> Floats:
+    """Return each node's weighted sum of losses."""
+    losses = slot_losses(objective, table, members, values).sum(1)
+    return sums_by(members.owners, members.weight * losses, len(members.sizes))

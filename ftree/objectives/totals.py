@@ -1,0 +1,103 @@
+"""What the targets at each node add up to, and the built-in functions that need no more.
+
+Each of those also takes `Rows`, as a user's function does. Its other methods give the same results
+for many nodes at once.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ftree.conventions import Floats, Ints, Mask
+from ftree.data import Rows, Table
+from ftree.engine.members import Members, centre, count_classes
+from ftree.tree import Answer, Summary, Values
+from ftree.tree.answers import Choices
+from ftree.tree.model import USUAL
+
+
+class Totals(NamedTuple):
+    """For each node, its weight and either its class counts or its means and sums of squares.
+
+    The classes of all targets lie side by side. The arrays that do not apply have no columns.
+    """
+
+    weight: Floats
+    counts: Floats
+    means: Floats
+    squares: Floats
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Totals"]) -> "Totals":
+        return cls._make(map(np.concatenate, zip(*parts, strict=True)))
+
+    @classmethod
+    def of_summaries(cls, summaries: Sequence[Summary], answer: Answer) -> "Totals":
+        """Read them back from classes or means. All the squares go to the first target."""
+        weight, none = np.array([s.weight for s in summaries]), np.empty((len(summaries), 0))
+        if answer.classes:
+            counts = np.array([sum(answer.counts_of(s), ()) for s in summaries], float)
+            return cls(weight, counts, means=none, squares=none)
+        shift = np.array([s.shift or (0.0,) * answer.width for s in summaries])
+        squares = np.zeros(shift.shape)
+        squares[:, 0] = ([s.risk for s in summaries] - weight * (shift**2).sum(1)).clip(0)
+        return cls(weight, none, answer.encode([s.value for s in summaries]) - shift, squares)
+
+    def vary(self, targets: int) -> Mask:
+        """Mark the nodes whose rows do not all have the same targets."""
+        if self.counts.size:
+            return np.asarray(np.add.reduce(np.sign(self.counts), 1) > targets)
+        return np.asarray(self.squares.any(1))
+
+    def pooled(self) -> "Totals":
+        """Return the totals of one node that has the rows of all these."""
+        weight = self.weight.sum(keepdims=True)
+        means = (self.weight @ self.means / (weight.item() or 1))[None]
+        squares = self.squares.sum(0) + self.weight @ (self.means - means) ** 2
+        return Totals(weight, self.counts.sum(0)[None], means, squares[None])
+
+
+def add_up(table: Table, members: Members) -> tuple[Totals, NDArray[Any]]:
+    """Return each node's totals, and each slot's classes or centred targets."""
+    none = np.empty((len(members.starts) - 1, 0))
+    if table.classes:
+        counts, labels = count_classes(members, table.y, table.class_offsets)
+        weight = np.add.reduce(counts[:, : len(table.classes[0])], 1)
+        return Totals(weight, counts, means=none, squares=none), labels
+    weight, means, squares, centred = centre(members, table.y)
+    return Totals(weight, none, means, squares), centred
+
+
+class TotalsEstimate(ABC):
+    """An estimate that follows from a node's totals."""
+
+    @abstractmethod
+    def of_totals(self, totals: Totals, answer: Answer) -> Choices: ...
+
+    def __call__(self, rows: Rows) -> Floats:
+        members = Members(rows.index, rows.weight, np.array([0, len(rows)]))
+        totals, answer = add_up(rows.table, members)[0], rows.table.answer_for(USUAL)
+        return answer.estimate(self.of_totals(totals, answer), totals.counts).squeeze()
+
+
+class RowLoss(ABC):
+    """A loss that needs only a row's targets."""
+
+    @abstractmethod
+    def of_rows(self, y: NDArray[Any], owner: Ints, values: Values) -> Floats:
+        """Return `[row, target]`, where row i is given the value at `owner[i]`."""
+
+    def __call__(self, value: Floats, rows: Rows) -> Floats:
+        values = Values.of(rows.table.answer_for(USUAL), np.reshape(value, (1, -1)))
+        owner = np.zeros(len(rows), np.int64)
+        return np.asarray(self.of_rows(rows.table.y[rows.index], owner, values).sum(1))
+
+
+class TotalsLoss(RowLoss):
+    """A loss whose weighted sum follows from a node's totals."""
+
+    @abstractmethod
+    def of_totals(self, totals: Totals, values: Values) -> Floats: ...

@@ -1,0 +1,83 @@
+"""What a tree says about new rows."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ftree.conventions import Mask
+from ftree.data import Data, Row, Unseen, encode
+from ftree.engine import threads
+from ftree.prediction.predictor import predictor_of
+from ftree.prediction.single_row import Shortcut
+from ftree.tree import Tree
+from ftree.tree.model import check_tree
+
+
+def predict(
+    tree: Tree, data: Data, *, unseen: Unseen = "missing", n_jobs: int | None = None
+) -> NDArray[Any]:
+    """Return each row's label, in the labels' own type, or its number.
+
+    For several targets that is `[row, target]`, and for a vector `[row, entry]`. A level never seen
+    in training counts as missing, with a warning. `unseen="error"` refuses it instead, and
+    `unseen="abstain"` answers None for its row.
+    """
+    predictor = predictor_of(tree)
+    x, strange = encode(tree.schema, data, predictor.needed, unseen)
+    with threads.limit(n_jobs):
+        return _abstain(tree.answer.present(predictor.choices(x)), unseen, strange)
+
+
+def predict_proba(
+    tree: Tree, data: Data, *, unseen: Unseen = "missing", n_jobs: int | None = None
+) -> Any:
+    """Return `[row, class]` in the order of `tree.classes`, or a tuple of one a target."""
+    predictor, answer = predictor_of(tree), tree.answer
+    if not answer.classes:
+        raise ValueError(
+            "predict_proba needs a tree with classes, got an objective's numbers or a "
+            "regression; use predict"
+        )
+    x, strange = encode(tree.schema, data, predictor.needed, unseen)
+    with threads.limit(n_jobs):
+        return answer.pack(answer.split(_abstain(predictor.estimates(x), unseen, strange)))
+
+
+def predict_one(tree: Tree, row: Row, *, unseen: Unseen = "missing") -> Any:
+    """Return the prediction for one row: a mapping by name, or a sequence in column order."""
+    check_tree(tree)
+    if unseen == "missing" and (value := tree.derived(Shortcut).follow(row)) is not None:
+        return value
+    (value,) = predict(tree, one_row(row), unseen=unseen).tolist()
+    parts = tree.answer.unpack(value)
+    return None if None in parts else tree.answer.pack(parts)
+
+
+def apply(
+    tree: Tree, data: Data, *, unseen: Unseen = "missing", n_jobs: int | None = None
+) -> NDArray[Any]:
+    """Return each row's leaf, as its position among the leaves in pre-order.
+
+    A row that a split would share out or stop follows the heaviest branch.
+    """
+    predictor = predictor_of(tree)
+    x, strange = encode(tree.schema, data, predictor.needed, unseen)
+    with threads.limit(n_jobs):
+        return _abstain(predictor.leaves(x), unseen, strange)
+
+
+def one_row(row: Any) -> list[object]:
+    """Return a table of one row."""
+    if hasattr(row, "keys"):  # a pandas Series is no Mapping, but has names too
+        return [dict(row)]
+    if isinstance(row, str) or not hasattr(row, "__len__"):
+        raise TypeError(f"a row must be a mapping or a sequence of values, got {row!r}")
+    return [list(row)]
+
+
+def _abstain(answers: NDArray[Any], unseen: Unseen, strange: Mask | None) -> NDArray[Any]:
+    if unseen == "abstain":
+        answers = answers.astype(object)
+        answers[np.zeros(len(answers), bool) if strange is None else strange] = None
+    return answers

@@ -1,0 +1,66 @@
+"""Rows whose targets are known, read as a tree and its objective need them, and their losses."""
+
+from typing import NamedTuple
+
+import attrs
+import numpy as np
+
+from ftree.conventions import Floats
+from ftree.data import ColumnsOrValues, Data, Orders, Table, labelled_table
+from ftree.data.notices import listing
+from ftree.objectives import Objective
+from ftree.objectives.summaries import slot_losses
+from ftree.prediction.predictor import predictor_of
+from ftree.tree import Tree
+
+
+class Labelled(NamedTuple):
+    """A table, and a tree that reads it: the given one, with any levels that the table adds."""
+
+    tree: Tree
+    table: Table
+
+
+def read_labelled(
+    tree: Tree,
+    data: Data,
+    target: ColumnsOrValues | None,
+    weights: ColumnsOrValues | None,
+    objective: Objective,
+    *,
+    every_column: bool,
+    ordered: Orders | None = None,
+) -> Labelled:
+    """Encode the columns that a tree tests, or `every_column`, which users' functions may read."""
+    if hasattr(type(target), "fit"):
+        raise TypeError("target must be a name or values, got a recipe; pass it as recipe=...")
+    table = labelled_table(
+        tree, data, target, weights=weights, every_column=every_column, ordered=ordered
+    )
+    if absent := [name for name in objective.reads if name not in table.side]:
+        raise ValueError(
+            f"the objective reads the column {listing(absent)}, which is missing; add it"
+        )
+    if objective.record.gives != "targets":
+        refuse_new_classes(tree, table, 'if those are amounts, fit with task="regression"')
+    if table.schema.features != tree.schema.features:
+        tree = attrs.evolve(tree, schema=attrs.evolve(tree.schema, features=table.schema.features))
+    return Labelled(tree, table)
+
+
+def refuse_new_classes(tree: Tree, table: Table, remedy: str) -> None:
+    for known, found in zip(tree.classes_by_target, table.classes, strict=True):
+        if new := found[len(known) :]:
+            raise ValueError(
+                f"the tree's classes are {listing(known)}, but the data also has {listing(new)}; "
+                f"{remedy}"
+            )
+
+
+def mean_losses(tree: Tree, objective: Objective, table: Table, x: Floats) -> Floats:
+    """Return the mean loss of what a tree predicts for a table's rows, whose features are `x`.
+
+    There is one for each target, or for an objective of one's own a single one.
+    """
+    members, values = predictor_of(tree).grouped(x, table.weight)
+    return np.average(slot_losses(objective, table, members, values), 0, members.weight)

@@ -1,0 +1,132 @@
+"""A tree's answers for encoded rows."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ftree.conventions import Floats, Ints, Mask, read_only
+from ftree.engine import traversal
+from ftree.engine.members import SHARED, Members
+from ftree.engine.ragged import first_best_in, starts_of
+from ftree.engine.traversal import COLUMN, OTHERWISE, WIDTH, Layout, Track
+from ftree.prediction.layout import lay_out
+from ftree.tree import Tree, Values, flatten
+from ftree.tree.answers import Choices
+from ftree.tree.model import check_tree
+
+
+def predictor_of(tree: Tree) -> "Predictor":
+    check_tree(tree)
+    return tree.derived(Predictor)
+
+
+class _Ends(NamedTuple):
+    """Each row's last node, the rows that are `shared` out there, and their `blended` estimates."""
+
+    nodes: Ints
+    shared: Ints
+    blended: Floats
+
+
+class Predictor:
+    """Nodes are numbered as in the `flat` tree. Each array is made when first needed."""
+
+    def __init__(self, tree: Tree) -> None:
+        self.flat, self.answer = flatten(tree), tree.answer
+        self.layout = lay_out(self.flat, tree.schema)
+
+    @cached_property
+    def needed(self) -> tuple[int, ...]:
+        """The positions of the features that it tests."""
+        columns = np.unique(self.layout.tests[:, COLUMN])
+        return tuple(columns[columns >= 0].tolist())
+
+    def choices(self, x: Floats) -> Choices:
+        """Return `[row, part]`: numbers, or the positions of classes."""
+        ends = self._ends(x)
+        choices = self.flat.choices.take(ends.nodes, 0)
+        if len(ends.shared):
+            choices[ends.shared] = self.answer.choose(ends.blended)
+        return choices
+
+    def estimates(self, x: Floats) -> Floats:
+        """Return the probabilities of the classes of all targets, or the numbers."""
+        ends = self._ends(x)
+        estimates = self.flat.estimates.take(ends.nodes, 0)
+        estimates[ends.shared] = ends.blended
+        return estimates
+
+    def grouped(self, x: Floats, weight: Floats) -> tuple[Members, Values]:
+        """Return the rows in groups that get one answer, and those answers."""
+        ends = self._ends(x)
+        group = ends.nodes.copy()
+        group[ends.shared] = len(self.flat) + np.arange(len(ends.shared))
+        order = group.argsort(kind="stable")
+        starts = starts_of(np.bincount(group, minlength=len(self.flat)))
+        choices = np.concatenate([self.flat.choices, self.answer.choose(ends.blended)])
+        values = Values(self.answer, choices, np.concatenate([self.flat.estimates, ends.blended]))
+        return Members(order.astype(np.uint32), weight[order], starts), values
+
+    def leaves(self, x: Floats) -> Ints:
+        return self._leaf_numbers[traversal.last_nodes(self._to_leaves, self._track, x)]
+
+    def last_nodes(self, x: Floats, start: int = 0) -> Ints:
+        """Return the node where each row, sent from `start`, ends, stops or is to be shared."""
+        return traversal.last_nodes(self.layout, self._track, x, start)
+
+    def branches(self, x: Floats, node: int) -> NDArray[np.int32]:
+        """Return the branch that each row takes at one split."""
+        everyone = Members.everyone(np.ones(len(x)))
+        return traversal.branches_of(self.layout, x, everyone, np.array([node]))
+
+    def send(self, x: Floats, members: Members, as_trained: bool) -> Iterator[tuple[Ints, Members]]:
+        """Yield the nodes at each depth, and those of the root's `members` that reach them.
+
+        A row is shared out as the training rows divided, or else as these rows do.
+        """
+        nodes, shares = np.zeros(1, np.int64), self.flat.shares if as_trained else None
+        while len(nodes):
+            yield nodes, members
+            widths = self.layout.tests[nodes, WIDTH]
+            nodes, members = traversal.step_down(self.layout, x, members, nodes, widths, shares)
+
+    def _ends(self, x: Floats) -> _Ends:
+        nodes = self.last_nodes(x)
+        shared = self._shares_rows[nodes].nonzero()[0] if self._shares_rows.any() else nodes[:0]
+        if not len(shared):
+            return _Ends(nodes, shared, np.empty((0, self.answer.width)))
+        flat = self.flat
+        return _Ends(
+            nodes,
+            shared,
+            traversal.blend(self.layout, x, shared, nodes[shared], flat.shares, flat.estimates),
+        )
+
+    @cached_property
+    def _track(self) -> Track:
+        return Track.of(self.layout)
+
+    @cached_property
+    def _shares_rows(self) -> Mask:
+        return read_only(self.layout.tests[:, OTHERWISE] == SHARED)
+
+    @cached_property
+    def _to_leaves(self) -> Layout:
+        """A layout that takes every row to one leaf."""
+        flat, tests = self.flat, self.layout.tests.copy()
+        (splits,) = flat.width.nonzero()
+        starts = starts_of(flat.width[splits])
+        heaviest = first_best_in(flat.weight[1:], starts) - starts[:-1] if len(splits) else 0
+        routes = tests[splits, OTHERWISE]
+        tests[splits, OTHERWISE] = np.where(routes < 0, heaviest, routes)
+        return self.layout._replace(tests=read_only(tests))
+
+    @cached_property
+    def _leaf_numbers(self) -> Ints:
+        leaves = [node for node in self.flat.preorder() if not self.flat.children[node]]
+        numbers = np.zeros(len(self.flat), np.int64)
+        numbers[leaves] = np.arange(len(leaves))
+        return read_only(numbers)

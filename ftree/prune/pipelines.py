@@ -1,0 +1,32 @@
+"""Pruners joined into one."""
+
+import attrs
+
+from ftree.conventions import check_callable, name_of
+from ftree.prune.contract import Pruner, Training, run_pruner
+from ftree.tree import Tree
+
+
+@attrs.frozen(init=False, repr=False)
+class pipeline:
+    """A pruner that runs its pruners in order, and hands each the training rows.
+
+    >>> from ftree import prune
+    >>> prune.pipeline(prune.cross_validated(), prune.shrink(10))
+    prune.pipeline(cross_validated(), shrink(10))
+    """
+
+    pruners: tuple[Pruner, ...]
+
+    def __init__(self, *pruners: Pruner) -> None:
+        for pruner in pruners:
+            check_callable("prune.pipeline: each argument", pruner)
+        self.__attrs_init__(pruners)
+
+    def __call__(self, tree: Tree, training: Training | None = None) -> Tree:
+        for pruner in self.pruners:
+            tree = run_pruner(pruner, tree, training)
+        return tree
+
+    def __repr__(self) -> str:
+        return f"prune.pipeline({', '.join(map(name_of, self.pruners))})"

@@ -1,0 +1,200 @@
+"""The nodes at one depth of a growing tree, in the forms that the searches need."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from ftree.conventions import TIE, Floats, Ints, Mask
+from ftree.criteria.contract import Criterion, Traits
+from ftree.data import RowFunction, Table
+from ftree.engine.branches import Statistics
+from ftree.engine.fused import entropy_steps
+from ftree.engine.members import Members
+from ftree.engine.sorting import Columns
+from ftree.objectives import Objective
+from ftree.objectives.totals import add_up
+from ftree.search import vectors
+from ftree.tree import ObjectiveRecord, Path, Question, Route
+
+Policy: TypeAlias = Literal["fractional", "surrogate", "best_side"]
+Source: TypeAlias = RowFunction | Literal["target", "spread"]
+
+
+@attrs.frozen(eq=False, slots=False, kw_only=True)
+class Growth:
+    """What stays the same while one tree grows.
+
+    The table's weights include `class_weights`, the factor for each class, if there are any.
+    `descend(chosen)` applies a split at each of some nodes, and returns their children.
+    """
+
+    table: Table
+    missing: Policy
+    objective: Objective
+    record: ObjectiveRecord
+    statistics: RowFunction | None
+    class_weights: Floats | None
+    descend: "Callable[[Any], Frontier]"
+    _traits: dict[int, tuple[Criterion, Traits]] = attrs.field(factory=dict, init=False)
+
+    def traits(self, criterion: Criterion) -> Traits:
+        if (key := id(criterion)) not in self._traits:  # holding it keeps its id its own
+            self._traits[key] = criterion, Traits.of(criterion, self.table.task)
+        _, traits = self._traits[key]
+        return traits
+
+    @cached_property
+    def nominal(self) -> Mask:
+        return np.array([feature.kind == "nominal" for feature in self.table.schema.features], bool)
+
+    @cached_property
+    def any_nominal(self) -> bool:
+        return bool(self.nominal.any())
+
+    @cached_property
+    def every_column(self) -> Ints:
+        return np.arange(len(self.nominal))[None]
+
+    @cached_property
+    def unweighted(self) -> bool:
+        return bool((self.table.weight == 1).all())
+
+    @cached_property
+    def names(self) -> NDArray[np.object_]:
+        return np.array([feature.name for feature in self.table.schema.features], object)
+
+    @cached_property
+    def level_counts(self) -> Ints:
+        return np.where(self.nominal, [len(f.levels) for f in self.table.schema.features], 0)
+
+    @cached_property
+    def one_row(self) -> Floats:
+        """The weight that counts as one whole row, for each row: 1, or less for a light one."""
+        factors = 1 if self.class_weights is None else self.class_weights[self.table.y[:, 0]]
+        return np.asarray(np.minimum(self.table.weight, np.minimum(factors, 1)))
+
+    @cached_property
+    def entropy_steps(self) -> Floats:
+        return entropy_steps(len(self.table))
+
+
+@attrs.define(eq=False, slots=False, kw_only=True)
+class Decisions:
+    """The splits made at one depth, in the table's own terms, and those made `above`.
+
+    Split i is at `node[i]`, and its children are `children[node[i]]` onwards at the next depth.
+    It asks `questions[i]`, if there is one. A multiway split has `levels[i]` instead: the level of
+    each child, as only levels that have rows get one. Any other cuts between `neighbours[:, i]`.
+    """
+
+    above: "Decisions | None"
+    children: Ints
+    node: Ints
+    column: Ints
+    neighbours: Floats
+    questions: dict[int, Question]
+    levels: dict[int, list[int]]
+    missing: list[Route]
+
+    def upwards(self) -> Iterator["Decisions"]:
+        decisions: Decisions | None = self
+        while decisions is not None:
+            yield decisions
+            decisions = decisions.above
+
+    @cached_property
+    def split_of_child(self) -> Ints:
+        return np.arange(len(self.node)).repeat(np.diff(self.children)[self.node])
+
+    @cached_property
+    def step_to_child(self) -> Ints:
+        """Each child's position in the finished split, which has empty branches too."""
+        eldest = self.children[self.node]
+        steps = np.arange(self.children[-1]) - eldest[self.split_of_child]
+        for split, levels in self.levels.items():
+            steps[eldest[split] : eldest[split] + len(levels)] = levels
+        return np.asarray(steps)
+
+
+class Frontier:
+    """All the nodes at one depth. Whatever a pipeline may never ask for is worked out on demand.
+
+    `targets` holds each slot's classes or centred numbers. The `open` nodes may be split.
+    """
+
+    def __init__(
+        self,
+        growth: Growth,
+        members: Members,
+        sort: Callable[[Mask], Columns],
+        parent: "Frontier | None" = None,
+        shares_rows: bool = False,
+    ) -> None:
+        self.growth, self.members = growth, members
+        self.totals, self.targets = add_up(growth.table, members)
+        self.above: Decisions | None = None
+        self.depth: int = parent.depth + 1 if parent else 0
+        self.root_weight: float = parent.root_weight if parent else self.totals.weight[0]
+        self.whole_rows: bool = not shares_rows and (parent is None or parent.whole_rows)
+        self._sort = sort
+        self._statistics: dict[int, Statistics] = {}
+        self.open = self.impure = self._impure()
+        if not self.whole_rows:
+            self.open = self.impure & (self._count_rows() >= 1 - TIE)
+
+    @cached_property
+    def columns(self) -> Columns:
+        columns = self._sort(self.open)
+        del self._sort  # it holds the frontier above
+        return columns
+
+    def statistics(self, source: Source | None = None) -> Statistics:
+        """Return each slot's vector, by default the recipe's own or else the target's."""
+        growth = self.growth
+        source = source or growth.statistics or "target"
+        if (key := id(source)) not in self._statistics:
+            if source == "target":
+                found = vectors.of_target(growth.table, self.members, self.targets)
+            elif source == "spread":
+                found = vectors.spread_of(self.statistics(), self.members)
+            else:
+                found = vectors.of_function(source, growth.table, self.members)
+            self._statistics[key] = found
+        return self._statistics[key]
+
+    @cached_property
+    def paths(self) -> list[Path]:
+        """Each node's path in the finished tree."""
+        return self._along_paths(lambda made, child: made.step_to_child[child])
+
+    @cached_property
+    def tested_above(self) -> list[tuple[int, ...]]:
+        """The columns that each node's ancestors test, from the root down."""
+        return self._along_paths(lambda made, child: made.column[made.split_of_child[child]])
+
+    def _along_paths(self, read: Callable[[Decisions, Ints], Ints]) -> list[tuple[int, ...]]:
+        nodes = np.arange(len(self.open))
+        found = np.empty((len(nodes), self.depth), np.int64)
+        for climbed, made in enumerate(self.above.upwards() if self.above else (), start=1):
+            found[:, -climbed] = read(made, nodes)
+            nodes = made.node[made.split_of_child[nodes]]
+        return list(map(tuple, found.tolist()))
+
+    def _impure(self) -> Mask:
+        if self.growth.statistics is not None:
+            stats, begins = self.statistics(), self.members.starts[:-1]
+            each = stats.amount / stats.weight[:, None]
+            low, high = np.minimum.reduceat(each, begins), np.maximum.reduceat(each, begins)
+            return np.asarray((high - low > 1e-15 * np.abs(high)).any(1))
+        return self.totals.vary(targets=self.targets.shape[1])
+
+    def _count_rows(self) -> Floats:
+        """Add up each node's fractions, where a whole row is at least 1 however light it is."""
+        growth, members = self.growth, self.members
+        if growth.unweighted and growth.class_weights is None:
+            return self.totals.weight
+        return np.add.reduceat(members.weight / growth.one_row[members.rows], members.starts[:-1])

@@ -1,0 +1,102 @@
+"""A criterion bound to a frontier: the sums that it reads, and the shortcuts that it allows."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from ftree.conventions import TIE, Floats, Ints, name_of
+from ftree.criteria import Criterion, by_rows
+from ftree.criteria.contract import checked, for_task
+from ftree.engine import branches, fused, search, threads
+from ftree.engine.branches import BRANCHES, Statistics
+from ftree.engine.jit import U1
+from ftree.engine.lanes import Lanes
+from ftree.engine.ragged import ranges, starts_of
+from ftree.search import row_scoring
+from ftree.search.frontier import Frontier, Source
+
+SUMS_AT_ONCE = 2_000_000
+
+
+class Scorer:
+    def __init__(self, criterion: Criterion, frontier: Frontier) -> None:
+        growth, task = frontier.growth, frontier.growth.table.task
+        self.criterion, self.frontier = for_task(criterion, task), frontier
+        self.traits = traits = growth.traits(criterion)
+        if traits.task not in (None, task) and growth.statistics is None:
+            raise ValueError(
+                f"{name_of(self.criterion)} is a criterion for {traits.task}, but the task is "
+                f"{task}; choose another criterion, or pass task={traits.task!r}"
+            )
+        self.source: Source = (
+            growth.statistics or "target" if traits.statistics == "recipe" else traits.statistics
+        )
+        # What a criterion declares holds for the sums that it was written for.
+        self.concave = traits.branch_loss is not None and self.source in ("target", "spread")
+
+    @property
+    def stats(self) -> Statistics:
+        return self.frontier.statistics(self.source)
+
+    @property
+    def ignores_absent_classes(self) -> bool:
+        """Whether the scores are known to be the same with the classes of no weight left out."""
+        return self.concave and self.traits.kernel in ("gini", "entropy") and self._one_target
+
+    @property
+    def _one_target(self) -> bool:
+        return len(self.stats.offsets) == 2
+
+    def __call__(self, sums: Floats) -> Floats:
+        """Score `sums[split, branch, statistic]`, one target at a time."""
+        if self._one_target:
+            return checked(self.criterion, sums, axes=2)
+        parts = (sums[..., start:stop] for start, stop in pairwise(self.stats.offsets))
+        return np.asarray(sum(checked(self.criterion, part, axes=2) for part in parts))
+
+    def best_cuts(self, keys: U1, lanes: Lanes) -> tuple[Ints, Floats, Floats]:
+        """Return each lane's best cut (0 if none), its score and the weight in its branches.
+
+        A lane that cannot win its contest may come back with no cut.
+        """
+        frontier, growth, kernel = self.frontier, self.frontier.growth, self.traits.kernel
+        if isinstance(self.criterion, by_rows):
+            return row_scoring.best_cuts(self.criterion, frontier, keys, lanes)
+        if not self.concave or growth.table.schema.costs:
+            return search.best_cuts(keys, lanes, self.stats, self)
+        targets, totals = frontier.targets, frontier.totals
+        if kernel and targets.shape[1] == 1 and growth.unweighted and frontier.whole_rows:
+            if kernel == "variance":
+                return fused.variance_cuts(keys, lanes, targets, totals.squares)
+            steps = fused.GINI if kernel == "gini" else growth.entropy_steps
+            return fused.class_cuts(keys, lanes, targets, totals.counts, steps)
+        one_hot = self.stats.place.shape[1] == 1
+        return search.best_cuts(keys, lanes, self.stats, self, search.Bound(self._loss, one_hot))
+
+    def of_tests(self, keys: U1, spans: Ints, tests: Ints, pool: Ints) -> tuple[Floats, Floats]:
+        """Return each test's score and the weight in its branches."""
+        if isinstance(self.criterion, by_rows):
+            return row_scoring.of_tests(self.criterion, self.frontier, keys, spans, tests, pool)
+        scores, weights, width = np.empty(len(tests)), np.empty(len(tests)), self.stats.width
+        for start, stop in threads.pieces(tests[:, BRANCHES] * width, SUMS_AT_ONCE):
+            sums = branches.branch_sums(
+                keys, spans[start:stop], tests[start:stop], pool, self.stats
+            )
+            sizes = tests[start:stop, BRANCHES]
+            starts = starts_of(sizes)
+            weights[start:stop] = np.add.reduceat(sums[:, -1], starts[:-1])
+            for size in np.unique(sizes).tolist():
+                (alike,) = (sizes == size).nonzero()
+                batch = sums[ranges(starts[alike], sizes[alike]), :-1].reshape(-1, size, width)
+                scores[start + alike] = self(np.asfortranarray(batch))
+        return scores, weights
+
+    def _loss(self, sums: Floats) -> Floats:
+        assert self.traits.branch_loss is not None
+        parts = (sums[:, start:stop] for start, stop in pairwise(self.stats.offsets))
+        return np.asarray(sum(map(self.traits.branch_loss, parts)))
+
+
+def least_weight(min_weight: Floats) -> Floats:
+    """Loosen minimum weights, as fractions that should add up to 2 often fall just short."""
+    return np.asarray(min_weight * (1 - TIE) - (min_weight == 0))

@@ -1,0 +1,268 @@
+"""What kind of answer a tree gives. This is data: how answers are found is up to an objective.
+
+Many nodes' answers are held as two arrays. `choices[node, part]` is what `predict` gives, with a
+class as its position. `estimates[node, entry]` are the numbers that can be averaged: the shares of
+the classes, or the numbers themselves.
+"""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import accumulate, pairwise, repeat
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from ftree.conventions import Floats, Ints, check_choice, first_best, read_only
+from ftree.tree.nodes import Summary, unchecked
+from ftree.tree.schema import Costs, Label, Schema, check_labels, check_name, plain
+
+Choices: TypeAlias = NDArray[Any]
+Gives: TypeAlias = Literal["targets", "number", "vector"]
+
+
+def _by_name(settings: Iterable[tuple[str, Any]]) -> tuple[tuple[str, Any], ...]:
+    return tuple((name, plain(value)) for name, value in sorted(dict(settings).items()))
+
+
+@attrs.frozen
+class ObjectiveRecord:
+    """What a tree keeps of its objective.
+
+    `name` and `settings` identify a built-in one. It `gives` a label or a number for each of the
+    "targets", one "number", or a "vector" whose entries have `names`. Without `has_risks`, the
+    summaries' risks are not known, and are 0.
+    """
+
+    name: str = "usual"
+    settings: tuple[tuple[str, Any], ...] = attrs.field(default=(), converter=_by_name)
+    gives: Gives = "targets"
+    names: tuple[str, ...] = attrs.field(default=(), converter=plain)
+    has_risks: bool = True
+
+    def __attrs_post_init__(self) -> None:
+        check_choice("what an objective gives", self.gives, get_args(Gives))
+        check_labels("the names of a vector's entries", self.names)
+        for name in self.names:
+            check_name("the name of a vector's entry", name)
+        if bool(self.names) != (self.gives == "vector"):
+            raise ValueError(f"a vector, and only a vector, has names for its entries, got {self}")
+
+
+@attrs.frozen
+class Classes:
+    """One of the `labels`: the likeliest, or the cheapest under `costs[true][predicted]`."""
+
+    labels: tuple[Label, ...]
+    costs: Costs | None = None
+
+    @property
+    def width(self) -> int:
+        return len(self.labels)
+
+    @cached_property
+    def prices(self) -> Floats | None:
+        return None if self.costs is None else read_only(np.array(self.costs, float))
+
+    def merits(self, estimates: Floats) -> Floats:
+        """Return how good it is to answer each class, given `[..., class]` shares or counts."""
+        return estimates if self.prices is None else -(estimates @ self.prices)
+
+    def choose(self, estimates: Floats) -> Choices:
+        return first_best(self.merits(estimates))
+
+    def estimate(self, choices: Choices, counts: Floats, shift: Floats) -> Floats:
+        totals = counts.sum(1, keepdims=True)
+        even = np.full(counts.shape, 1 / self.width)
+        return np.asarray(np.divide(counts, totals, out=even, where=totals > 0) + shift)
+
+    def encode(self, values: Iterable[Any]) -> Choices:
+        positions = {label: i for i, label in enumerate(self.labels)}
+        return np.fromiter(map(positions.__getitem__, values), np.int64)
+
+    def decode(self, choices: Choices) -> Iterable[Any]:
+        return map(self.labels.__getitem__, choices.tolist())
+
+    def holds(self, value: Any, counts: Any) -> bool:
+        counted = isinstance(counts, tuple) and len(counts) == self.width > 0
+        return counted and value in self.labels and not isinstance(counts[0], tuple)
+
+    def describe(self) -> str:
+        return f"one of the classes {self.labels} as its value, and a count for each"
+
+
+@attrs.frozen
+class Number:
+    """A number, such as a mean."""
+
+    labels = ()
+    width = 1
+
+    def choose(self, estimates: Floats) -> Choices:
+        return estimates[:, 0]
+
+    def estimate(self, choices: Choices, counts: Floats, shift: Floats) -> Floats:
+        return choices[:, None]
+
+    def encode(self, values: Iterable[Any]) -> Choices:
+        return np.fromiter(values, np.float64)
+
+    def decode(self, choices: Choices) -> Iterable[Any]:
+        return choices.tolist()  # type: ignore[no-any-return]
+
+    def holds(self, value: Any, counts: Any) -> bool:
+        return isinstance(value, int | float) and math.isfinite(value) and not counts
+
+    def describe(self) -> str:
+        return "a finite number as its value and no counts (for labels, pass classes=)"
+
+
+Part: TypeAlias = Classes | Number
+
+
+@attrs.frozen
+class Answer:
+    """The `parts` of an answer, with their `names`: one, one for each target, or a vector's.
+
+    This is the one place that knows whether a node's value is bare or a tuple.
+    """
+
+    parts: tuple[Part, ...]
+    names: tuple[str, ...]
+    is_vector: bool = False
+
+    @classmethod
+    def of(
+        cls, schema: Schema, classes: Sequence[tuple[Label, ...]], record: ObjectiveRecord
+    ) -> "Answer":
+        """Return the answer of a tree with these classes for each target, and this objective."""
+        if record.gives == "vector":
+            return cls((Number(),) * len(record.names), record.names, is_vector=True)
+        if record.gives == "number":
+            return cls((Number(),), (", ".join(schema.targets),))
+        parts = tuple(Classes(labels, schema.costs) for labels in classes)
+        return cls(parts or (Number(),) * len(schema.targets), schema.targets)
+
+    @cached_property
+    def is_bare(self) -> bool:
+        return len(self.parts) == 1 and not self.is_vector
+
+    @cached_property
+    def classes(self) -> tuple[Classes, ...]:
+        """The parts, if they are labels, and otherwise none."""
+        return tuple(part for part in self.parts if isinstance(part, Classes))
+
+    @cached_property
+    def entries(self) -> tuple[slice, ...]:
+        """Where each part lies among the estimates, and among the counts."""
+        ends = accumulate((part.width for part in self.parts), initial=0)
+        return tuple(slice(start, stop) for start, stop in pairwise(ends))
+
+    @property
+    def starts(self) -> Ints:
+        return np.array([entries.start for entries in self.entries])
+
+    @property
+    def width(self) -> int:
+        return int(self.entries[-1].stop)
+
+    def pack(self, per_part: Iterable[Any]) -> Any:
+        """Return something for each part, in the form that a summary's value has."""
+        packed = tuple(per_part)
+        return packed[0] if self.is_bare else packed
+
+    def unpack(self, value: Any) -> tuple[Any, ...]:
+        """Undo `pack`."""
+        return (value,) if self.is_bare else value
+
+    def counts_of(self, summary: Summary) -> tuple[tuple[float, ...], ...]:
+        """Return a summary's counts for each part. A number has none."""
+        return self.unpack(summary.counts) if summary.counts else ((),) * len(self.parts)
+
+    def split(self, estimates: Floats) -> list[Floats]:
+        """Return each part's share of `[..., entry]`."""
+        return [estimates[..., entries] for entries in self.entries]
+
+    def choose(self, estimates: Floats) -> Choices:
+        each = zip(self.parts, self.split(estimates), strict=True)
+        return np.column_stack([part.choose(own) for part, own in each])
+
+    def estimate(self, choices: Choices, counts: Floats, shift: Floats | None = None) -> Floats:
+        shifts = self.split(np.zeros((1, self.width)) if shift is None else shift)
+        each = zip(self.parts, choices.T, self.split(counts), shifts, strict=True)
+        return np.hstack([part.estimate(own, tally, moved) for part, own, tally, moved in each])
+
+    def encode(self, values: Sequence[Any]) -> Choices:
+        """Return the choices that the values of some summaries stand for."""
+        columns = [values] if self.is_bare else zip(*values, strict=True)
+        each = zip(self.parts, columns, strict=True)
+        return np.column_stack([part.encode(column) for part, column in each])
+
+    def present(self, choices: Choices) -> NDArray[Any]:
+        """Return choices as `predict` does."""
+        shown = choices
+        if self.classes:
+            shown = self._labels[choices + self.starts]
+        return shown[:, 0] if self.is_bare else shown
+
+    @cached_property
+    def _labels(self) -> NDArray[Any]:
+        """The classes of all parts. Text is kept as objects, as NumPy's own strings are lossy."""
+        labels = [label for part in self.parts for label in part.labels]
+        typed = np.array(labels)
+        same = typed.dtype.kind in "biuf" and repr(typed.tolist()) == repr(labels)
+        return read_only(typed if same else np.array(labels, object))
+
+    def summaries(self, nodes: "SummaryArrays") -> list[Summary]:
+        """Return a summary for each of some nodes."""
+        values = [part.decode(own) for part, own in zip(self.parts, nodes.choices.T, strict=True)]
+        tallies = [map(tuple, own.tolist()) for own in self.split(nodes.counts) if own.size]
+        counts = self._by_node(tallies) if tallies else repeat(())
+        shifts = repeat(()) if nodes.shift is None else _unless_zero(nodes.shift)
+        weights, risks = nodes.weight.tolist(), nodes.risk.tolist()
+        return list(map(unchecked(Summary), weights, self._by_node(values), counts, risks, shifts))
+
+    def _by_node(self, per_part: Sequence[Iterable[Any]]) -> Iterable[Any]:
+        return per_part[0] if self.is_bare else zip(*per_part, strict=True)
+
+    def check(self, summary: Summary) -> None:
+        """Refuse a summary that does not give this kind of answer."""
+        values, counts, size = self.unpack(summary.value), self.counts_of(summary), len(self.parts)
+        if not isinstance(values, tuple) or not len(values) == len(counts) == size:
+            raise ValueError(f"a summary must have an entry for each of {self.names}: {summary}")
+        for part, value, own in zip(self.parts, values, counts, strict=True):
+            if not part.holds(value, own):
+                raise ValueError(f"a summary needs {part.describe()}, got {summary}")
+        if len(summary.shift) not in (0, self.width):
+            raise ValueError(f"a summary's shift must hold {self.width} numbers, got {summary}")
+
+
+def _unless_zero(shifts: Floats) -> Iterator[tuple[float, ...]]:
+    return (tuple(shift) if any(shift) else () for shift in shifts.tolist())
+
+
+class SummaryArrays(NamedTuple):
+    """The fields of many summaries. The counts of all parts lie side by side."""
+
+    weight: Floats
+    choices: Choices
+    counts: Floats
+    risk: Floats
+    shift: Floats | None = None
+
+
+class Values(NamedTuple):
+    """What some nodes answer, or some rows are answered."""
+
+    answer: Answer
+    choices: Choices
+    estimates: Floats
+
+    @classmethod
+    def of(cls, answer: Answer, estimates: Floats) -> "Values":
+        return cls(answer, answer.choose(estimates), estimates)
+
+    def take(self, positions: NDArray[Any]) -> "Values":
+        return Values(self.answer, self.choices[positions], self.estimates[positions])
