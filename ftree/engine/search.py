@@ -12,7 +12,7 @@ import numpy as np
 
 from ftree.conventions import TIE, Floats, Ints
 from ftree.engine import threads
-from ftree.engine.branches import NO_POOL, THRESHOLD, Statistics, branch_sums, make_tests
+from ftree.engine.branches import NO_POOL, NOWHERE, THRESHOLD, Statistics, branch_sums, make_tests
 from ftree.engine.jit import F1, F2, F3, I1, I2, U1, Codes, Out, helper, kernel
 from ftree.engine.lanes import Lanes
 
@@ -52,16 +52,16 @@ def best_cuts(
     """Return for each lane the keys left of its best cut (0 if none), the score, and the weight."""
     rows = lanes.spans[:, 1] - lanes.spans[:, 0]
     size = np.full(len(rows), _PLAIN_BLOCK)
+    node_loss = np.zeros(len(rows))  # unless a lane leaves rows out, its own loss is its node's
     if bound and rows.max() > 4 * SMALLEST_BLOCK:
         size = np.maximum(np.sqrt(rows).astype(np.int64) // 3, SMALLEST_BLOCK)
+        if ((lanes.missing == NOWHERE) & (lanes.spans[:, 1] < lanes.spans[:, 2])).any():
+            node_loss = _loss_of_nodes(keys, lanes, stats, bound)
     most_edges = rows // size + 2
     last = lanes.spans[:, 1] - ((lanes.missing != 1) | (lanes.spans[:, 1] == lanes.spans[:, 2]))
     cut, score, weight = lanes.spans[:, 0].copy(), np.full(len(rows), -np.inf), np.empty(len(rows))
     floor = np.full(lanes.contest.max() + 1, -np.inf)
     needed = np.full(len(rows), -np.inf)
-    node_loss = np.zeros(len(rows))  # unless a lane leaves rows out, its own loss is its node's
-    if bound and (lanes.spans[:, 1] < lanes.spans[:, 2]).any():
-        node_loss = _loss_of_nodes(keys, lanes, stats, bound)
     for start, stop in threads.pieces(most_edges * (stats.width + 1) + rows // 16, _BATCH):
         room = int(most_edges[start:stop].sum())
         edges = _Edges(*np.empty((2, room), np.int64), *np.zeros((2, room, stats.width + 1)))
