@@ -135,8 +135,10 @@ def _own_metric(
         higher_is_better=_direction(name, known=known, given=higher_is_better),
         reads_probabilities=bool(table.classes) and sklearn_metrics.reads_probabilities(function),
     )
-    # A function that cannot score this table says so now, and not after every fit.
-    with warnings.catch_warnings(action="ignore"), suppress(ArithmeticError):  # answers all alike
+    # A function that cannot score this table says so now, and not after every fit. A user's own
+    # may rightly object to this tree's answers, which are all alike.
+    excused = (ArithmeticError, ValueError) if known is None else ()
+    with warnings.catch_warnings(action="ignore"), suppress(*excused):
         metric(cart(max_depth=0).fit(table), table)
     return metric
 

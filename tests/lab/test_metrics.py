@@ -1,3 +1,4 @@
+import statistics
 from functools import partial
 
 import numpy as np
@@ -91,3 +92,10 @@ def test_a_functions_direction_is_the_one_given(higher_is_better):
 def test_a_metric_that_could_mislead_is_refused(metric, options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         compare(metric, **options)
+
+
+def test_a_function_that_needs_answers_to_vary_is_not_refused():
+    def correlation(truth, answers):
+        return statistics.correlation(truth.tolist(), answers.tolist())
+
+    assert min(scores(compare(correlation, higher_is_better=True))) > 0.7
