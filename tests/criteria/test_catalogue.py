@@ -14,6 +14,7 @@ from sklearn.tree import DecisionTreeRegressor
 import ftree
 from ftree import criteria
 from ftree.criteria import absolute_error, gain, poisson_gain, renyi, tsallis
+from tests.peers import skip_unless_sklearn_is_exact
 
 IMPURITIES = [
     tsallis(0.5),
@@ -195,6 +196,7 @@ def test_poisson_gain_refuses_negative_targets():
     ("criterion", "name"), [(poisson_gain, "poisson"), (absolute_error, "absolute_error")]
 )
 def test_regression_trees_match_scikit_learn(criterion, name, weighted, targets):
+    skip_unless_sklearn_is_exact(name, weighted=weighted, gaps=False)
     rng = np.random.default_rng(1)
     x = rng.normal(size=(400, 3)).astype(np.float32)
     y = rng.poisson(np.exp(x[:, :targets])).squeeze() * 1.0

@@ -14,6 +14,7 @@ from ftree import criteria
 from ftree.lab.strategies import tables
 from tests import oracle
 from tests.oracle import shape
+from tests.peers import skip_unless_sklearn_is_exact
 
 POLICIES = ["fractional", "surrogate", "best_side"]
 policies = st.sampled_from(POLICIES)
@@ -149,6 +150,7 @@ def test_fit_leaves_its_input_untouched(table):
 @pytest.mark.parametrize("targets", [1, 3])
 @pytest.mark.parametrize("model", [DecisionTreeClassifier, DecisionTreeRegressor])
 def test_cart_predicts_what_scikit_learn_does(model, targets, weighted, gaps):
+    skip_unless_sklearn_is_exact(model().criterion, weighted=weighted, gaps=gaps)
     rng = np.random.default_rng(targets)
     x = rng.normal(size=(3000, 4)).astype(np.float32).astype(float)
     y = x @ rng.normal(size=(4, targets)) + rng.normal(size=(3000, targets))

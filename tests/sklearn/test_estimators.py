@@ -27,6 +27,7 @@ from sklearn.utils.estimator_checks import check_estimator
 import ftree
 from ftree import criteria
 from ftree.sklearn import TreeClassifier, TreeRegressor, from_sklearn
+from tests.peers import skip_unless_sklearn_is_exact
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(300, 4)).astype(np.float32).astype(np.float64)
@@ -108,6 +109,7 @@ def count_ties(ours, theirs, y, weights):
 @pytest.mark.parametrize("pair", PAIRS, ids=lambda pair: pair[2])
 def test_familiar_parameters_grow_scikit_learns_tree_up_to_ties(pair, settings, weights):
     ours, theirs, criterion, y = pair
+    skip_unless_sklearn_is_exact(criterion, weighted=weights is WEIGHTS, gaps=False)
     ours = ours(criterion=criterion, **settings).fit(X, y, weights)
     theirs = theirs(criterion=criterion, random_state=0, **settings).fit(X, y, weights)
     if not count_ties(ours, theirs, y, weights):
@@ -117,6 +119,7 @@ def test_familiar_parameters_grow_scikit_learns_tree_up_to_ties(pair, settings, 
 @pytest.mark.parametrize("pair", PAIRS, ids=lambda pair: pair[2])
 def test_several_outputs_and_missing_values_grow_scikit_learns_tree(pair):
     ours, theirs, criterion, y = pair
+    skip_unless_sklearn_is_exact(criterion, weighted=True, gaps=True)
     both = np.column_stack([y, np.roll(y, 1)])
     settings = {"criterion": criterion, "min_samples_leaf": 20, "ccp_alpha": 0.004}
     ours, theirs = (kind(**settings).fit(HOLED, both, WEIGHTS) for kind in (ours, theirs))
