@@ -1,60 +1,66 @@
 """The row of totals or averages that a spreadsheet has below its data."""
 
 import re
-from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ftree.conventions import Floats
+from ftree.data.notices import warn
 from ftree.data.spellings import SIGNS, parse_number, to_ascii
 from ftree.files.cells import Cells, Dialect
+from ftree.files.numbers import read_numbers
+from ftree.files.sheet import Sheet, is_blank
 
 _TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|[合总總][计計]):?")
 _AVERAGE = re.compile(r"(?i)(average|avg|mean|平均值?):?")
-_ROUNDING = 1e-3
 
 
-def is_summary(columns: Sequence[Cells | NDArray[Any]], dialect: Dialect, row: int) -> bool:
-    """Tell whether a row sums up those above. Without a label, every number in it must."""
-    texts = [c.spellings[c.codes[row]] for c in columns if isinstance(c, Cells)]
-    total, average = (any(map(label.fullmatch, texts)) for label in (_TOTAL, _AVERAGE))
-    if row < (2 if total or average else 4):
-        return False
-    found = (_numbers(column, dialect.decimal or ".", row) for column in columns)
-    numbers = ((v[:row][v[:row] == v[:row]], v[row]) for v in found if v is not None)
-    with np.errstate(all="ignore"):
-        if total or average:
-            return any(
-                last and _close(above.sum() / (len(above) if average else 1), last)
-                for above, last in numbers
-            )
-        sums = 0
-        for above, last in numbers:
-            # Small counts and signed values often add up by chance.
-            if not _close(above.sum(), last):
-                return False
-            sums += len(set(above[above > 0].tolist())) >= 3 and above.min() >= 0
-    return sums >= 2 or (sums == 1 and "" in texts)
+def without_totals(body: Sheet, dialect: Dialect) -> Sheet:
+    """Leave out a last row that cannot be data.
+
+    It holds nothing but one label and the sums or means of its columns. Chance can do as much,
+    so it also needs two of these: a label such as Total, two sums, and a gap where no row has one.
+    """
+    last = len(body) - 1
+    (row,) = body.rows(last, last + 1)
+    labels = [i for i, cell in enumerate(row) if cell and not _is_number(cell)]
+    total = any(_TOTAL.fullmatch(row[i]) for i in labels)
+    average = any(_AVERAGE.fullmatch(row[i]) for i in labels)
+    if last < 2 or len(labels) > 1 or not (total or average or "" in row):
+        return body
+    sums = means = 0
+    hollow = False
+    for i, (cell, column) in enumerate(zip(row, body.columns, strict=True)):
+        if not cell:
+            hollow |= not is_blank(column[:last]).any()
+            continue
+        cells = Cells.of("", column, body.line_of)
+        if i in labels:
+            if cells.count(cells.among(frozenset({cell}))) > 1:  # a level like any other
+                return body
+            hollow |= all(map(_is_number, set(cells.sample) - {cell} - dialect.marks))
+            continue
+        numbers = read_numbers(cells, dialect, expected=True)
+        values = cells.spread(numbers.floats, np.nan)
+        above, written = values[:last][np.isfinite(values[:last])], values[last]
+        # As much as rounding to the digits shown, or adding in another order, can do.
+        decimals = len(re.sub(r"\D", "", cell.partition(numbers.decimal)[2]))
+        slack = 0.5 * 10.0**-decimals + 1e-9 * abs(written)
+        with np.errstate(all="ignore"):
+            if abs(above.sum() - written) <= slack:
+                sums += len(set(above[above > 0].tolist())) > 1  # zeros and ones add up by chance
+            elif (total or average) and abs(above.sum() / len(above) - written) <= slack:
+                means += 1
+            else:
+                return body
+    labelled = (total and sums > 0) or (average and means > 0)
+    if labelled + (sums >= 2) + hollow >= 2:
+        warn(f"left out line {body.line_of(last)}, which sums up the rows above")
+        return body.keep(np.arange(last))
+    if total and sums:
+        warn(f"kept line {body.line_of(last)}, which could be data; delete it if it holds totals")
+    return body
 
 
-def _close(value: float, written: float) -> bool:
-    return bool(abs(value - written) <= _ROUNDING * abs(written) < np.inf)
-
-
-def _numbers(column: Cells | NDArray[Any], decimal: str, row: int) -> Floats | None:
-    """Return a column's numbers, with NaN for anything else, if it has one in this row."""
-
-    def parse(text: str) -> float:
-        number = parse_number(SIGNS.sub("", to_ascii(text)).strip(), decimal)
-        return np.nan if number is None else float(str(number))  # a huge integer becomes inf
-
-    if isinstance(column, Cells):
-        if np.isnan(parse(column.spellings[column.codes[row]])):
-            return None
-        return np.array(list(map(parse, column.spellings)))[column.codes]
-    if column.dtype.kind == "M":
-        return None
-    values: Floats = np.ma.filled(column.astype(float, copy=False), np.nan)
-    return None if np.isnan(values[row]) else values
+def _is_number(cell: str) -> bool:
+    text = SIGNS.sub("", to_ascii(cell)).strip()
+    return parse_number(text, ".") is not None or parse_number(text, ",") is not None

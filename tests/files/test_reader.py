@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 
 import ftree
 from ftree import datasets
-from ftree.files import reader as files
 
 CLEAN = """\
 town,age,pay,since,ok
@@ -27,11 +26,8 @@ SEMICOLONS = CLEAN.replace(",", ";")
 DATE = r"(\d{4})-(\d\d)-(\d\d)"
 
 
-@pytest.fixture(params=["csv", "pyarrow"])
-def read(request, monkeypatch):
-    """Read by each of the two tokenisers, and return plain lists."""
-    if request.param == "pyarrow":
-        monkeypatch.setattr(files, "LARGE", 0)
+@pytest.fixture
+def read():
     return read_lists
 
 

@@ -1,0 +1,124 @@
+"""The numbers in a column of text, with their decimal mark and without their unit."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import attrs
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ftree.conventions import Floats
+from ftree.data.arrow import Texts, from_numpy, from_strings, joined, to_numpy
+from ftree.data.columns import EXACT, read_column
+from ftree.data.dates import Doubt
+from ftree.data.spellings import NUMBER, SIGNS, THOUSANDS, find_unit, parse_number, to_ascii
+from ftree.files.cells import Cells, Dialect
+
+
+@attrs.frozen(eq=False)
+class Numbers:
+    """The value of each of `texts`, or NaN. `unit` is any word that was taken off them."""
+
+    texts: Texts
+    decimal: str
+    floats: Floats
+    unit: str | None = None
+    doubt: Doubt | None = None
+
+    @property
+    def fitting(self) -> int:
+        return int(np.count_nonzero(self.floats == self.floats))
+
+    def exact(self) -> NDArray[Any]:
+        """Return integers if all are written so, and never round one. Gaps become 0."""
+        fits = self.floats == self.floats
+        texts = self.texts if fits.all() else self.texts.filter(from_numpy(fits))
+        floats = self.floats if fits.all() else np.where(fits, self.floats, 0)
+        if np.abs(floats).max(initial=0) >= EXACT:
+            numbers = [parse_number(text, self.decimal) or 0 for text in self.texts.to_pylist()]
+            return read_column("", numbers).values
+        content = joined(texts)
+        whole = fits.any() and not any(mark in content for mark in f"{self.decimal}eE".encode())
+        return floats.astype(np.int64) if whole else floats
+
+
+def read_numbers(cells: Cells, dialect: Dialect, expected: bool = False) -> Numbers:
+    """Read with the decimal mark that fits the most. A tree may say that numbers are `expected`."""
+    texts = cells.spellings
+    if not joined(texts).isascii():
+        texts = from_strings(map(to_ascii, texts.to_pylist()))
+    texts, unit = _without_unit(cells, texts, expected)
+    decimal = dialect.decimal or "."
+    numbers = Numbers(texts, decimal, _floats(texts, decimal), unit)
+    # Where semicolons make room for decimal commas, even 1.234 is in doubt.
+    doubted = b".," if dialect.separator == ";" else b","
+    content = b"" if dialect.decimal else joined(texts)
+    if numbers.fitting == len(texts) and not any(mark in content for mark in doubted):
+        return numbers
+    other = THOUSANDS[decimal]
+    fits = to_numpy(pc.match_substring_regex(texts, f"^{NUMBER[other].pattern}$"))
+    if fits.sum() < numbers.fitting:
+        return numbers
+    rival = Numbers(texts, other, _floats(texts, other), unit)
+    if rival.fitting > numbers.fitting:
+        return rival
+    differ = np.flatnonzero(fits & (numbers.floats != rival.floats) & ~np.isnan(numbers.floats))
+    if dialect.decimal or not differ.size:
+        return numbers
+    i = differ[0]
+    reason = f"is ambiguous, {numbers.floats[i]:.15g} or {rival.floats[i]:.15g}"
+    remedy = 'pass decimal="." for the first, or decimal="," for the second'
+    return attrs.evolve(numbers, doubt=Doubt(cells.spellings[i].as_py(), reason, remedy))
+
+
+def _floats(texts: Texts, decimal: str) -> Floats:
+    def convert(numerals: Texts) -> Floats:
+        if decimal == ",":
+            numerals = pc.replace_substring(numerals, ",", ".")
+        return to_numpy(numerals.cast(pa.float64()))
+
+    # Within these characters, Arrow takes exactly what the pattern does, and far sooner.
+    if not joined(texts).translate(None, f"0123456789+-eE{decimal}".encode()):
+        with suppress(pa.ArrowInvalid):
+            return convert(texts)
+    fits = pc.match_substring_regex(texts, f"^{NUMBER[decimal].pattern}$")
+    floats = np.full(len(texts), np.nan)
+    grouping = f"[{THOUSANDS[decimal]} ']"
+    floats[to_numpy(fits)] = convert(pc.replace_substring_regex(texts.filter(fits), grouping, ""))
+    return floats
+
+
+def _without_unit(cells: Cells, texts: Texts, expected: bool) -> tuple[Texts, str | None]:
+    """Take off the unit that the texts share, and return it if it is a word."""
+    if not (unit := find_unit(list(map(to_ascii, cells.sample)))):
+        return texts, None
+    written = texts.to_pylist()
+    stripped = [text.replace(unit, "", 1).strip() for text in written]
+    if SIGNS.fullmatch(unit) and unit != "%":
+        return from_strings(stripped), None
+    # 0.5 among percentages or kilograms may be on another scale, so the fewer kind is odd.
+    bare = [unit not in text and parse_number(text.replace(",", "."), ".") for text in written]
+    marked = sum(unit in text and text[:1] in "+-.0123456789" for text in written)
+    levels = marked < max(3, len(written) / 2) or cells.are_few()  # such as 2WD and 4WD
+    if marked <= sum(map(bool, bare)) or (levels and unit != "%" and not expected):
+        return texts, None
+    amounts = ("" if odd else text for text, odd in zip(stripped, bare, strict=True))
+    return from_strings(amounts), None if unit == "%" else unit
+
+
+def with_gaps(values: NDArray[Any], gaps: NDArray[np.bool_]) -> NDArray[Any]:
+    """Mark missing numbers: by NaN among floats, and by a mask among integers."""
+    if not gaps.any():
+        return values
+    if values.dtype.kind == "f":
+        return np.where(gaps, np.nan, values)
+    return np.ma.MaskedArray(values, gaps)
+
+
+def number_array(name: str, numbers: Sequence[float | None]) -> NDArray[Any]:
+    gaps = np.array([number is None or number != number for number in numbers], bool)
+    filled = [0 if gap else number for number, gap in zip(numbers, gaps, strict=True)]
+    return with_gaps(read_column(name, filled).values, gaps)

@@ -1,0 +1,69 @@
+"""A grid of text, as a delimited file or a workbook holds it."""
+
+import unicodedata
+from collections.abc import Callable, Sequence
+
+import attrs
+import numpy as np
+import pyarrow.compute as pc
+
+from ftree.conventions import Ints, Mask
+from ftree.data.arrow import Texts, from_numpy, from_strings, joined, to_numpy
+
+HEAD = 100
+"""The rows that are searched for the separator and the header."""
+
+_PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\ufeff\u200b"
+
+
+def clean(texts: Texts) -> Texts:
+    """Remove the differences that nobody can see: padding, and how accents are stored."""
+    texts = pc.utf8_trim(texts, _PADDING)
+    content = joined(texts)
+    if content.isascii() or unicodedata.is_normalized("NFC", content.decode()):
+        return texts
+    return from_strings(unicodedata.normalize("NFC", text) for text in texts.to_pylist())
+
+
+def is_blank(texts: Texts) -> Mask:
+    blank: Mask = to_numpy(pc.binary_length(pc.utf8_trim(texts, _PADDING))) == 0
+    return blank
+
+
+@attrs.frozen(eq=False)
+class Sheet:
+    """Columns of equal length, and the line of the file that each row begins on.
+
+    `widths` counts the cells that each row was written with, if they differ.
+    """
+
+    columns: Sequence[Texts]
+    line_of: Callable[[int], int]
+    widths: Ints | None = None
+    separator: str = ""
+
+    def __len__(self) -> int:
+        return len(self.columns[0])
+
+    def rows(self, start: int, stop: int) -> list[tuple[str, ...]]:
+        """Return some rows, cleaned."""
+        cells = (clean(column[start:stop]).to_pylist() for column in self.columns)
+        return list(zip(*cells, strict=True))
+
+    def keep(self, rows: Ints) -> "Sheet":
+        """Return the sheet with only these rows, which are in order."""
+        if len(rows) and rows[-1] - rows[0] == len(rows) - 1:
+            columns = [column[rows[0] : rows[-1] + 1] for column in self.columns]
+        else:
+            columns = [column.take(from_numpy(rows)) for column in self.columns]
+        widths = None if self.widths is None else self.widths[rows]
+        line_of = self.line_of
+        return Sheet(columns, lambda row: line_of(int(rows[row])), widths, self.separator)
+
+    def filled_rows(self) -> Ints:
+        blank = np.ones(len(self), bool)
+        for column in self.columns:
+            blank &= is_blank(column)
+            if not blank.any():
+                break
+        return np.flatnonzero(~blank)

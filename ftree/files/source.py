@@ -1,0 +1,109 @@
+"""From what the caller names to bytes, and from bytes to UTF-8."""
+
+import bz2
+import gzip
+import io
+import logging
+import lzma
+import re
+import sys
+import zipfile
+import zlib
+from os import PathLike
+from pathlib import Path
+from typing import IO, TypeAlias
+
+import chardet
+
+from ftree.data.notices import listing, quote
+
+Source: TypeAlias = str | PathLike[str] | IO[str] | IO[bytes]
+
+_SAMPLE = 2**17
+
+
+def load(source: Source) -> bytes | str:
+    """Return a file's content, unpacked."""
+    if not isinstance(source, str | PathLike):
+        content = source.read()
+    elif source == "-":
+        content = getattr(sys.stdin, "buffer", sys.stdin).read()
+    else:
+        content = Path(source).expanduser().read_bytes()
+    if isinstance(content, str):
+        return content
+    try:
+        for signature, unpack in _ARCHIVES.items():
+            if re.match(signature, content):
+                return unpack(content)
+    except (OSError, EOFError, RuntimeError, lzma.LZMAError, zipfile.error, zlib.error) as error:
+        raise ValueError(f"the file cannot be unpacked ({error}); get a whole copy") from None
+    return content
+
+
+def _unzip(content: bytes) -> bytes:
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    names = [name for name in archive.namelist() if not re.search("^__MACOSX/|/$", name)]
+    if "[Content_Types].xml" in names or "mimetype" in names:  # a workbook
+        return content
+    if len(names) != 1:
+        raise ValueError(f"the archive holds {listing(names)}; unpack it, and name one file")
+    return archive.read(names[0])
+
+
+_ARCHIVES = {
+    rb"\x1f\x8b": gzip.decompress,
+    rb"BZh\d1AY": bz2.decompress,
+    rb"\xfd7zXZ": lzma.decompress,
+    rb"PK\x03\x04": _unzip,
+}
+
+
+def to_utf8(content: bytes, encoding: str | None) -> bytes:
+    encoding = encoding or _detect_encoding(content)
+    if encoding in ("ascii", "utf-8") and content.isascii():
+        return content
+    try:
+        return content.decode(encoding).removeprefix("\ufeff").encode()
+    except UnicodeError as error:
+        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise ValueError(
+            f'line {line} is not {encoding} text; pass the encoding, such as encoding="cp1252"'
+        ) from None
+
+
+def _detect_encoding(content: bytes) -> str:
+    """Ask chardet about the part where ASCII ends, however late that is."""
+    starts = range(0, len(content), _SAMPLE)
+    start = next((i for i in starts if not content[i : i + _SAMPLE].isascii()), 0)
+    sample = content[start : start + 2 * _SAMPLE]
+    best, *rivals = chardet.detect_all(
+        sample,
+        ignore_threshold=True,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        max_bytes=len(sample),
+        compat_names=False,
+    )
+    if (encoding := best["encoding"]) is None:
+        raise ValueError(
+            "the file is neither text nor a table in a known format; save it as CSV, "
+            'or if it is text pass encoding="utf-8"'
+        )
+    if not encoding.startswith(("ascii", "utf")):
+        close = [rival for rival in rivals if 2 * rival["confidence"] >= best["confidence"]]
+        for rival in close:
+            _check_unambiguous(sample, encoding, str(rival["encoding"]))
+        logging.getLogger("ftree").debug("decoded as %s", encoding)
+    return encoding
+
+
+def _check_unambiguous(sample: bytes, encoding: str, rival: str) -> None:
+    """Any bytes fit a code page of one byte a letter, so a near tie between two is a guess."""
+    text, other = sample.decode(encoding, "replace"), sample.decode(rival, "replace")
+    if len(text) == len(sample) and text != other:
+        words = zip(re.split("[ -@\t-\r]", text), re.split("[ -@\t-\r]", other), strict=False)
+        word, other_word = next(pair for pair in words if len(set(pair)) > 1)
+        raise ValueError(
+            f'the file\'s encoding is unclear; pass encoding="{encoding}" if it says '
+            f'{quote(word)}, or encoding="{rival}" if {quote(other_word)}, or save it as UTF-8'
+        )

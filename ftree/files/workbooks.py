@@ -1,0 +1,49 @@
+"""Excel and OpenDocument workbooks, as the text of their cells."""
+
+import datetime as dt
+import io
+import re
+
+from ftree.conventions import require
+from ftree.data.arrow import from_strings
+from ftree.data.columns import EXACT
+from ftree.data.notices import listing, warn
+from ftree.files.sheet import Sheet
+
+SIGNATURES = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+
+
+def first_sheet(content: bytes) -> Sheet:
+    """Return the first visible sheet that holds anything."""
+    calamine = require("python_calamine", "reading a workbook", "python-calamine")
+    try:
+        book = calamine.load_workbook(io.BytesIO(content))
+        visible = calamine.SheetVisibleEnum.Visible
+        names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == visible]
+        sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
+    except calamine.CalamineError as error:
+        raise ValueError(f"the file is no readable workbook ({error}); save it as CSV") from None
+    if not sheets:
+        raise ValueError("the workbook is empty; give one with a header and at least one row")
+    first, *others = sheets
+    if others:
+        warn(
+            f"read the sheet {first.name!r}, and not {listing([sheet.name for sheet in others])}; "
+            "to read another, move it to the front"
+        )
+    top, _ = first.start
+    columns = [from_strings(map(_spell, cells)) for cells in zip(*first.to_python(), strict=True)]
+    return Sheet(columns, lambda row: int(top) + row + 1)
+
+
+def _spell(cell: object) -> str:
+    """Write a cell so that it can be read in only one way."""
+    if isinstance(cell, bool):
+        return str(cell).upper()
+    if isinstance(cell, dt.timedelta):
+        cell = cell.total_seconds()
+    if not isinstance(cell, float):
+        return str(cell)
+    if cell.is_integer() and abs(cell) < EXACT:
+        return str(int(cell))
+    return re.sub(r"\.\d{3}(?!\d)", r"\g<0>0", repr(cell))  # 1.234 could be a thousand and more
