@@ -20,11 +20,15 @@ def from_strings(strings: Iterable[str]) -> Texts:
     return pa.StringArray.from_buffers(len(encoded), pa.py_buffer(offsets), content)
 
 
-def joined(texts: Texts) -> bytes:
-    """Return all the texts end to end, in which a character can be sought at once."""
-    _, offsets, content = texts.buffers()
+def content(texts: Texts) -> NDArray[np.int8]:
+    """View all the texts end to end. The bytes of characters outside ASCII are negative."""
+    _, offsets, data = texts.buffers()
     bounds = np.frombuffer(offsets, np.int32)[texts.offset :]
-    return bytes(content[bounds[0] : bounds[len(texts)]]) if len(texts) else b""
+    return np.frombuffer(data, np.int8)[bounds[0] : bounds[len(texts)]]
+
+
+def is_ascii(texts: Texts) -> bool:
+    return bool(content(texts).min(initial=0) >= 0)
 
 
 def from_numpy(values: NDArray[Any]) -> pa.Array:

@@ -7,6 +7,7 @@ from typing import Any
 
 import attrs
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
@@ -44,31 +45,37 @@ class Dialect:
 
 @attrs.frozen(eq=False)
 class Cells:
-    """Each row holds `spellings[codes[row]]`, or is missing if its code is past the last.
+    """The texts of a column's rows that are `known` (None for all).
 
-    Spellings that repeat are merged, so that each is read once, unless most of them differ.
+    Each spelling is held and read once, and `codes` gives each row's. But where most rows differ,
+    merging them would cost more than it saves: then there is a spelling for each, and no codes.
+    Columns are read in threads, so warnings wait in `notices` to be given in order.
     """
 
     name: str
-    spellings: Texts
-    codes: NDArray[np.integer]
     line_of: Callable[[int], int]
+    spellings: Texts
+    codes: NDArray[np.int32] | None = None
+    known: Mask | None = None
+    notices: list[str] = attrs.field(factory=list)
 
     @classmethod
-    def of(cls, name: str, texts: Texts, line_of: Callable[[int], int]) -> "Cells":
-        first = texts[: 10 * _SAMPLE]
-        if len(pc.unique(first)) > 5 * _SAMPLE:
-            return cls(name, clean(texts), np.arange(len(texts)), line_of)
-        encoded = texts.dictionary_encode()
-        return cls(name, clean(encoded.dictionary), to_numpy(encoded.indices), line_of)
+    def of(cls, name: str, texts: pa.ChunkedArray, line_of: Callable[[int], int]) -> "Cells":
+        if len(pc.unique(texts[: 10 * _SAMPLE])) > 5 * _SAMPLE:
+            return cls(name, line_of, clean(texts))
+        encoded = texts.combine_chunks().dictionary_encode()
+        return cls(name, line_of, clean(encoded.dictionary), to_numpy(encoded.indices))
 
     def without(self, marks: frozenset[str]) -> "Cells":
         """Return the column with these spellings made missing."""
         kept = ~self.among(marks)
         if kept.all():
             return self
-        codes = self.spread(np.where(kept, kept.cumsum() - 1, kept.sum()), kept.sum())
-        return attrs.evolve(self, spellings=self.spellings.filter(from_numpy(kept)), codes=codes)
+        codes = self.codes
+        if codes is not None:
+            codes = (kept.cumsum(dtype=np.int32) - 1)[codes[kept[codes]]]
+        spellings = self.spellings.filter(from_numpy(kept))
+        return attrs.evolve(self, spellings=spellings, codes=codes, known=self.spread(kept, False))
 
     def among(self, texts: frozenset[str]) -> Mask:
         return to_numpy(pc.is_in(self.spellings, from_strings(texts)))
@@ -78,7 +85,12 @@ class Cells:
 
     def spread(self, values: NDArray[Any], missing: object) -> NDArray[Any]:
         """Given a value for each spelling, return one for each row."""
-        return np.append(values, np.array([missing], values.dtype)).take(self.codes)
+        values = values if self.codes is None else values.take(self.codes)
+        if self.known is None:
+            return values
+        rows = np.full(len(self.known), missing, values.dtype)
+        rows[self.known] = values
+        return rows
 
     def count(self, spellings: Mask) -> int:
         """Count the rows that hold these spellings."""
@@ -92,12 +104,13 @@ class Cells:
 
     def are_few(self) -> bool:
         """Tell whether the spellings are few and repeat, as codes do."""
-        return len(self.spellings) <= min(FEW_CODES, len(self.codes) / 2)
+        return self.codes is not None and len(self.spellings) <= min(FEW_CODES, len(self.codes) / 2)
 
     def locate(self, spellings: Mask) -> tuple[int, str]:
         """Return the line and the text of the first cell that has one of these spellings."""
         row = int(self.spread(spellings, False).argmax())
-        return self.line_of(row), self.spellings[self.codes[row]].as_py()
+        position = self.spread(np.arange(len(spellings)), 0)[row]
+        return self.line_of(row), self.spellings[position].as_py()
 
     def refusal(self, doubt: Doubt) -> ValueError:
         line, text = self.locate(self.among(frozenset({doubt.text})))

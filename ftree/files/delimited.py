@@ -151,7 +151,7 @@ def ragged(line: int, cells: int, width: int, separator: str) -> str:
 
 def _parse(
     text: bytes, separator: str, width: int, multiline: bool, longest: int = 0
-) -> list[pa.StringArray]:
+) -> list[pa.ChunkedArray]:
     names = [str(i) for i in range(width)]
     block_size = max(2**20, 2**11 * width, 4 * longest)  # a block must hold a whole row
     columns = pyarrow.csv.read_csv(
@@ -161,7 +161,6 @@ def _parse(
         pyarrow.csv.ConvertOptions(
             column_types=dict.fromkeys(names, pa.string()), check_utf8=False
         ),
+        pa.system_memory_pool(),  # the default asks for huge pages, which can be slow to come
     ).columns
-    for i, column in enumerate(columns):  # in place, which frees each as the next is made
-        columns[i] = column.combine_chunks()
     return list(columns)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ftree.conventions import Mask
 from ftree.data.arrow import from_numpy
 from ftree.data.dates import Dates, Doubt, is_date, read_dates
-from ftree.data.notices import counted, listing, quote, warn
+from ftree.data.notices import counted, listing, quote
 from ftree.data.spellings import SIGNS, parse_number, to_ascii
 from ftree.files.cells import FEW_CODES, NO_NUMBER, ODD_SHARE, Cells, Dialect
 from ftree.files.levels import as_levels
@@ -102,13 +102,13 @@ def _values(cells: Cells, dialect: Dialect, reading: Reading) -> Values:
             return instants
         return pa.array(instants, pa.timestamp("us", "UTC"), mask=np.isnat(instants))
     if reading.unit:
-        warn(f"read {cells.name!r} as numbers, without the unit {quote(reading.unit)}")
+        cells.notices.append(f"read {cells.name!r} as numbers, without the unit {quote(reading.unit)}")
     # A mark that is a number stands for its other spellings too, as -999 does for -999.0.
     marks = [parse_number(mark, ".") for mark in dialect.marks]
     gaps = ~_fits(reading) | np.isin(reading.floats, [mark for mark in marks if mark is not None])
     values = reading.exact()
     if values.dtype.kind == "f":
-        return cells.spread(with_gaps(values, gaps), np.nan)
+        return cells.spread(np.where(gaps, np.nan, values), np.nan)
     return with_gaps(cells.spread(values, 0), cells.spread(gaps, True))
 
 
@@ -140,7 +140,7 @@ def _check_mixture(cells: Cells, reading: Reading, odd: Mask, quantities: list[s
     if fitting_rows < odd_rows and fits.sum() <= odd.sum():
         many = len(quantities) > max(2, (1 - ODD_SHARE) * len(cells.sample))
         if many and not cells.are_few():
-            warn(
+            cells.notices.append(
                 f"read {cells.name!r} as nominal, since {listing(quantities, 3)} are not dates or "
                 f"numbers in one unit; convert them, or pass {confirm} to confirm"
             )
@@ -151,7 +151,7 @@ def _check_mixture(cells: Cells, reading: Reading, odd: Mask, quantities: list[s
     if odd_rows <= ODD_SHARE * (fitting_rows + odd_rows) or not codes:
         raise ValueError(f"{_odd_cell(cells, reading, odd)}, or {confirm} if these are codes")
     line, text = cells.locate(odd)
-    warn(
+    cells.notices.append(
         f"read {cells.name!r} as nominal, since it mixes {_noun(reading)} with text such as "
         f"{quote(text)} on line {line}; pass {confirm} to confirm"
     )

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ftree.data.arrow import from_strings, joined, to_numpy
-from ftree.data.notices import counted, listing, warn
+from ftree.data.arrow import from_strings, is_ascii, to_numpy
+from ftree.data.notices import counted, listing
 from ftree.files.cells import MISSING, Cells, Dialect
 from ftree.files.sheet import clean
 
@@ -48,12 +48,12 @@ def _na_is_a_level(cells: Cells, dialect: Dialect) -> bool:
     if not _are_abbreviations(cells.sample) or not cells.among(frozenset({"NA"})).any():
         return False
     if dialect.writes_na:
-        warn(
+        cells.notices.append(
             f"read 'NA' in the column {cells.name!r} as missing, as it is in other columns; "
             "if it is a level, leave their gaps empty, or write it another way"
         )
     else:
-        warn(
+        cells.notices.append(
             f"read 'NA' in the column {cells.name!r} as a level, like "
             f"{listing(sorted(set(cells.sample) - MISSING), 2)}; "
             "pass missing=['NA'] if it means no value, or missing=['?'] to confirm"
@@ -63,7 +63,7 @@ def _na_is_a_level(cells: Cells, dialect: Dialect) -> bool:
 
 def _warn_of_lookalikes(cells: Cells) -> None:
     keys = cells.spellings
-    if not joined(keys).isascii():
+    if not is_ascii(keys):
         keys = pc.utf8_normalize(keys, "NFKD")
     keys = pc.utf8_rtrim(pc.utf8_lower(keys), ".。")
     if keys == cells.spellings:
@@ -78,7 +78,7 @@ def _warn_of_lookalikes(cells: Cells) -> None:
     line, _ = cells.locate(spellings == rarest)
     levels = sorted(cells.spellings[first].as_py() for first in firsts[members])
     more = f" (and {counted(len(alike) - 1, 'more such group')})" if len(alike) > 1 else ""
-    warn(
+    cells.notices.append(
         f"line {line}: the column {cells.name!r} has the levels {listing(levels)}{more}, "
         "which differ only in letter case, width or a final stop; they stay distinct"
     )

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ftree.conventions import Floats
-from ftree.data.arrow import Texts, from_numpy, from_strings, joined, to_numpy
+from ftree.data.arrow import Texts, content, from_numpy, from_strings, is_ascii, to_numpy
 from ftree.data.columns import EXACT, read_column
 from ftree.data.dates import Doubt
 from ftree.data.spellings import NUMBER, SIGNS, THOUSANDS, find_unit, parse_number, to_ascii
@@ -25,6 +25,7 @@ class Numbers:
     texts: Texts
     decimal: str
     floats: Floats
+    whole: bool
     unit: str | None = None
     doubt: Doubt | None = None
 
@@ -33,40 +34,32 @@ class Numbers:
         return int(np.count_nonzero(self.floats == self.floats))
 
     def exact(self) -> NDArray[Any]:
-        """Return integers if all are written so, and never round one. Gaps become 0."""
-        fits = self.floats == self.floats
-        texts = self.texts if fits.all() else self.texts.filter(from_numpy(fits))
-        floats = self.floats if fits.all() else np.where(fits, self.floats, 0)
-        if np.abs(floats).max(initial=0) >= EXACT:
+        """Return integers if all are written so, and never round one."""
+        low, high = np.fmin.reduce(self.floats, initial=0), np.fmax.reduce(self.floats, initial=0)
+        if max(-low, high) >= EXACT:
             numbers = [parse_number(text, self.decimal) or 0 for text in self.texts.to_pylist()]
             return read_column("", numbers).values
-        content = joined(texts)
-        whole = fits.any() and not any(mark in content for mark in f"{self.decimal}eE".encode())
-        return floats.astype(np.int64) if whole else floats
+        whole = self.whole and self.fitting
+        return np.nan_to_num(self.floats).astype(np.int64) if whole else self.floats
 
 
 def read_numbers(cells: Cells, dialect: Dialect, expected: bool = False) -> Numbers:
     """Read with the decimal mark that fits the most. A tree may say that numbers are `expected`."""
     texts = cells.spellings
-    if not joined(texts).isascii():
+    if not is_ascii(texts):
         texts = from_strings(map(to_ascii, texts.to_pylist()))
     texts, unit = _without_unit(cells, texts, expected)
-    decimal = dialect.decimal or "."
-    numbers = Numbers(texts, decimal, _floats(texts, decimal), unit)
+    marks = _marks(texts)
+    numbers = _read(texts, marks, dialect.decimal or ".", unit)
     # Where semicolons make room for decimal commas, even 1.234 is in doubt.
-    doubted = b".," if dialect.separator == ";" else b","
-    content = b"" if dialect.decimal else joined(texts)
-    if numbers.fitting == len(texts) and not any(mark in content for mark in doubted):
+    doubted = not dialect.decimal and ("," in marks or ("." in marks and dialect.separator == ";"))
+    if not marks & {".", ","} or (numbers.fitting == len(texts) and not doubted):
         return numbers
-    other = THOUSANDS[decimal]
-    fits = to_numpy(pc.match_substring_regex(texts, f"^{NUMBER[other].pattern}$"))
-    if fits.sum() < numbers.fitting:
-        return numbers
-    rival = Numbers(texts, other, _floats(texts, other), unit)
+    rival = _read(texts, marks, THOUSANDS[numbers.decimal], unit)
     if rival.fitting > numbers.fitting:
         return rival
-    differ = np.flatnonzero(fits & (numbers.floats != rival.floats) & ~np.isnan(numbers.floats))
-    if dialect.decimal or not differ.size:
+    differ = np.flatnonzero((numbers.floats < rival.floats) | (numbers.floats > rival.floats))
+    if not doubted or rival.fitting < numbers.fitting or not differ.size:
         return numbers
     i = differ[0]
     reason = f"is ambiguous, {numbers.floats[i]:.15g} or {rival.floats[i]:.15g}"
@@ -74,21 +67,32 @@ def read_numbers(cells: Cells, dialect: Dialect, expected: bool = False) -> Numb
     return attrs.evolve(numbers, doubt=Doubt(cells.spellings[i].as_py(), reason, remedy))
 
 
-def _floats(texts: Texts, decimal: str) -> Floats:
-    def convert(numerals: Texts) -> Floats:
-        if decimal == ",":
-            numerals = pc.replace_substring(numerals, ",", ".")
-        return to_numpy(numerals.cast(pa.float64()))
+def _marks(texts: Texts) -> set[str]:
+    """Return the characters other than digits and signs, sought in pieces that stay in cache."""
+    marks: set[int] = set()
+    data = content(texts)
+    for start in range(0, len(data), 2**16):
+        piece = data[start : start + 2**16].tobytes()
+        marks.update(piece.translate(None, b"0123456789+-" + bytes(marks)))
+    return set(map(chr, marks))
 
+
+def _read(texts: Texts, marks: set[str], decimal: str, unit: str | None) -> Numbers:
     # Within these characters, Arrow takes exactly what the pattern does, and far sooner.
-    if not joined(texts).translate(None, f"0123456789+-eE{decimal}".encode()):
+    if marks <= {decimal, "e", "E"}:
         with suppress(pa.ArrowInvalid):
-            return convert(texts)
+            return Numbers(texts, decimal, _floats(texts, decimal), not marks, unit)
     fits = pc.match_substring_regex(texts, f"^{NUMBER[decimal].pattern}$")
+    plain = pc.replace_substring_regex(texts.filter(fits), f"[{THOUSANDS[decimal]} ']", "")
     floats = np.full(len(texts), np.nan)
-    grouping = f"[{THOUSANDS[decimal]} ']"
-    floats[to_numpy(fits)] = convert(pc.replace_substring_regex(texts.filter(fits), grouping, ""))
-    return floats
+    floats[to_numpy(fits)] = _floats(plain, decimal)
+    return Numbers(texts, decimal, floats, not _marks(plain), unit)
+
+
+def _floats(plain: Texts, decimal: str) -> Floats:
+    if decimal == ",":
+        plain = pc.replace_substring(plain, ",", ".")
+    return to_numpy(plain.cast(pa.float64()))
 
 
 def _without_unit(cells: Cells, texts: Texts, expected: bool) -> tuple[Texts, str | None]:

@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 
 import attrs
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from ftree.conventions import Ints, Mask
-from ftree.data.arrow import Texts, from_numpy, from_strings, joined, to_numpy
+from ftree.data.arrow import Texts, content, from_numpy, from_strings, is_ascii, to_numpy
 
 HEAD = 100
 """The rows that are searched for the separator and the header."""
@@ -16,17 +17,19 @@ HEAD = 100
 _PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\ufeff\u200b"
 
 
-def clean(texts: Texts) -> Texts:
+def clean(texts: Texts | pa.ChunkedArray) -> Texts:
     """Remove the differences that nobody can see: padding, and how accents are stored."""
+    texts = texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts
+    if content(texts).min(initial=127) > ord(" "):
+        return texts
     texts = pc.utf8_trim(texts, _PADDING)
-    content = joined(texts)
-    if content.isascii() or unicodedata.is_normalized("NFC", content.decode()):
+    if is_ascii(texts) or unicodedata.is_normalized("NFC", content(texts).tobytes().decode()):
         return texts
     return from_strings(unicodedata.normalize("NFC", text) for text in texts.to_pylist())
 
 
-def is_blank(texts: Texts) -> Mask:
-    blank: Mask = to_numpy(pc.binary_length(pc.utf8_trim(texts, _PADDING))) == 0
+def is_blank(texts: pa.ChunkedArray) -> Mask:
+    blank: Mask = to_numpy(pc.binary_length(clean(texts))) == 0
     return blank
 
 
@@ -37,7 +40,7 @@ class Sheet:
     `widths` counts the cells that each row was written with, if they differ.
     """
 
-    columns: Sequence[Texts]
+    columns: Sequence[pa.ChunkedArray]
     line_of: Callable[[int], int]
     widths: Ints | None = None
     separator: str = ""

@@ -1,6 +1,9 @@
 """From a sheet to named columns of values."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import pyarrow as pa
 
 from ftree.data.frames import numbered
 from ftree.data.matching import match_levels, match_names
@@ -35,17 +38,23 @@ def read_sheet(sheet: Sheet, request: Request) -> dict[str, Values]:
     positions = [i for i, name in enumerate(written) if name or _is_column(layout, i, request)]
     names = _names(layout, positions, request)
     nominal, ignored = request.find("nominal", names), request.find("ignore", names)
-    table = {}
-    for i, (name, position) in enumerate(zip(names, positions, strict=True)):
-        if i in ignored:
-            continue
-        cells = Cells.of(name, body.columns[position], body.line_of)
-        if name in features:
-            table[name] = as_feature(cells, dialect, features[name], request.thresholds[name])
+
+    def read(i: int) -> tuple[Values, list[str]]:
+        cells = Cells.of(names[i], body.columns[positions[i]], body.line_of)
+        if feature := features.get(cells.name):
+            values = as_feature(cells, dialect, feature, request.thresholds[cells.name])
         elif tree:
-            table[name] = as_levels(cells, dialect, known=())
+            values = as_levels(cells, dialect, known=())
         else:
-            table[name] = as_codes(cells, dialect) if i in nominal else infer(cells, dialect)
+            values = as_codes(cells, dialect) if i in nominal else infer(cells, dialect)
+        return values, cells.notices
+
+    wanted, table = [i for i in range(len(names)) if i not in ignored], {}
+    with ThreadPoolExecutor(min(4, pa.cpu_count())) as pool:
+        for i, (values, notices) in zip(wanted, pool.map(read, wanted), strict=True):
+            table[names[i]] = values
+            for notice in notices:
+                warn(notice)
     return table
 
 

@@ -4,6 +4,8 @@ import datetime as dt
 import io
 import re
 
+import pyarrow as pa
+
 from ftree.conventions import require
 from ftree.data.arrow import from_strings
 from ftree.data.columns import EXACT
@@ -32,7 +34,8 @@ def first_sheet(content: bytes) -> Sheet:
             "to read another, move it to the front"
         )
     top, _ = first.start
-    columns = [from_strings(map(_spell, cells)) for cells in zip(*first.to_python(), strict=True)]
+    texts = [from_strings(map(_spell, cells)) for cells in zip(*first.to_python(), strict=True)]
+    columns = [pa.chunked_array([column]) for column in texts]
     return Sheet(columns, lambda row: int(top) + row + 1)
 
 
