@@ -12,10 +12,10 @@ import ftree
 from ftree import datasets, display, saving
 from ftree.cli.terminal import note, to_csv
 from ftree.data import Table, training_table
+from ftree.data.columns import Column
 from ftree.data.frames import as_frame
 from ftree.data.identifiers import find_identifiers
-from ftree.data.notices import counted, listing
-from ftree.files.reader import read_csv
+from ftree.data.notices import counted, listing, quote
 from ftree.saving.disk import write_atomically
 from ftree.tree import Tree
 
@@ -111,9 +111,13 @@ def compare(options: Namespace) -> str:
 
 
 def _read(path: str, options: Namespace, **more: Any) -> dict[str, Any]:
+    from ftree.files.reader import read_table  # pyarrow is slow to import
+    from ftree.files.request import Request
+
     names = ("encoding", "separator", "missing", "header", "decimal", "day_first")
+    request = Request(**{name: getattr(options, name) for name in names}, **more)
     try:
-        return read_csv(path, **{name: getattr(options, name) for name in names}, **more)
+        return read_table(path, request)
     except ValueError as error:
         raise ValueError(f"{'standard input' if path == '-' else path}: {error}") from None
 
@@ -134,12 +138,23 @@ def _training_data(
     frame.find_all(options.keep, "--keep")
     target = tuple(options.target or [name for name in data if name != weights][-1:])
     frame.find_all(target, "--target")
+    if target and not options.target:
+        _check_default_target(frame.column(frame.find(target[0], "--target")))
     identifiers = find_identifiers(data, {*target, *options.keep, *options.nominal, weights or ""})
     if set(data) - {*identifiers, *target, weights}:
         for name, reason in identifiers.items():
             note(f"left out {name!r} as an identifier, since {reason}; --keep uses it")
             del data[name]
     return data, target
+
+
+def _check_default_target(column: Column) -> None:
+    if len(values := column.as_nominal().levels) < 2:
+        held = f"only {listing(values)}" if values else "no value"
+        raise ValueError(
+            f"the last column, {column.name!r}, holds {held}, so there is nothing to predict; "
+            "name the column to predict with --target"
+        )
 
 
 def _nominal(options: Namespace, data: dict[str, Any]) -> list[str]:
@@ -166,6 +181,9 @@ def _describe(table: Table) -> None:
     for kind, title in (("number", "numeric"), ("date", "dates"), ("nominal", "nominal")):
         if names := [feature.name for feature in table.schema.features if feature.kind == kind]:
             note(f"{title}: {listing(names, 40)}")
+    gaps = zip(table.schema.features, np.isnan(table.x).sum(axis=0).tolist(), strict=True)
+    if counts := [f"{quote(feature.name)} {count:,}" for feature, count in gaps if count]:
+        note(f"missing cells: {', '.join(counts)}")
 
 
 def _text(tree: Tree, depth: Any = "auto") -> str:

@@ -20,7 +20,7 @@ _PLAIN = dict(
     zip("├└│─→…≤≥≠±²†·", [*"|`|-", "->", "...", "<=", ">=", "!=", "+-", "^2", *"*."], strict=True)
 )
 _KEYWORD = re.compile(
-    r"\b(task|unseen|encoding|separator|decimal|missing|nominal|header|day_first)="
+    r"\b(task|unseen|encoding|separator|decimal|missing|nominal|ignore|header|day_first)="
     r"""(True|False|"[^"\\]*"|\['[^'\\]*'\])"""
 )
 _SWITCHES = {
@@ -34,11 +34,12 @@ _HARMLESS = re.compile(r"[-+]((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?)?")
 
 
 def prepare_streams() -> None:
-    """Spell out what the terminal's encoding lacks, rather than fail."""
+    """Write files and pipes in UTF-8, and spell out what a terminal's encoding lacks."""
     codecs.register_error("ftree", _spell_out)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="ftree")
+            redirected = stream is sys.stdout and not stream.isatty()
+            stream.reconfigure(encoding="utf-8" if redirected else None, errors="ftree")
 
 
 def _spell_out(error: UnicodeError) -> tuple[str, int]:

@@ -43,4 +43,6 @@ def to_numpy(array: pa.Array) -> NDArray[Any]:
     """View numbers or booleans that have no nulls."""
     if array.type == pa.bool_():
         return to_numpy(array.cast(pa.uint8())).view(bool)
-    return np.asarray(array.to_tensor())
+    return np.frombuffer(array.buffers()[1], str(array.type), array.offset + len(array))[
+        array.offset :
+    ]

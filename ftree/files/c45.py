@@ -31,7 +31,7 @@ def attributes_beside(cases: Path, encoding: str | None) -> list[Attribute] | No
     # Latin-1 reads any bytes, so prose is passed over whatever its encoding.
     if _attributes(content.decode("latin-1")) is None:
         return None
-    return _attributes(to_utf8(content, encoding).decode())
+    return _attributes(str(to_utf8(content, encoding), "utf-8"))
 
 
 def read(text: str, attributes: list[Attribute], request: Request) -> dict[str, Values]:

@@ -16,6 +16,7 @@ import pyarrow.csv
 from ftree.data.arrow import from_numpy
 from ftree.data.notices import counted, listing, quote
 from ftree.files.sheet import HEAD, Sheet
+from ftree.files.source import Content
 
 UNIT_SEPARATOR = "\x1f"
 """A separator that no text holds."""
@@ -34,7 +35,7 @@ class _Record:
     well_quoted: bool
 
 
-def split(text: bytes, separator: str | None) -> Sheet:
+def split(text: Content, separator: str | None) -> Sheet:
     """Split UTF-8 text into cells. Empty lines are rows only in a file of one column."""
     head = _head(text)
     separator = separator or _detect_separator(head)
@@ -45,12 +46,12 @@ def split(text: bytes, separator: str | None) -> Sheet:
     if width > 1 and separator.isascii() and separator != " " and _plainly_quoted(text, separator):
         with suppress(pa.ArrowInvalid):  # rows of several widths
             columns = _parse(text, separator, width, multiline=False)
-            lines = cache(lambda: [n for n, line in enumerate(text.splitlines(), 1) if line])
+            lines = cache(lambda: [n for n, line in enumerate(bytes(text).splitlines(), 1) if line])
             return Sheet(columns, lambda row: lines()[row], separator=separator)
-    return _split_irregular(text, separator, width)
+    return _split_irregular(bytes(text), separator, width)
 
 
-def _head(text: bytes) -> bytes:
+def _head(text: Content) -> bytes:
     line_ends = islice(re.finditer(rb"[\r\n]+|\Z", text), HEAD)
     return text[: max(match.end() for match in line_ends)]
 
@@ -81,9 +82,9 @@ def _detect_separator(head: bytes) -> str:
     return best[0] if best else ","
 
 
-def _plainly_quoted(text: bytes, separator: str) -> bool:
+def _plainly_quoted(text: Content, separator: str) -> bool:
     """Tell whether each quoted cell is whole, unpadded and on one line, as pyarrow needs."""
-    if b'"' not in text:
+    if text.find(b'"') < 0:
         return True
     ends = rf"\x{ord(separator):02x}\r\n"
     cell = rf'(?:(?:"[^"\r\n]*")+| *(?:[^" {ends}][^{ends}]*)?)'
@@ -150,7 +151,7 @@ def ragged(line: int, cells: int, width: int, separator: str) -> str:
 
 
 def _parse(
-    text: bytes, separator: str, width: int, multiline: bool, longest: int = 0
+    text: Content, separator: str, width: int, multiline: bool, longest: int = 0
 ) -> list[pa.ChunkedArray]:
     names = [str(i) for i in range(width)]
     block_size = max(2**20, 2**11 * width, 4 * longest)  # a block must hold a whole row

@@ -102,13 +102,15 @@ def _values(cells: Cells, dialect: Dialect, reading: Reading) -> Values:
             return instants
         return pa.array(instants, pa.timestamp("us", "UTC"), mask=np.isnat(instants))
     if reading.unit:
-        cells.notices.append(f"read {cells.name!r} as numbers, without the unit {quote(reading.unit)}")
+        cells.notices.append(
+            f"read {cells.name!r} as numbers, without the unit {quote(reading.unit)}"
+        )
     # A mark that is a number stands for its other spellings too, as -999 does for -999.0.
     marks = [parse_number(mark, ".") for mark in dialect.marks]
     gaps = ~_fits(reading) | np.isin(reading.floats, [mark for mark in marks if mark is not None])
     values = reading.exact()
     if values.dtype.kind == "f":
-        return cells.spread(np.where(gaps, np.nan, values), np.nan)
+        return cells.spread(with_gaps(values, gaps), np.nan)
     return with_gaps(cells.spread(values, 0), cells.spread(gaps, True))
 
 

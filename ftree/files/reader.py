@@ -7,7 +7,7 @@ from pathlib import Path
 from ftree.files import arff, c45, delimited, orange, parquet, records, workbooks
 from ftree.files.inference import Values
 from ftree.files.request import Request
-from ftree.files.source import Source, load, to_utf8
+from ftree.files.source import Content, Source, load, to_utf8
 from ftree.files.table import read_sheet
 from ftree.tree import Tree
 
@@ -58,29 +58,30 @@ def read_table(source: Source, request: Request) -> dict[str, Values]:
     if path and path.suffix.lower() == ".names":
         source = path = c45.cases_beside(path)
     content = load(source)
+    text: Content
     if isinstance(content, str):
         text = content.removeprefix("\ufeff").encode(errors="backslashreplace")
-    elif content.startswith(parquet.SIGNATURE):
-        return parquet.read(content, request)
-    elif content.startswith(workbooks.SIGNATURES):
-        return read_sheet(workbooks.first_sheet(content), request)
+    elif content[:5] == parquet.SIGNATURE:
+        return parquet.read(bytes(content), request)
+    elif content[:4] in workbooks.SIGNATURES:
+        return read_sheet(workbooks.first_sheet(bytes(content)), request)
     else:
         text = to_utf8(content, request.encoding)
 
     if arff.OPENING.match(text):
-        return arff.read(text.decode(), request)
+        return arff.read(str(text, "utf-8"), request)
     if records.OPENING.match(text):
-        return records.read(text.decode(), request)
+        return records.read(str(text, "utf-8"), request)
     plain = request.header is not None or request.separator is not None
     if path and not plain and (attributes := c45.attributes_beside(path, request.encoding)):
-        return c45.read(text.decode(), attributes, request)
+        return c45.read(str(text, "utf-8"), attributes, request)
     sheet = delimited.split(text, request.separator or _lone_column(text, request))
     if orange.is_declared(sheet, path):
         return orange.read(sheet, request)
     return read_sheet(sheet, request)
 
 
-def _lone_column(text: bytes, request: Request) -> str | None:
+def _lone_column(text: Content, request: Request) -> str | None:
     """The name "petal length" is not two, if a tree knows it."""
     first_line = b"".join(text[:1000].splitlines()[:1]).decode(errors="ignore").strip()
     known = first_line.casefold() in map(str.casefold, request.features)

@@ -9,6 +9,7 @@ import re
 import sys
 import zipfile
 import zlib
+from mmap import ACCESS_READ, mmap
 from os import PathLike
 from pathlib import Path
 from typing import IO, TypeAlias
@@ -19,23 +20,31 @@ from ftree.data.notices import listing, quote
 
 Source: TypeAlias = str | PathLike[str] | IO[str] | IO[bytes]
 
+Content: TypeAlias = bytes | mmap
+"""A file on disk is mapped, since finding fresh memory for it takes longer than splitting it."""
+
 _SAMPLE = 2**17
 
 
-def load(source: Source) -> bytes | str:
+def load(source: Source) -> Content | str:
     """Return a file's content, unpacked."""
+    content: Content | str
     if not isinstance(source, str | PathLike):
         content = source.read()
     elif source == "-":
         content = getattr(sys.stdin, "buffer", sys.stdin).read()
     else:
-        content = Path(source).expanduser().read_bytes()
+        with Path(source).expanduser().open("rb") as file:
+            try:
+                content = mmap(file.fileno(), 0, access=ACCESS_READ)
+            except (ValueError, OSError):  # an empty file, or a pipe
+                content = file.read()
     if isinstance(content, str):
         return content
     try:
         for signature, unpack in _ARCHIVES.items():
             if re.match(signature, content):
-                return unpack(content)
+                return unpack(bytes(content))
     except (OSError, EOFError, RuntimeError, lzma.LZMAError, zipfile.error, zlib.error) as error:
         raise ValueError(f"the file cannot be unpacked ({error}); get a whole copy") from None
     return content
@@ -59,24 +68,24 @@ _ARCHIVES = {
 }
 
 
-def to_utf8(content: bytes, encoding: str | None) -> bytes:
-    encoding = encoding or _detect_encoding(content)
-    if encoding in ("ascii", "utf-8") and content.isascii():
+def to_utf8(content: Content, encoding: str | None) -> Content:
+    starts = range(0, len(content), _SAMPLE)
+    ascii_end = next((i for i in starts if not content[i : i + _SAMPLE].isascii()), None)
+    start = ascii_end or 0  # the part that tells, however late it comes
+    sample = content[start : start + 2 * _SAMPLE]
+    if ascii_end is None and not encoding and b"\0" not in sample:  # as UTF-16 would have
         return content
+    encoding = encoding or _detect_encoding(sample)
     try:
-        return content.decode(encoding).removeprefix("\ufeff").encode()
+        return str(content, encoding).removeprefix("\ufeff").encode()
     except UnicodeError as error:
-        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        line = content[: getattr(error, "start", 0)].count(b"\n") + 1
         raise ValueError(
             f'line {line} is not {encoding} text; pass the encoding, such as encoding="cp1252"'
         ) from None
 
 
-def _detect_encoding(content: bytes) -> str:
-    """Ask chardet about the part where ASCII ends, however late that is."""
-    starts = range(0, len(content), _SAMPLE)
-    start = next((i for i in starts if not content[i : i + _SAMPLE].isascii()), 0)
-    sample = content[start : start + 2 * _SAMPLE]
+def _detect_encoding(sample: bytes) -> str:
     best, *rivals = chardet.detect_all(
         sample,
         ignore_threshold=True,
