@@ -98,7 +98,6 @@ _HOMES = (
     "saving",
     "display",
     "export",
-    "files",
     "prediction",
     "recipes",
     "optimal_search",
@@ -110,7 +109,8 @@ def __getattr__(name: str) -> Any:
     """Import each name on first use, so that a program loads only the layers that it needs."""
     if name in _MODULES:
         return import_module(f"ftree.{name}")
-    for home in _HOMES if name in __all__ else ():
+    homes = ("files",) if name == "read_csv" else _HOMES  # apart, as it loads pyarrow
+    for home in homes if name in __all__ else ():
         if hasattr(module := import_module(f"ftree.{home}"), name):
             globals()[name] = getattr(module, name)
             return globals()[name]

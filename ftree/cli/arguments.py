@@ -1,6 +1,7 @@
 """The command's options."""
 
 import argparse
+import csv
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
@@ -93,6 +94,15 @@ _FILE = "a table (CSV, Excel, Parquet, ARFF, C4.5, JSON), or - for standard inpu
 _MODEL = "a tree saved by fit -o"
 
 
+def _order(text: str) -> tuple[str, list[str]]:
+    """Read COL=LOW,MID,HIGH. The levels are a row of CSV, so one with a comma can be quoted."""
+    name, _, row = text.partition("=")
+    levels = [level.strip() for level in next(csv.reader([row], skipinitialspace=True), [])]
+    if not name or len(levels) < 2 or not all(levels):
+        raise argparse.ArgumentTypeError(f"must be like size=S,M,L, got {text!r}")
+    return name, levels
+
+
 def _add_column_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("columns", "Repeat an option to name several columns.")
     for name, meaning in (
@@ -102,6 +112,14 @@ def _add_column_options(parser: argparse.ArgumentParser) -> None:
         ("--keep", "use a column that looks like an identifier"),
     ):
         group.add_argument(name, action="append", default=[], metavar="COL", help=meaning)
+    group.add_argument(
+        "--ordered",
+        action="append",
+        default=[],
+        type=_order,
+        metavar="COL=LOW,MID,HIGH",
+        help="give a column's levels an order, from low to high",
+    )
     group.add_argument(
         "--task", choices=("classification", "regression"), help="default: as the target suggests"
     )

@@ -38,7 +38,7 @@ def fit(options: Namespace) -> str:
     draw = options.plot and _picture_format(options.plot)
     recipe = _recipe(options.recipe or "default", options)
     data, target = _training_data(options.file, options, options.weights)
-    given = {"weights": options.weights, "nominal": _nominal(options, data)}
+    given = {"weights": options.weights, **_declared(options, data)}
     table = training_table(data, target, task=options.task or recipe.task, **given)
     _describe(table)
     if options.prune and not options.recipe:
@@ -96,7 +96,7 @@ def compare(options: Namespace) -> str:
     tables = {}
     for path in options.files:
         data, target = _training_data(path, options)
-        tables[path] = data, target, {"nominal": _nominal(options, data), "task": options.task}
+        tables[path] = data, target, {"task": options.task, **_declared(options, data)}
     tasks = {training_table(data, y, **given).task for data, y, given in tables.values()}
     if len(tasks) > 1:
         raise ValueError("some tables have classes and some numbers; compare each kind apart")
@@ -126,21 +126,24 @@ def _training_data(
     path: str | None, options: Namespace, weights: str | None = None
 ) -> tuple[dict[str, Any], tuple[str, ...]]:
     """Return the columns that a tree may use, and the names of the targets among them."""
-    if both := set(options.ignore).intersection([*options.target, *options.keep, weights]):
+    ordered = dict(options.ordered)
+    needed = {*options.target, *options.keep, *ordered, weights or ""}
+    if both := needed.intersection(options.ignore):
         raise ValueError(f"--ignore names {listing(sorted(both))}, which is also needed; drop one")
     if path is None:
         data: dict[str, Any] = EXAMPLES[options.example]()[0]
         ignored = as_frame(data).find_all(options.ignore, "--ignore")
         data = {name: data[name] for i, name in enumerate(data) if i not in ignored}
     else:
-        data = _read(path, options, nominal=options.nominal, ignore=options.ignore)
+        data = _read(path, options, nominal=options.nominal, ignore=options.ignore, levels=ordered)
     frame = as_frame(data)
     frame.find_all(options.keep, "--keep")
+    frame.find_all(ordered, "--ordered")
     target = tuple(options.target or [name for name in data if name != weights][-1:])
     frame.find_all(target, "--target")
     if target and not options.target:
         _check_default_target(frame.column(frame.find(target[0], "--target")))
-    identifiers = find_identifiers(data, {*target, *options.keep, *options.nominal, weights or ""})
+    identifiers = find_identifiers(data, {*target, *needed, *options.nominal})
     if set(data) - {*identifiers, *target, weights}:
         for name, reason in identifiers.items():
             note(f"left out {name!r} as an identifier, since {reason}; --keep uses it")
@@ -157,10 +160,13 @@ def _check_default_target(column: Column) -> None:
         )
 
 
-def _nominal(options: Namespace, data: dict[str, Any]) -> list[str]:
+def _declared(options: Namespace, data: dict[str, Any]) -> dict[str, Any]:
+    """Return the keywords that tell `fit` which columns are nominal or ordered."""
+    ordered = dict(options.ordered)
+    nominal = [name for name in options.nominal if name not in options.ignore]
     if getattr(options, "example", None) == "fish":  # its 0 and 1 are codes
-        return list(data)
-    return [name for name in options.nominal if name not in options.ignore]
+        nominal = [name for name in data if name not in ordered]
+    return {"nominal": nominal, "ordered": ordered}
 
 
 def _recipe(name: str, options: Namespace) -> Any:
@@ -178,7 +184,8 @@ def _describe(table: Table) -> None:
     sizes = " and ".join(f"{len(classes):,}" for classes in table.classes)
     task = f"{sizes} class{'es' * (sizes != '1')}" if sizes else "regression"
     note(f"{counted(len(table), 'row')}; target {listing(table.schema.targets)} ({task})")
-    for kind, title in (("number", "numeric"), ("date", "dates"), ("nominal", "nominal")):
+    titles = {"number": "numeric", "date": "dates", "ordered": "ordered", "nominal": "nominal"}
+    for kind, title in titles.items():
         if names := [feature.name for feature in table.schema.features if feature.kind == kind]:
             note(f"{title}: {listing(names, 40)}")
     gaps = zip(table.schema.features, np.isnan(table.x).sum(axis=0).tolist(), strict=True)

@@ -8,8 +8,9 @@ from ftree.data.notices import quote
 from ftree.files.declared import Attribute, Case, read_cases
 from ftree.files.inference import Values
 from ftree.files.request import Request
+from ftree.files.source import Content
 
-OPENING = re.compile(rb"(?i)(?:\s*+%[^\r\n]*+)*+\s*@(relation|attribute)\s")
+_KEYWORD = rb"(?im)^[ \t]*@%b\b"
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _TOKEN = re.compile(rf"""{_QUOTED}|%.*|[{{}},]|[^\s{{}},%]+""")
@@ -25,6 +26,11 @@ _DATE_FIELDS = {
 }  # fmt: skip
 
 
+def is_arff(text: Content) -> bool:
+    head = text[: 2**17].replace(b"\r", b"\n")
+    return all(re.search(_KEYWORD % word, head) for word in (b"relation", b"attribute"))
+
+
 def read(text: str, request: Request) -> dict[str, Values]:
     lines = enumerate(map(str.strip, re.split(r"\r\n?|\n", text)), start=1)
     attributes, outputs = [], []
@@ -35,11 +41,8 @@ def read(text: str, request: Request) -> dict[str, Values]:
             outputs = _values(_tokens(line)[1:])
         elif line.lower().startswith("@data"):
             break
-        elif not re.match(r"(?i)$|%|@(relation|inputs?)\b", line):
-            raise ValueError(
-                f"line {number} of the ARFF header is {quote(line)}; begin it with @attribute, "
-                "or with % if it is a comment, or put @data above it"
-            )
+        elif line.lower().startswith("@att"):
+            raise ValueError(f"line {number} must be @attribute, a name and a type; mend it")
     rows = ((number, _tokens(line)) for number, line in lines)
     cases = [_case(tokens, number, attributes) for number, tokens in rows if tokens]
     table = read_cases(attributes, cases, request)

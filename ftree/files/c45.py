@@ -66,6 +66,8 @@ def _attributes(text: str) -> list[Attribute] | None:
     if not entries or len(matches) < len(entries) or _ENTRY.match(classes):
         return None
     attributes = [_attribute(match["name"], match["values"]) for match in matches]
+    if 2 * sum(len(attribute.levels) == 1 for attribute in attributes) > len(attributes):
+        return None  # headings, such as "Donor: Ann Lee"
     names = [attribute.name for attribute in attributes]
     if _values(classes) == names[-1:]:  # C5.0 names the attribute that holds the class
         return attributes

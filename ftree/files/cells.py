@@ -36,7 +36,7 @@ class Dialect:
     decimal: str | None = None
     day_first: bool | None = None
     separator: str = ""
-    writes_na: bool = False
+    na_is_gap: bool = False
 
     @property
     def marks(self) -> frozenset[str]:

@@ -42,7 +42,11 @@ def split(text: Content, separator: str | None) -> Sheet:
     widths = [record.width for record in _records(head, separator) if record.text.strip()]
     if not widths:
         raise ValueError("the file is empty; give one with a header and at least one row")
-    width = max(widths)
+    bare_na = head.startswith(b'"') and text.find(b'"NA"') < 0
+    return attrs.evolve(_split(text, separator, max(widths)), bare_na=bare_na)
+
+
+def _split(text: Content, separator: str, width: int) -> Sheet:
     if width > 1 and separator.isascii() and separator != " " and _plainly_quoted(text, separator):
         with suppress(pa.ArrowInvalid):  # rows of several widths
             columns = _parse(text, separator, width, multiline=False)

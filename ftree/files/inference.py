@@ -48,7 +48,8 @@ def infer(column: Cells, dialect: Dialect) -> Values:
 def as_codes(column: Cells, dialect: Dialect) -> Values:
     """Return a column that is declared nominal: as numbers only if they print as written."""
     cells = column.without(dialect.marks)
-    if all(text == str(parse_number(text, ".")) != "None" for text in cells.spellings.to_pylist()):
+    numbers = {text: parse_number(text, ".") for text in cells.spellings.to_pylist()}
+    if all(number is not None and str(number) == text for text, number in numbers.items()):
         return _values(cells, dialect, read_numbers(cells, Dialect(decimal=".")))
     return as_levels(column, dialect)
 
@@ -57,17 +58,16 @@ def as_feature(
     column: Cells, dialect: Dialect, feature: Feature, thresholds: Sequence[float] = ()
 ) -> Values:
     """Return the cells as what the column was in training."""
-    has_levels = feature.kind not in ("number", "date")
     known = [level for level in feature.levels if isinstance(level, str)]
-    if has_levels and all(isinstance(level, str | bool) for level in feature.levels):
+    if feature.is_categorical and all(isinstance(level, str | bool) for level in feature.levels):
         return as_levels(column, dialect, known)
     cells = column.without(dialect.marks)
     if feature.kind == "date":
         reading: Reading = _dates(cells, dialect, thresholds)
     else:
-        reading = read_numbers(cells, dialect, expected=not has_levels)
+        reading = read_numbers(cells, dialect, expected=not feature.is_categorical)
     odd = _odd(cells, dialect, reading)
-    if has_levels and (odd.any() or reading.doubt):
+    if feature.is_categorical and (odd.any() or reading.doubt):
         return as_levels(column, dialect, known)
     if odd.any():
         raise ValueError(_odd_cell(cells, reading, odd))
@@ -125,13 +125,15 @@ def _are_padded_codes(cells: Cells, numbers: Numbers) -> bool:
     digits = pc.unique(cells.spellings.filter(from_numpy(_fits(numbers))))
     lengths = set(pc.unique(pc.binary_length(digits)).to_pylist())
     merged = len(pc.unique(pc.utf8_ltrim(digits, "0"))) < len(digits)
-    if max(lengths) == 2 and np.nanmax(numbers.floats) < 60 and not (merged and len(digits) <= 6):
+    from_a_clock = max(lengths) == 2 and np.nanmax(numbers.floats) < 60
+    if from_a_clock and not merged:
         return False
-    if len(lengths) == 1 or len(digits) <= FEW_CODES or padded.mean() > ODD_SHARE:
+    often_padded = padded.mean() > ODD_SHARE and not from_a_clock
+    if len(lengths) == 1 or len(digits) <= FEW_CODES or often_padded:
         return True
     _, text = cells.locate(padded)
     remedy = f"pass nominal=[{cells.name!r}] if these are codes, or else remove the zeros"
-    raise cells.refusal(Doubt(text, "has a leading zero, unlike most of its numbers", remedy))
+    raise cells.refusal(Doubt(text, "has a leading zero, unlike other numbers there", remedy))
 
 
 def _check_mixture(cells: Cells, reading: Reading, odd: Mask, quantities: list[str]) -> None:

@@ -12,7 +12,7 @@ from ftree.data.notices import counted, listing
 from ftree.files.cells import MISSING, Cells, Dialect
 from ftree.files.sheet import clean
 
-_ANSWERS = frozenset({"TRUE", "FALSE", "YES", "NO"})
+_ABBREVIATION = re.compile("(?!(TRUE|FALSE|YES|NO)$)[A-Z]{2,5}")
 
 
 def as_levels(
@@ -35,30 +35,26 @@ def as_levels(
 
 def writes_na(columns: Iterable[Collection[str]]) -> bool:
     """Tell whether some column holds an NA that can only be a gap."""
-    return any("NA" in cells and not _are_abbreviations(cells) for cells in columns)
+    others = (set(cells) - MISSING for cells in columns if "NA" in cells)
+    return any(texts and not _are_abbreviations(texts) for texts in others)
 
 
-def _are_abbreviations(texts: Iterable[str]) -> bool:
-    others = set(texts) - MISSING
-    return bool(others - _ANSWERS) and all(re.fullmatch("[A-Z]{2,5}", text) for text in others)
+def _are_abbreviations(texts: set[str]) -> bool:
+    return 2 * sum(map(bool, map(_ABBREVIATION.fullmatch, texts))) > len(texts)
 
 
 def _na_is_a_level(cells: Cells, dialect: Dialect) -> bool:
-    """Among EU and APAC, NA is a region, unless the file has other gaps that are written so."""
-    if not _are_abbreviations(cells.sample) or not cells.among(frozenset({"NA"})).any():
+    """Among EU and APAC, NA is a region, unless the file shows that it writes its gaps so."""
+    others = set(cells.sample) - MISSING
+    if not _are_abbreviations(others) or not cells.among(frozenset({"NA"})).any():
         return False
-    if dialect.writes_na:
-        cells.notices.append(
-            f"read 'NA' in the column {cells.name!r} as missing, as it is in other columns; "
-            "if it is a level, leave their gaps empty, or write it another way"
-        )
-    else:
-        cells.notices.append(
-            f"read 'NA' in the column {cells.name!r} as a level, like "
-            f"{listing(sorted(set(cells.sample) - MISSING), 2)}; "
-            "pass missing=['NA'] if it means no value, or missing=['?'] to confirm"
-        )
-    return not dialect.writes_na
+    verdict = (
+        "missing, as the file writes its gaps so; if it is a level, leave the gaps empty and"
+        if dialect.na_is_gap
+        else f"a level, like {listing(sorted(others), 2)}; pass missing=['NA'] if it is a gap, or"
+    )
+    cells.notices.append(f"read 'NA' in the column {cells.name!r} as {verdict} pass missing=['?']")
+    return not dialect.na_is_gap
 
 
 def _warn_of_lookalikes(cells: Cells) -> None:

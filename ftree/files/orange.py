@@ -23,10 +23,11 @@ def is_declared(sheet: Sheet, path: Path | None) -> bool:
     typed = [cell for cell in types if _TYPE.fullmatch(cell)]
     if not typed or not all(cell in typed or " " in cell or not cell for cell in types):
         return False
-    if all(map(_ROLES.fullmatch, roles)) and {"class", "meta", "ignore"} & set(roles):
-        return True
-    roles_fit = _roles_are_blank(sheet) or all(map(_ROLES.fullmatch, roles))
-    return path is not None and ".tab" in map(str.lower, path.suffixes) and roles_fit
+    if _roles_are_blank(sheet) or not any(roles):
+        return sheet.separator == "\t"
+    named_tab = path is not None and ".tab" in map(str.lower, path.suffixes)
+    spelled_out = bool({"class", "meta", "ignore"} & set(roles))
+    return all(map(_ROLES.fullmatch, roles)) and (spelled_out or named_tab)
 
 
 def _roles_are_blank(sheet: Sheet) -> bool:
@@ -36,6 +37,11 @@ def _roles_are_blank(sheet: Sheet) -> bool:
 
 def read(sheet: Sheet, request: Request) -> dict[str, Values]:
     """Return the features and then the classes, without the columns that are neither."""
+    if sheet.separator == " ":
+        raise ValueError(
+            f"lines {sheet.line_of(1)} and {sheet.line_of(2)} give Orange's types and roles, "
+            "which need tabs between the cells; use tabs, or delete the two lines"
+        )
     names, types, *rows = sheet.rows(0, len(sheet))
     roles = [""] * len(names) if _roles_are_blank(sheet) else rows.pop(0)
     flags = {

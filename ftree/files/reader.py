@@ -68,7 +68,7 @@ def read_table(source: Source, request: Request) -> dict[str, Values]:
     else:
         text = to_utf8(content, request.encoding)
 
-    if arff.OPENING.match(text):
+    if arff.is_arff(text):
         return arff.read(str(text, "utf-8"), request)
     if records.OPENING.match(text):
         return records.read(str(text, "utf-8"), request)
@@ -84,5 +84,5 @@ def read_table(source: Source, request: Request) -> dict[str, Values]:
 def _lone_column(text: Content, request: Request) -> str | None:
     """The name "petal length" is not two, if a tree knows it."""
     first_line = b"".join(text[:1000].splitlines()[:1]).decode(errors="ignore").strip()
-    known = first_line.casefold() in map(str.casefold, request.features)
+    known = first_line.casefold() in map(str.casefold, [*request.known_names, *request.levels])
     return delimited.UNIT_SEPARATOR if known else None

@@ -1,5 +1,6 @@
 """What the caller asks of a file."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
@@ -54,6 +55,12 @@ class Request:
         frame = Frame(unique_names(names), 0, names.__getitem__)
         return frame.find_all(getattr(self, option), option)
 
+    @property
+    def known_names(self) -> list[str]:
+        if not self.tree:
+            return []
+        return [*(feature.name for feature in self.tree.schema.features), *self.tree.schema.targets]
+
     @cached_property
     def features(self) -> dict[str, Feature]:
         """The columns whose kind is settled: declared, or tested or predicted by the tree."""
@@ -62,7 +69,8 @@ class Request:
             # As nominal, a target gives numbers if it can, and never stops a prediction.
             targets = self.tree.schema.targets
             classes = self.tree.classes_by_target or [(0,)] * len(targets)
-            features += map(Feature, targets, ["nominal"] * len(targets), classes)
+            for target, labels in zip(targets, classes, strict=True):
+                features.append(Feature(target, "nominal", labels))
             features += tested_features(self.tree).values()
         return {feature.name: feature for feature in features}
 
@@ -70,6 +78,6 @@ class Request:
     def thresholds(self) -> dict[str, list[float]]:
         thresholds = defaultdict(list)
         for node in preorder(self.tree.root) if self.tree else ():
-            if isinstance(node, ThresholdSplit) and abs(node.threshold) < float("inf"):
+            if isinstance(node, ThresholdSplit) and math.isfinite(node.threshold):
                 thresholds[node.feature].append(node.threshold)
         return thresholds

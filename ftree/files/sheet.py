@@ -37,13 +37,15 @@ def is_blank(texts: pa.ChunkedArray) -> Mask:
 class Sheet:
     """Columns of equal length, and the line of the file that each row begins on.
 
-    `widths` counts the cells that each row was written with, if they differ.
+    `widths` counts the cells that each row was written with, if they differ. `bare_na` says
+    that text is quoted and NA is not, as R writes its gaps.
     """
 
     columns: Sequence[pa.ChunkedArray]
     line_of: Callable[[int], int]
     widths: Ints | None = None
     separator: str = ""
+    bare_na: bool = False
 
     def __len__(self) -> int:
         return len(self.columns[0])
@@ -60,8 +62,10 @@ class Sheet:
         else:
             columns = [column.take(from_numpy(rows)) for column in self.columns]
         widths = None if self.widths is None else self.widths[rows]
-        line_of = self.line_of
-        return Sheet(columns, lambda row: line_of(int(rows[row])), widths, self.separator)
+        line_of = self.line_of  # and not self, whose columns may then be freed
+        return attrs.evolve(
+            self, columns=columns, line_of=lambda row: line_of(int(rows[row])), widths=widths
+        )
 
     def filled_rows(self) -> Ints:
         blank = np.ones(len(self), bool)

@@ -16,7 +16,7 @@ from typing import IO, TypeAlias
 
 import chardet
 
-from ftree.data.notices import listing, quote
+from ftree.data.notices import listing, quote, warn
 
 Source: TypeAlias = str | PathLike[str] | IO[str] | IO[bytes]
 
@@ -24,6 +24,15 @@ Content: TypeAlias = bytes | mmap
 """A file on disk is mapped, since finding fresh memory for it takes longer than splitting it."""
 
 _SAMPLE = 2**17
+_UNPACKING_ERRORS = (
+    OSError,
+    EOFError,
+    ValueError,
+    RuntimeError,
+    lzma.LZMAError,
+    zipfile.error,
+    zlib.error,
+)
 
 
 def load(source: Source) -> Content | str:
@@ -41,12 +50,14 @@ def load(source: Source) -> Content | str:
                 content = file.read()
     if isinstance(content, str):
         return content
-    try:
-        for signature, unpack in _ARCHIVES.items():
-            if re.match(signature, content):
+    for signature, unpack in _ARCHIVES.items():
+        if re.match(signature, content):
+            try:
                 return unpack(bytes(content))
-    except (OSError, EOFError, RuntimeError, lzma.LZMAError, zipfile.error, zlib.error) as error:
-        raise ValueError(f"the file cannot be unpacked ({error}); get a whole copy") from None
+            except _UNPACKING_ERRORS as error:
+                raise ValueError(
+                    f"the file cannot be unpacked ({error}); unpack it first"
+                ) from None
     return content
 
 
@@ -56,7 +67,7 @@ def _unzip(content: bytes) -> bytes:
     if "[Content_Types].xml" in names or "mimetype" in names:  # a workbook
         return content
     if len(names) != 1:
-        raise ValueError(f"the archive holds {listing(names)}; unpack it, and name one file")
+        raise ValueError(f"it holds {listing(names)}, and not one file")
     return archive.read(names[0])
 
 
@@ -100,19 +111,29 @@ def _detect_encoding(sample: bytes) -> str:
         )
     if not encoding.startswith(("ascii", "utf")):
         close = [rival for rival in rivals if 2 * rival["confidence"] >= best["confidence"]]
-        for rival in close:
-            _check_unambiguous(sample, encoding, str(rival["encoding"]))
+        _check_unambiguous(sample, encoding, [str(rival["encoding"]) for rival in close])
         logging.getLogger("ftree").debug("decoded as %s", encoding)
     return encoding
 
 
-def _check_unambiguous(sample: bytes, encoding: str, rival: str) -> None:
-    """Any bytes fit a code page of one byte a letter, so a near tie between two is a guess."""
-    text, other = sample.decode(encoding, "replace"), sample.decode(rival, "replace")
-    if len(text) == len(sample) and text != other:
-        words = zip(re.split("[ -@\t-\r]", text), re.split("[ -@\t-\r]", other), strict=False)
-        word, other_word = next(pair for pair in words if len(set(pair)) > 1)
-        raise ValueError(
-            f'the file\'s encoding is unclear; pass encoding="{encoding}" if it says '
-            f'{quote(word)}, or encoding="{rival}" if {quote(other_word)}, or save it as UTF-8'
-        )
+def _check_unambiguous(sample: bytes, encoding: str, rivals: list[str]) -> None:
+    """Any bytes fit a code page of one byte a letter, so a near tie between two is a guess.
+
+    It stands only if it falls on the Western one, which most such files are in.
+    """
+
+    def words(code_page: str) -> list[str]:
+        return re.split("[\0-@]", sample.decode(code_page, "replace"))
+
+    rival = next((rival for rival in rivals if words(rival) != words(encoding)), None)
+    if rival is None or len(sample.decode(encoding, "replace")) < len(sample):
+        return
+    pairs = zip(words(encoding), words(rival), strict=False)
+    word, other = next((word, other) for word, other in pairs if word != other)
+    choice = (
+        f'pass encoding="{encoding}" if it says {quote(word)}, '
+        f'or encoding="{rival}" if {quote(other)}, or save it as UTF-8'
+    )
+    if words(encoding) != words("cp1252"):
+        raise ValueError(f"the file's encoding is unclear; {choice}")
+    warn(f"read the file as Western European text; to be sure, {choice}")

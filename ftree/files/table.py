@@ -1,12 +1,14 @@
 """From a sheet to named columns of values."""
 
+import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
 
 from ftree.data.frames import numbered
-from ftree.data.matching import match_levels, match_names
+from ftree.data.levels import match_levels
+from ftree.data.matching import match_names
 from ftree.data.notices import counted, listing, warn
 from ftree.data.spellings import decimal_mark
 from ftree.files.cells import MISSING, Cells, Dialect
@@ -22,7 +24,7 @@ from ftree.tree import Tree
 def read_sheet(sheet: Sheet, request: Request) -> dict[str, Values]:
     features, tree = request.features, request.tree
     levels = {str(level) for feature in features.values() for level in feature.levels}
-    layout = find_table(sheet, request.header, list(features) if tree else [], levels)
+    layout = find_table(sheet, request.header, request.known_names, levels)
     body, filled = layout.body, layout.body.filled_rows()
     if not len(body if tree else filled):
         raise ValueError(
@@ -30,7 +32,8 @@ def read_sheet(sheet: Sheet, request: Request) -> dict[str, Values]:
         )
     head = list(zip(*body.rows(0, HEAD), strict=True))
     decimal = request.decimal or decimal_mark(head)
-    dialect = Dialect(request.missing, decimal, request.day_first, body.separator, writes_na(head))
+    na_is_gap = sheet.bare_na or writes_na(head)
+    dialect = Dialect(request.missing, decimal, request.day_first, sheet.separator, na_is_gap)
     if not tree:  # which needs an answer for every row
         body = without_totals(body.keep(filled), dialect)
 
@@ -69,13 +72,12 @@ def _names(layout: Layout, positions: list[int], request: Request) -> Sequence[s
     tree = request.tree
     if layout.names is not None:
         names = [layout.names[i] or f"x{i}" for i in positions]
-        known = [*(f.name for f in tree.schema.features), *tree.schema.targets] if tree else []
-        renamed = {found: name for name, found in match_names(names, known).items()}
+        renamed = {found: name for name, found in match_names(names, request.known_names).items()}
         return [renamed.get(name, name) for name in names]
     names = list(numbered(len(positions)))
     if request.header is None:
         first = f"line {layout.body.line_of(int(layout.body.filled_rows()[0]))}"
-        if tree and not all(f.name in numbered(len(names) + 1) for f in tree.schema.features):
+        if tree and not all(re.fullmatch(r"x\d+", f.name) for f in tree.schema.features):
             raise ValueError(
                 f"{first} names none of the tree's columns; add a header, or pass header=False "
                 "if the columns are its features in order"

@@ -22,10 +22,11 @@ def first_sheet(content: bytes) -> Sheet:
         book = calamine.load_workbook(io.BytesIO(content))
         visible = calamine.SheetVisibleEnum.Visible
         names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == visible]
-        sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
+        merges = b"mimetype" not in content[:64]  # calamine knows none in OpenDocument
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=merges) for name in names]
     except calamine.CalamineError as error:
         raise ValueError(f"the file is no readable workbook ({error}); save it as CSV") from None
-    if not sheets:
+    if not (sheets := [sheet for sheet in sheets if sheet.height]):
         raise ValueError("the workbook is empty; give one with a header and at least one row")
     first, *others = sheets
     if others:
@@ -33,10 +34,16 @@ def first_sheet(content: bytes) -> Sheet:
             f"read the sheet {first.name!r}, and not {listing([sheet.name for sheet in others])}; "
             "to read another, move it to the front"
         )
-    top, _ = first.start
-    texts = [from_strings(map(_spell, cells)) for cells in zip(*first.to_python(), strict=True)]
-    columns = [pa.chunked_array([column]) for column in texts]
-    return Sheet(columns, lambda row: int(top) + row + 1)
+    (top, left), rows = first.start, first.to_python()
+    columns = [list(map(_spell, cells)) for cells in zip(*rows, strict=True)]
+    # A cell merged with those below it holds for all their rows.
+    for (start, column), (end, _) in first.merged_cell_ranges if merges else ():
+        if 0 <= column - left < len(columns) and top <= start < top + len(rows):
+            cells = columns[column - left]
+            for row in range(start - top, min(end - top + 1, len(rows))):
+                cells[row] = cells[start - top]
+    texts = [pa.chunked_array([from_strings(cells)]) for cells in columns]
+    return Sheet(texts, lambda row: int(top) + row + 1)
 
 
 def _spell(cell: object) -> str:

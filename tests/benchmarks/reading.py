@@ -1,7 +1,8 @@
 """`ftree.read_csv` against `pandas.read_csv` on 1,000,000 x 20, each in a fresh process.
 
-The time covers the call, and so the libraries that ftree imports on first use. pandas is told the
-separator and the marks, and leaves dates as text. Memory is the peak of the whole process.
+The time covers the call, and not the import of either reader. pandas is told the separator and the
+marks, and leaves dates as text. Memory is the peak of the whole process, which for ftree counts
+the file, as it is mapped.
 """
 
 import json

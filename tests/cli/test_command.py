@@ -118,10 +118,43 @@ def test_a_new_file_is_read_as_the_training_file_was(run):
     assert run("predict m.json t.csv --unseen abstain", "code\n7\n")[0] == 'y\n""\n'
 
 
-def test_a_headerless_file_is_read_on_request(run):
-    assert "--no-header" in run("fit t.csv", "1.5,a\n2.5,a\n7.5,b\n8.5,b\n", status=2)[1]
-    run("fit t.csv --no-header --recipe cart -o m.json")
-    assert run("predict m.json t.csv --no-header", "9\n")[0] == "x1\nb\n"
+def test_a_headerless_file_is_read_with_a_notice(run):
+    _, err = run("fit t.csv --recipe cart -o m.json", "1.5,a\n2.5,a\n7.5,b\n8.5,b\n")
+    assert "x0 to x1; pass --no-header" in err
+    assert run("predict m.json t.csv", "9\n")[0] == "x1\nb\n"
+
+
+def test_every_row_to_predict_gets_an_answer(run):
+    text = "state,year,area,sold\nGood,2006,90,yes\nPoor,2008,40,no\nGood,2009,120,yes\n"
+    assert "4 rows" in run("fit t.csv --recipe id3 -o m.json", text + "Average,2007,55,no\n")[1]
+    assert run("predict m.json t.csv")[0] == "sold\nyes\nno\nyes\nno\n"
+
+
+def test_missing_cells_are_counted(run):
+    _, err = run("fit t.csv", "a,b,c,y\nNA,4,1,p\nred,?,1,q\n,5,2,q\n")
+    assert "missing cells: 'a' 2, 'b' 1\n" in err
+
+
+def test_a_last_column_with_one_value_is_no_target(run):
+    _, err = run("fit t.csv", "y,x,source\na,5,web\nb,2,web\n", status=2)
+    assert "'source', holds only 'web'" in err
+    assert "--target" in err
+    assert "2 classes" in run("fit t.csv --target y")[1]
+
+
+def test_an_ordered_column_is_cut_between_neighbours(run, capsys):
+    Path("t.csv").write_text('size,x,y\nS,1,a\nNA,1,a\n"L,XL",1,b\n')
+    order = ["--ordered", 'size=S, NA, M, "L,XL"']
+    assert main(["fit", "t.csv", "--recipe", "cart", "-o", "m.json", *order]) == 0
+    size = ftree.load("m.json").schema.features[0]
+    assert (size.kind, size.levels) == ("ordered", ("S", "NA", "M", "L,XL"))
+    assert "ordered: 'size'" in capsys.readouterr().err
+    assert run("predict m.json t.csv")[0] == "y\na\na\nb\n"
+
+
+def test_compare_takes_ordered_columns(run):
+    assert "c45" in run("compare loans.csv --folds 2 --ordered city=Oslo,Lyon")[0]
+    assert "'Lyon'" in run("compare loans.csv --ordered city=Oslo,Rome", status=2)[1]
 
 
 def test_labels_cannot_run_as_formulas_or_move_the_cursor(run):
@@ -151,6 +184,9 @@ def test_evaluate_and_compare_print_the_library_s_reports(run):
         ("fit loans.csv --target aproved", "did you mean 'approved'"),
         ("fit loans.csv --ignore nope", "'nope'"),
         ("fit loans.csv --target city --ignore city", "'city'"),
+        ("fit loans.csv --ordered city", "size=S,M,L"),
+        ("fit loans.csv --ordered cty=Lyon,Oslo", "did you mean 'city'"),
+        ("fit loans.csv --ordered city=Lyon,Oslo --ignore city", "'city'"),
         ("fit loans.csv --recipe c5", "invalid choice"),
         ("fit loans.csv --recipe optimal", "--max-depth"),
         ("fit loans.csv --max-depth -1", "-1"),
@@ -185,7 +221,7 @@ def test_progress_is_shown_at_once_and_ctrl_c_is_quiet(run, monkeypatch):
     assert err.endswith("ftree: depth 3\n")
 
 
-def test_standard_input_and_an_ascii_terminal_work():
+def test_a_pipe_gets_utf_8_whatever_the_locale():
     done = subprocess.run(
         [*COMMAND, "fit", "-", "--recipe", "id3"],
         input="密度,y\n5,a\n2,b\n".encode("utf-16"),
@@ -193,7 +229,15 @@ def test_standard_input_and_an_ascii_terminal_work():
         env=ENV | {"PYTHONIOENCODING": "ascii"},
         check=True,
     )
-    assert rb"|- \u5bc6\u5ea6 <= 3.5 -> b" in done.stdout
+    assert "├─ 密度 <= 3.5 → b" in done.stdout.decode()
+
+
+def test_a_terminal_gets_what_it_lacks_spelled_out(run, monkeypatch):
+    terminal = io.TextIOWrapper(io.BytesIO(), "ascii")
+    terminal.isatty = lambda: True
+    monkeypatch.setattr(sys, "stdout", terminal)
+    run("fit t.csv --recipe id3", "密度,y\n5,a\n2,b\n")
+    assert rb"|- \u5bc6\u5ea6 <= 3.5 -> b" in terminal.buffer.getvalue()
 
 
 def test_a_closed_pipe_is_quiet(run):

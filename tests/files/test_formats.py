@@ -1,0 +1,202 @@
+import datetime as dt
+import io
+import json
+import sys
+
+import openpyxl
+import pytest
+
+import ftree
+from tests.files.reading import CLEAN, kinds, read
+
+ARFF = r"""% A comment, with a comma
+@RELATION 'days out'
+
+@attribute 'wind speed' NUMERIC % knots
+@attribute grade{1, 2,3}
+@attribute region {NA,'Far, East','it\'s', '?'}
+@attribute note string
+@attribute day date "dd.MM.yyyy"
+@attribute sail {0,1}
+@data
+3.5,1,NA,"50% off",01.02.2024,0
+% another
+?, 3, 'Far, East', 2024-01-01, ?, 1
+{0 7, 2 '?', 3 x, 4 02.02.2024}
+1e2 2 'it\'s' ? 03.02.2024 1
+"""
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_arff_is_read_dense_or_sparse(line_end):
+    assert read(ARFF.replace("\n", line_end)) == {
+        "wind speed": [3.5, None, 7, 100],
+        "grade": ["1", "3", "1", "2"],
+        "region": ["NA", "Far, East", "?", "it's"],
+        "note": ["50% off", "2024-01-01", "x", None],
+        "day": [dt.datetime(2024, 2, 1), None, dt.datetime(2024, 2, 2), dt.datetime(2024, 2, 3)],
+        "sail": ["0", "1", "0", "1"],
+    }
+
+
+def test_declared_kinds_reach_the_tree():
+    assert list(kinds(ARFF).values()) == ["number", "nominal", "nominal", "nominal", "date"]
+
+
+def test_arff_takes_the_options_that_apply():
+    table = read(ARFF, ignore=["note"], missing=["NA", "7"])
+    assert "note" not in table
+    assert (table["region"][0], table["wind speed"][2]) == (None, None)
+
+
+def test_arff_times_keep_their_zone():
+    text = "@relation r\n@attribute t date \"yyyy-MM-dd'T'HH:mmZ\"\n@data\n2024-03-01T14:00+0200\n"
+    assert read(text) == {"t": [dt.datetime(2024, 3, 1, 12, tzinfo=dt.UTC)]}
+
+
+def test_keel_s_output_comes_last():
+    text = (
+        "@relation r\n@attribute y {a, b}\n@attribute x real [0, 9]\n@outputs y\n@data\na, <null>"
+    )
+    assert list(read(text).items()) == [("x", [None]), ("y", ["a"])]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("3.5,1,", "3.5,4,", "line 11: 'grade' is declared to hold '1', '2', '3', but has '4'"),
+        ("3.5,1,", "calm,1,", "line 11: 'wind speed' is declared to hold numbers"),
+        ("3.5,1,", "3.5,", "line 11 has 5 values, but 6 attributes"),
+        ("2024,0", "2024,0,{2}", "line 11 gives its row a weight"),
+        ("{0 7", "{9 7", "line 14 must pair positions"),
+        ("note string", "note relational", "line 7: the ARFF attribute 'note'"),
+        ("yyyy", "yy", "line 8: the date format"),
+        ("@data", "", "no rows"),
+    ],
+)
+def test_a_faulty_arff_file_names_the_line(old, new, message):
+    with pytest.raises(ValueError, match=message):
+        read(ARFF.replace(old, new))
+
+
+NAMES = r"""| Whether to sail
+Sail, Don't Sail.  | the classes
+
+id: ignore.
+grade: 1, 2,
+       3.
+wind speed: continuous.
+port: discrete 20.
+region: NA, Far\, East
+"""
+CASES = "7, 1, 3.5, Oslo, NA, Sail\n8, 3, ?, St. Malo, Far\\, East, Don't Sail. | late\n"
+
+
+@pytest.mark.parametrize("suffix", [".names", ".data", ".test"])
+def test_any_of_c45_s_files_may_be_named(suffix, tmp_path):
+    for other, text in ((".names", NAMES), (".data", CASES), (".test", "|1x3\n" + CASES)):
+        (tmp_path / f"days{other}").write_text(text)
+    path = tmp_path / f"days{suffix}"
+    assert read(path) == {
+        "grade": ["1", "3"],
+        "wind speed": [3.5, None],
+        "port": ["Oslo", "St. Malo"],
+        "region": ["NA", "Far, East"],
+        "class": ["Sail", "Don't Sail"],
+    }
+    assert kinds(path)["grade"] == "nominal"
+
+
+@pytest.mark.parametrize(
+    "prose", ["1. Title: Plants\n\n2. Sources:\n  (a) Café, 1988\n", "Plants\nDonor: Ann Lee\n", ""]
+)
+def test_a_names_file_of_prose_is_passed_over(prose, tmp_path):
+    (tmp_path / "t.names").write_text(prose, "cp1252")
+    (tmp_path / "t.data").write_text("5.1,3.5,a\n4.9,3.0,a\n")
+    with pytest.warns(UserWarning, match="line 1 is data"):
+        assert read(tmp_path / "t.data")["x0"] == [5.1, 4.9]
+
+
+def test_cases_must_fit_their_names_or_do_without(tmp_path):
+    (tmp_path / "t.names").write_text("a, b.\nx: continuous.\n")
+    with pytest.raises(ValueError, match=r"put 't\.data' beside it"):
+        read(tmp_path / "t.names")
+    (tmp_path / "t.data").write_text("a,1\n")
+    with pytest.raises(ValueError, match=r"line 1: 'x' is declared .*header=False"):
+        read(tmp_path / "t.data")
+    assert read(tmp_path / "t.data", header=False) == {"x0": ["a"], "x1": [1]}
+
+
+@pytest.mark.parametrize(
+    ("roles", "order"),
+    [("\t\tclass", "abc"), ("class", "bca"), ("", "abc"), ("\t\t", "abc")],
+)
+def test_orange_s_types_and_roles_are_no_rows(roles, order):
+    text = f"a\tb\tc\nd\tcontinuous\tp q\n{roles}\n1\t2.5\tp\n2\t?\tq\n"
+    assert read(text) == {"a": ["1", "2"], "b": [2.5, None], "c": ["p", "q"]}
+    assert "".join(read(text)) == order
+
+
+def test_orange_s_metas_are_no_features():
+    with pytest.warns(UserWarning, match="left out 'who'"):
+        assert kinds("who\tx\ty\ns\td\td\nmeta\t\tclass\nAl\t1\tp\nBo\t2\tq\n") == {"x": "nominal"}
+
+
+def test_orange_s_lines_need_tabs_and_other_letters_are_data():
+    with pytest.raises(ValueError, match="lines 2 and 3 give Orange's types"):
+        read("x y\nd d\nclass\n1 p\n")
+    assert read("u\tv\nd\tc\nc\tm\n") == {"u": ["d", "c"], "v": ["c", "m"]}
+
+
+RECORDS = [{"n": 1, "zip": "02134", "ok": True}, {"n": None, "zip": "NA", "ok": False}, {"n": 3}]
+
+
+@pytest.mark.parametrize(
+    "text", [json.dumps(RECORDS, indent=1), "\n".join(map(json.dumps, RECORDS))]
+)
+def test_json_records_keep_their_types(text):
+    table = {"n": [1, None, 3], "zip": ["02134", "NA", None], "ok": [True, False, None]}
+    assert repr(read(text)) == repr(table)
+
+
+@pytest.mark.parametrize("text", ['{"x": {"0": 1}}', "[[1, 2]]", '[{"x": 1},', "[]"])
+def test_other_json_is_refused_by_name(text):
+    with pytest.raises(ValueError, match="JSON"):
+        read(text)
+
+
+def workbook(*rows, edit=lambda book: None):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for row in rows:
+        book.active.append(row)
+    edit(book)
+    book.save(file)
+    return file.getvalue()
+
+
+def test_a_workbook_reads_as_the_same_table_in_text():
+    table = read(CLEAN)
+    rows = [[], ["Loans"], list(table), *zip(*table.values(), strict=True), ["Total", 166]]
+    with pytest.warns(UserWarning, match="skipped line 2|left out line 8"):
+        assert repr(read(workbook(*rows))) == repr(table)
+
+
+def test_a_workbook_s_numbers_are_never_in_doubt():
+    content = workbook(["x", "y", "zip"], [1.234, "0,5", "02134"], [2.345, "1,5", "10001"])
+    assert read(content) == {"x": [1.234, 2.345], "y": [0.5, 1.5], "zip": ["02134", "10001"]}
+
+
+def test_a_merged_cell_holds_for_its_rows_and_other_sheets_are_named():
+    def edit(book):
+        book.active.merge_cells("A2:A3")
+        book.create_sheet("Notes").append(["none"])
+
+    with pytest.warns(UserWarning, match="not 'Notes'"):
+        table = read(workbook(["town", "n"], ["Oslo", 1], [None, 5], edit=edit))
+    assert table["town"] == ["Oslo", "Oslo"]
+
+
+def test_a_workbook_names_its_library_when_absent(monkeypatch):
+    monkeypatch.setitem(sys.modules, "python_calamine", None)
+    with pytest.raises(ImportError, match="pip install python-calamine"):
+        ftree.read_csv(io.BytesIO(workbook(["x"], [1])))
