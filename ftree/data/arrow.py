@@ -31,6 +31,13 @@ def is_ascii(texts: Texts) -> bool:
     return bool(content(texts).min(initial=0) >= 0)
 
 
+def replaced(texts: Texts, old: bytes, new: bytes) -> Texts:
+    """Replace one byte by another, several times as fast as Arrow's general function."""
+    _, offsets, data = texts.buffers()
+    data = pa.py_buffer(bytes(data).translate(bytes.maketrans(old, new)))
+    return pa.StringArray.from_buffers(len(texts), offsets, data, offset=texts.offset)
+
+
 def from_numpy(values: NDArray[Any]) -> pa.Array:
     """Convert numbers or booleans."""
     if values.dtype == bool:

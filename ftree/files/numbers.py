@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ftree.conventions import Floats
-from ftree.data.arrow import Texts, content, from_strings, is_ascii, to_numpy
+from ftree.data.arrow import Texts, content, from_strings, is_ascii, replaced, to_numpy
 from ftree.data.columns import EXACT, read_column
 from ftree.data.dates import Doubt
 from ftree.data.spellings import NUMBER, SIGNS, THOUSANDS, find_unit, parse_number, to_ascii
@@ -91,7 +91,7 @@ def _read(texts: Texts, marks: set[str], decimal: str, unit: str | None) -> Numb
 
 def _floats(plain: Texts, decimal: str) -> Floats:
     if decimal == ",":
-        plain = pc.replace_substring(plain, ",", ".")
+        plain = replaced(plain, b",", b".")
     return to_numpy(plain.cast(pa.float64()))
 
 
