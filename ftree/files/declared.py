@@ -1,6 +1,7 @@
 """Tables whose file declares what each column holds, so that nothing is inferred."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from typing import Literal
 
@@ -81,7 +82,7 @@ def _column(
     for text in texts:
         try:
             values[text] = _number(text) if attribute.kind == "number" else attribute.convert(text)
-        except ValueError:
+        except (ValueError, re.error):  # the latter for a date format that repeats a field
             raise refusal(text, f"{attribute.kind}s") from None
     column = list(map(values.get, cells))
     if attribute.kind == "number":

@@ -105,14 +105,14 @@ def _is_data(row: Row, below: Sequence[Row], known_levels: Collection[str]) -> b
         column = [other[i] for other in below if other[i] not in MISSING]
         kind = _kind(cell)
         usual = Counter(map(_kind, column[:10]) if column else [kind]).most_common(1)[0][0]
-        if usual not in (kind, "text"):
-            return False
-        if usual == "number":
+        if usual == kind == "number":
             numbers.append(_number(cell) or 0)
-        elif usual == "date":
+        elif usual == kind == "date":
             dates += 1
         elif cell in column or cell in known_levels:
             recurring += 1
+        elif usual != "text":
+            return False
         elif 2 * len(set(column)) <= len(column) > 0:
             new_levels += 1
         else:

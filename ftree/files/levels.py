@@ -48,12 +48,14 @@ def _na_is_a_level(cells: Cells, dialect: Dialect) -> bool:
     others = set(cells.sample) - MISSING
     if not _are_abbreviations(others) or not cells.among(frozenset({"NA"})).any():
         return False
-    verdict = (
-        "missing, as the file writes its gaps so; if it is a level, leave the gaps empty and"
+    read = f"read 'NA' in the column {cells.name!r} as"
+    cells.notices.append(
+        f"{read} missing, as the file writes its gaps so; "
+        "if it is a level, leave the gaps empty and pass missing=['?']"
         if dialect.na_is_gap
-        else f"a level, like {listing(sorted(others), 2)}; pass missing=['NA'] if it is a gap, or"
+        else f"{read} a level, like {listing(sorted(others), 2)}; "
+        "pass missing=['NA'] if it is a gap, or missing=['?'] to confirm"
     )
-    cells.notices.append(f"read 'NA' in the column {cells.name!r} as {verdict} pass missing=['?']")
     return not dialect.na_is_gap
 
 

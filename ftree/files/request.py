@@ -39,7 +39,7 @@ class Request:
         check_choice("day_first", self.day_first, (None, True, False))
         if self.header is not None and not isinstance(self.header, bool):
             raise TypeError(f"header must be True, False or None, got {self.header!r}")
-        if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
+        if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n\0'):
             raise ValueError(
                 f"separator must be one character, such as ';', got {self.separator!r}"
             )

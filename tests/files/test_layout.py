@@ -63,12 +63,12 @@ def test_a_file_to_predict_keeps_every_row():
         BODY,
         "5.1,3.5,1.4,0.2,setosa\n4.9,3.0,1.4,0.2,setosa\n",
         "high,high,2,small,bad\nhigh,high,2,big,bad\nhigh,low,5more,small,good\nlow,low,2,big,bad\n",
+        "low,low,5more,bad\nlow,big,2,bad\nbig,low,3,bad\nbig,big,4,good\nlow,big,5more,good\n",
         "1  1  1  3\n2  1  2  2\n3  2  1  3\n",
         "sun,hot,no\nsun,cold,yes\nrain,hot,no\n",
         "7,,,\n2,3,4,1\n5,1,2,2\n",
     ],
 )
-@pytest.mark.filterwarnings("ignore:read 'x2' as nominal")
 def test_a_first_line_that_is_plainly_data_is_a_row(text):
     with pytest.warns(UserWarning, match="line 1 is data, so the columns are called x0"):
         table = read(text, nominal=["x2"])
