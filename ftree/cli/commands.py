@@ -42,7 +42,7 @@ def fit(options: Namespace) -> str:
     table = training_table(data, target, task=options.task or recipe.task, **given)
     _describe(table)
     if options.prune and not options.recipe:
-        recipe = _recipe("c45" if table.classes else "cart", options)
+        recipe = _recipe("c45" if table.task == "classification" else "cart", options)
     tree = recipe.fit(table)
     if options.output:
         saving.save(tree, options.output)
@@ -65,21 +65,21 @@ def predict(options: Namespace) -> str:
     """Print a saved tree's prediction for each row of a table, as CSV."""
     _check_outputs([options.model, options.file], [options.output])
     tree = saving.load(options.model)
-    if options.proba and not tree.classes:
+    answer = tree.answer
+    if options.proba and not answer.classes:
         raise ValueError("--proba needs a tree with classes, got a regression tree; leave it out")
-    data, targets = _read(options.file, options, tree=tree), tree.schema.targets
-    header: list[object] = list(targets)
-    if not options.proba:
-        answers = ftree.predict(tree, data, unseen=options.unseen)
-    elif len(targets) == 1:
-        header, answers = (
-            list(tree.classes),
-            ftree.predict_proba(tree, data, unseen=options.unseen),
-        )
+    data = _read(options.file, options, tree=tree)
+    header: list[object] = list(answer.names)
+    if options.proba:
+        pairs = zip(answer.names, answer.classes, strict=True)
+        header = [
+            label if answer.is_bare else f"{name}={label}"
+            for name, part in pairs
+            for label in part.labels
+        ]
+        answers = np.hstack(answer.unpack(ftree.predict_proba(tree, data, unseen=options.unseen)))
     else:
-        pairs = zip(targets, tree.classes, strict=True)
-        header = [f"{target}={label}" for target, classes in pairs for label in classes]
-        answers = np.hstack(ftree.predict_proba(tree, data, unseen=options.unseen))
+        answers = ftree.predict(tree, data, unseen=options.unseen)
     return _deliver(to_csv(header, answers.reshape(len(answers), -1).tolist()), options.output)
 
 
