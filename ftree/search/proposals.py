@@ -164,6 +164,8 @@ def groups_to_tests(
 
 def _homes(feature: Feature, groups: Groups, present: list[int]) -> list[int]:
     """Return the group of each level that is present."""
+    if not feature.is_categorical:
+        raise ValueError(f"{feature.name!r} has no levels to group; give with_groups None for it")
     check_groups(feature.name, groups)
     homes = {level: i for i, group in enumerate(groups) for level in group}
     if strange := [level for level in homes if level not in feature.codes]:

@@ -1,6 +1,6 @@
 """The value that flows through a pipeline."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from typing import Any, TypeAlias
 
 import attrs
@@ -352,7 +352,10 @@ def _objects(values: Iterable[object]) -> Objects:
 
 def _as_groups(groups: Iterable[Iterable[Label]]) -> Any:
     """Return tuples. What is no group stays as it is, for the check that follows to name."""
-    return tuple(g if isinstance(g, Label) else plain(list(g)) for g in groups)
+    return tuple(
+        g if isinstance(g, Label) else plain(sorted(g) if isinstance(g, Set) else list(g))
+        for g in groups
+    )
 
 
 Stage: TypeAlias = Callable[[Candidates], Candidates]

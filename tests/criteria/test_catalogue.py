@@ -1,3 +1,4 @@
+import functools
 import math
 import pickle
 
@@ -250,3 +251,17 @@ def test_each_split_of_a_full_tree_is_as_good_as_scikit_learns(criterion, name):
         stump = DecisionTreeRegressor(criterion=name, max_depth=1).fit(x[rows], y[rows])
         ours = ftree.predict(ftree.fit(x[rows], y[rows], recipe), x[rows])
         assert loss(y[rows], ours) == close(loss(y[rows], stump.predict(x[rows]))), node
+
+
+def test_a_misspelt_declaration_is_refused():
+    with pytest.raises(ValueError, match="got 'tsk'"):
+        ftree.criteria.declare(tsk="regression")
+
+
+def test_a_decorated_built_in_is_scored_by_its_own_formula():
+    @functools.wraps(ftree.criteria.variance_gain)
+    def worst(sums):
+        return -ftree.criteria.variance_gain(sums)
+
+    tree = ftree.fit({"x": range(4)}, [0, 0.5, 9, 9.5], ftree.cart(worst, max_depth=1))
+    assert tree.root.threshold == 0.5

@@ -1,0 +1,117 @@
+"""What a stage can see of its nodes, and the splits that it can propose itself."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import ftree
+from ftree import criteria, split
+from ftree.lab.strategies import tables
+
+GINI = criteria.gini_gain
+POLICIES = st.sampled_from(["fractional", "surrogate", "best_side"])
+
+
+def fit(data, y, *stages, missing="best_side", **options):
+    stages = split.pipeline(*stages, split.score(GINI), split.best())
+    return ftree.fit(data, y, ftree.Recipe(stages, missing), **options)
+
+
+@given(tables(missing=True), POLICIES, st.sampled_from([ftree.id3, ftree.cart]))
+def test_a_stage_sees_the_nodes_and_the_splits_of_the_finished_tree(table, missing, preset):
+    seen = []
+
+    def look(c):
+        rows = map(c.rows, c.node)
+        seen.extend(
+            zip(c.path, c.tested_above, rows, c.threshold, c.groups, c.branch_sums, strict=True)
+        )
+        assert [len(c.rows(path)) for path in c.path] == [len(c.rows(node)) for node in c.node]
+        return c
+
+    tree = ftree.fit(*table, ftree.Recipe(split.pipeline(preset().split, look), missing))
+    assert sorted(path for path, *_ in seen) == [p for p, n in ftree.walk(tree) if n.children]
+    for path, above, rows, threshold, groups, sums in seen:
+        node = ftree.node_at(tree, path)
+        assert above == {ftree.node_at(tree, path[:depth]).feature for depth in range(len(path))}
+        assert np.bincount(rows.y, rows.weight, len(tree.classes)) == pytest.approx(
+            node.summary.counts
+        )
+        filled = [i for i, child in enumerate(node.children) if child.summary.weight]
+        if groups is None:
+            assert threshold == node.threshold
+        else:
+            assert (groups, np.isnan(threshold)) == (tuple(node.groups[i] for i in filled), True)
+        if missing == "best_side":
+            np.testing.assert_allclose(sums, [node.children[i].summary.counts for i in filled])
+
+
+@given(tables(missing=True), st.sampled_from(["fractional", "surrogate"]))
+def test_proposing_again_what_was_found_changes_nothing(table, missing):
+    def again(c):
+        return c.with_threshold(c.threshold).with_groups(c.groups)
+
+    search = split.thresholds(GINI), split.subsets(GINI)
+    assert fit(*table, *search, again, missing=missing) == fit(*table, *search, missing=missing)
+
+
+def test_the_tree_keeps_a_stage_s_own_threshold():
+    data, y = {"x": [1, 2, 9, 12, None], "kind": list("ppqqq")}, list("aabbb")
+    root = fit(data, y, lambda c: c.with_threshold(3)).root
+    assert (root.feature, root.threshold, root.missing) == ("x", 3, 1)
+    rounded = fit(
+        {"x": data["x"]},
+        y,
+        split.thresholds(GINI),
+        lambda c: c.with_threshold(c.threshold // 5 * 5),
+    )
+    assert rounded.root.threshold == 5
+    assert fit(data, y, lambda c: c.with_threshold(12)).n_leaves == 1
+    assert fit(data, y, split.min_leaf(2), lambda c: c.with_threshold(1)).n_leaves == 1
+
+
+def test_an_own_threshold_on_an_ordered_column_counts_its_levels():
+    order = {"x": list("SML")}
+    tree = fit(order, list("abb"), lambda c: c.with_threshold(0), ordered=order)
+    assert tree.root.groups == (("S",), ("M", "L"))
+
+
+@pytest.mark.parametrize("missing", ["fractional", "surrogate", "best_side"])
+def test_own_groups_may_be_many_and_name_levels_that_are_elsewhere(missing):
+    data = {"first": [0] * 7 + [1] * 2, "x": [*"pqrstt", None, *"uv"]}
+
+    def grouped(c):
+        groups = [["t"], ["v"], {"r", "s"}, ("p", "q", "u")]
+        return c.with_groups(
+            [
+                groups if name == "x" and path else None
+                for name, path in zip(c.feature, c.path, strict=True)
+            ]
+        )
+
+    root_cut = split.force_column("first"), lambda c: c.with_threshold(0.5)
+    tree = fit(data, list("aabbcccdd"), *root_cut, grouped, missing=missing)
+    node = tree.root.left
+    assert list(map(sorted, node.groups)) == [["t"], ["r", "s"], ["p", "q", "u"]]
+    assert [child.summary.value for child in node.children] == list("cba")
+    assert node.missing == 0 or missing != "best_side"
+    assert ftree.from_json(ftree.to_json(tree)) == tree
+
+
+@pytest.mark.parametrize(
+    ("stage", "message"),
+    [
+        (lambda c: c.with_groups([[["p"], ["q"]], None]), "no group for 'r' of 'x'"),
+        (lambda c: c.with_groups([[["p"], ["q", "r", "z"]], None]), "got 'z' for 'x'"),
+        (lambda c: c.with_groups([[["p", "q"], ["q", "r"]], None]), "'q' more than once"),
+        (lambda c: c.with_groups([["p", "q"], None]), "a tuple of levels for each child"),
+        (lambda c: c.with_groups([None, [[1], [2, 3]]]), "'n' has no levels"),
+        (lambda c: c.with_groups([None]), "each of the 2 entries"),
+        (lambda c: c.with_threshold([1, 2, 3]), "each of the 2 entries"),
+        (lambda c: c.rows(5), "one of c.node or c.path"),
+    ],
+)
+def test_a_faulty_proposal_is_named(stage, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        fit({"x": list("pqr"), "n": [1, 2, 3]}, list("aab"), stage)
