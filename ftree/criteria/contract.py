@@ -58,7 +58,7 @@ class Traits:
     def of(cls, criterion: object, task: Task | None = None) -> "Traits":
         """Read the attributes of a criterion, or given a task, of its form for that task."""
         criterion = for_task(criterion, task) if task else criterion
-        found = {name: getattr(criterion, name) for name in _TRAITS if hasattr(criterion, name)}
+        found = {name: v for name in _TRAITS if (v := getattr(criterion, name, None)) is not None}
         if hasattr(criterion, "__wrapped__"):  # a decorator copies them, but changes the formula
             found |= {"branch_loss": None, "kernel": None}
         return cls(**found)

@@ -1,10 +1,8 @@
 """Whether a target holds classes or numbers, where nobody has said."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ftree.conventions import Floats, Task
 from ftree.data.columns import Column, distinct
@@ -58,7 +56,7 @@ def _task_of(column: Column, weight: Floats, amounts_unless_codes: bool) -> Task
     if consecutive and lowest in (0, 1):
         # Ratings run from 1 to 4 or more, so from 1 only three values can pass for codes.
         few = count <= (MOST_CODES if lowest == 0 else 3)
-        if few and _are_even(np.bincount(codes), np.bincount(codes, weight)):
+        if few and _are_even(np.bincount(codes).tolist(), np.bincount(codes, weight).tolist()):
             return "classification"
     elif count > MANY or count > len(values) / 2 >= _FEWEST_ROWS / 2:
         return "regression"
@@ -70,9 +68,10 @@ def _task_of(column: Column, weight: Floats, amounts_unless_codes: bool) -> Task
     )
 
 
-def _are_even(rows: NDArray[Any], weights: NDArray[Any]) -> bool:
+def _are_even(rows: list[int], weights: list[float]) -> bool:
     """Tell whether values are about equally common. Counts and scores have a peak and a tail."""
-    unevenness = len(rows) * ((rows / rows.sum()) ** 2).sum() - 1  # chi-square, per row
-    by_chance = min((len(rows) - 1) / rows.sum(), 0.08)
-    has_tail = rows[-1] < rows.mean() / 2 or weights[-1] < weights.mean() / 10
-    return bool(unevenness <= 0.05 + by_chance and not has_tail)
+    count, total = len(rows), sum(rows)
+    unevenness = count * sum(n * n for n in rows) / total**2 - 1  # chi-square, per row
+    by_chance = min((count - 1) / total, 0.08)
+    has_tail = rows[-1] < total / count / 2 or weights[-1] < sum(weights) / count / 10
+    return unevenness <= 0.05 + by_chance and not has_tail

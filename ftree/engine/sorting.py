@@ -53,7 +53,7 @@ def midpoints(low: Floats, high: Floats) -> Floats:
     with np.errstate(all="ignore"):
         middle = low / 2 + high / 2
         places = _DECIMAL_DIGITS - np.ceil(np.log10(np.maximum(np.abs(low), np.abs(high))))
-        scale = _POWERS_OF_TEN[np.nan_to_num(places).clip(0, 22).astype(np.int64)]
+        scale = _POWERS_OF_TEN[np.fmin(np.fmax(places, 0), 22).astype(np.int64)]
         low_steps, high_steps = np.rint(low * scale), np.rint(high * scale)
         decimals = (low_steps / scale == low) & (high_steps / scale == high)
         halfway = (low_steps / 2 + high_steps / 2) / scale

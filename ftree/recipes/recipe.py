@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeAlias, get_args
 
 import attrs
 import numpy as np
+import toolz
 from attrs.validators import optional
 from numpy.typing import ArrayLike
 
@@ -97,8 +98,8 @@ class Recipe(PrintsAsCode):
         """Return the objective that it is given, or that its `leaf` and its criteria amount to."""
         if self.objective is not None:
             return self.objective
-        criteria = (s.criterion for s in stages_in(self.split) if hasattr(s, "criterion"))
-        declared = (Traits.of(criterion, task) for criterion in criteria)
+        used = [stage.criterion for stage in stages_in(self.split) if hasattr(stage, "criterion")]
+        declared = (Traits.of(criterion, task) for criterion in toolz.unique(used, key=id))
         traits = next((t for t in declared if t.leaf or t.loss), Traits())
         own = BY_LOSS[traits.loss] if traits.loss else None
         leaf = self.leaf or traits.leaf

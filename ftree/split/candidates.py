@@ -311,13 +311,18 @@ class Candidates:
             all_own = np.full(len(self), None) if self.own is None else self.own.copy()
             all_own[which] = own
             all_own[all_tests[:, KIND] == NOTHING] = None
-        return attrs.evolve(
-            self,
+        return Candidates(
+            node=self.node,
+            column=self.column,
             score=all_scores,
+            min_weight=self.min_weight,
+            frontier=self.frontier,
             tests=all_tests,
             pool=np.append(self.pool, pool) if len(pool) else self.pool,
             own=all_own,
             scored_by=criterion,
+            fewer_cuts=self.fewer_cuts,
+            observer=self.observer,
         )._observed()
 
     def _propose_own(self, which: Ints, made: Translation) -> "Candidates":

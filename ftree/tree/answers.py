@@ -73,11 +73,6 @@ class Classes:
     def choose(self, estimates: Floats) -> Choices:
         return first_best(self.merits(estimates))
 
-    def estimate(self, choices: Choices, counts: Floats, shift: Floats) -> Floats:
-        totals = counts.sum(1, keepdims=True)
-        even = np.full(counts.shape, 1 / self.width)
-        return np.asarray(np.divide(counts, totals, out=even, where=totals > 0) + shift)
-
     def encode(self, values: Iterable[Any]) -> Choices:
         positions = {label: i for i, label in enumerate(self.labels)}
         return np.fromiter(map(positions.__getitem__, values), np.int64)
@@ -102,9 +97,6 @@ class Number:
 
     def choose(self, estimates: Floats) -> Choices:
         return estimates[:, 0]
-
-    def estimate(self, choices: Choices, counts: Floats, shift: Floats) -> Floats:
-        return choices[:, None]
 
     def encode(self, values: Iterable[Any]) -> Choices:
         return np.fromiter(values, np.float64)
@@ -190,9 +182,11 @@ class Answer:
         return np.column_stack([part.choose(own) for part, own in each])
 
     def estimate(self, choices: Choices, counts: Floats, shift: Floats | None = None) -> Floats:
-        shifts = self.split(np.zeros((1, self.width)) if shift is None else shift)
-        each = zip(self.parts, choices.T, self.split(counts), shifts, strict=True)
-        return np.hstack([part.estimate(own, tally, moved) for part, own, tally, moved in each])
+        """Return the estimates that go with some nodes' choices, counts and shift."""
+        if not self.classes:
+            return choices.copy()
+        shares = np.concatenate([_shares(own) for own in self.split(counts)], axis=1)
+        return shares if shift is None else shares + shift
 
     def encode(self, values: Sequence[Any]) -> Choices:
         """Return the choices that the values of some summaries stand for."""
@@ -237,6 +231,12 @@ class Answer:
                 raise ValueError(f"a summary needs {part.describe()}, got {summary}")
         if len(summary.shift) not in (0, self.width):
             raise ValueError(f"a summary's shift must hold {self.width} numbers, got {summary}")
+
+
+def _shares(counts: Floats) -> Floats:
+    totals = counts.sum(1, keepdims=True)
+    even = np.full(counts.shape, 1 / counts.shape[1])
+    return np.asarray(np.divide(counts, totals, out=even, where=totals > 0))
 
 
 def _unless_zero(shifts: Floats) -> Iterator[tuple[float, ...]]:
