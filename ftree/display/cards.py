@@ -61,8 +61,8 @@ def cards(tree: Tree, max_depth: Depth, path: Path | None = None) -> list[Card]:
             detail = outcomes.agreeing(summary) or detail
         else:
             heading = label(node.feature)
-            if not summary.counts:  # a bar shows the classes, but not a number
-                detail += f", {value}" if tree.answer.is_vector else f", {outcomes.noun} {value}"
+            if not summary.counts and not tree.answer.is_vector:  # its bar says enough of those
+                detail += f", {outcomes.noun} {value}"
             about.append(f"missing {heading}: {_route(node, tree.schema)}")
             asked = phrases_of(node, tree.schema)
             edges += [_edge(len(made), heading, asked[c.branch]) for c in reversed(shown.children)]
