@@ -67,7 +67,8 @@ def variance_gain(stats: ArrayLike) -> Floats:
     given = np.asarray(stats, dtype=np.float64)
     if given.ndim < 2 or given.shape[-1] != 3:
         raise ValueError(
-            f"variance_gain takes sums[..., branch, (w, w*y, w*y*y)], got shape {given.shape}"
+            f"variance_gain takes sums[..., branch, (w, w*y, w*y*y)], got shape {given.shape}; "
+            "for the variance of other statistics, use spread_gain"
         )
     weights, sums, squares = np.moveaxis(given, -1, 0)
     total = np.maximum(weights.sum(-1), _TINY)

@@ -84,8 +84,9 @@ def _pursuing(objective: Objective, recipe: Learner | None) -> Learner:
         return default() if recipe is None else recipe
     if recipe is None:
         return cart(objective=objective, prune=prune.cross_validated())
-    if isinstance(recipe, Recipe) and recipe.leaf is None:
-        return attrs.evolve(recipe, objective=objective)
+    if isinstance(recipe, Recipe) and recipe.leaf is None and recipe.objective is None:
+        # Its criteria were not chosen for the objective's statistics, and would misread them.
+        return attrs.evolve(recipe, objective=attrs.evolve(objective, statistics=None))
     return recipe
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from ftree.conventions import TIE, Floats, Ints, name_of
 from ftree.criteria import Criterion, by_rows
 from ftree.criteria.contract import checked, for_task
+from ftree.data import RowFunction
 from ftree.engine import branches, fused, search, threads
 from ftree.engine.branches import BRANCHES, Statistics
 from ftree.engine.jit import U1
@@ -33,6 +34,8 @@ class Scorer:
         )
         # What a criterion declares holds for the sums that it was written for.
         self.concave = traits.branch_loss is not None and self.source in ("target", "spread")
+        if traits.kernel and callable(self.source):
+            self._refuse_negative_weights(self.source)
 
     @property
     def stats(self) -> Statistics:
@@ -90,6 +93,17 @@ class Scorer:
                 batch = sums[ranges(starts[alike], sizes[alike]), :-1].reshape(-1, size, width)
                 scores[start + alike] = self(np.asfortranarray(batch))
         return scores, weights
+
+    def _refuse_negative_weights(self, statistics: RowFunction) -> None:
+        """Gini and entropy take every statistic for a weight, and variance the first of three."""
+        amount = self.stats.amount
+        weights = amount[:, ::3] if self.traits.kernel == "variance" else amount
+        if (weights < 0).any():
+            raise ValueError(
+                f"{name_of(self.criterion)} reads weights from the statistics, but "
+                f"{name_of(statistics)} gives negative ones; to split by the fall in their "
+                "variance, use criteria.spread_gain"
+            )
 
     def _loss(self, sums: Floats) -> Floats:
         assert self.traits.branch_loss is not None

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ftree
-from ftree import prune
+from ftree import criteria, prune
 from ftree.objectives import quantiles
 
 
@@ -49,3 +49,23 @@ def test_rows_tied_with_a_quantile_can_still_be_split():
 def test_bad_levels_are_refused(levels):
     with pytest.raises((TypeError, ValueError), match="quantiles"):
         quantiles(levels)
+
+
+X = {"x": np.arange(40.0)}
+Y = np.where(X["x"] < 25, 0, 10) + np.sin(X["x"])
+BAND = quantiles([0.1, 0.5, 0.9])
+
+
+def test_regrowing_with_a_plain_recipe_splits_by_its_criterion_and_keeps_the_quantiles():
+    leaf = ftree.fit(X, Y, ftree.cart(objective=BAND, max_depth=0))
+    stump = ftree.cart(max_depth=1)
+    assert ftree.regrow(leaf, (), X, Y, stump) == ftree.refit(
+        ftree.fit(X, Y, stump), X, Y, ftree.cart(objective=BAND)
+    )
+
+
+@pytest.mark.parametrize("criterion", [criteria.variance_gain, criteria.gini_gain])
+@pytest.mark.parametrize("levels", [[0.5], [0.1, 0.5, 0.9]])
+def test_a_criterion_that_would_misread_the_statistics_is_refused(criterion, levels):
+    with pytest.raises(ValueError, match="spread_gain"):
+        ftree.fit(X, Y, ftree.cart(criterion, objective=quantiles(levels), task="regression"))
