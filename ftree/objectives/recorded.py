@@ -5,7 +5,7 @@ from collections.abc import Callable
 import attrs
 
 from ftree.conventions import Floats
-from ftree.objectives.contract import Objective
+from ftree.objectives.contract import CUSTOM, Objective
 from ftree.objectives.losses import Mistakes
 from ftree.objectives.quantile import quantiles
 from ftree.objectives.usual import BY_LOSS, BY_TASK, NO_LOSS, Unavailable, probabilities, with_leaf
@@ -40,6 +40,21 @@ def objective_of(tree: Tree) -> Objective:
         )
     loss = Unavailable(f"the tree is judged by a loss that it does not hold; {_AGAIN}")
     return Objective(estimate, loss, record=attrs.evolve(tree.objective, has_risks=True))
+
+
+def truly_recorded(objective: Objective) -> Objective:
+    """Take a built-in objective's name from a copy that has another estimate or loss.
+
+    Otherwise its trees would be judged, once loaded, by the functions that it replaced.
+    """
+    record = objective.record
+    if record.name not in _BUILT_IN:
+        return objective
+    original = _BUILT_IN[record.name](**dict(record.settings))
+    if objective.estimate == original.estimate and objective.loss == original.loss:
+        return objective
+    gives = record.gives if objective.estimate == original.estimate else CUSTOM.gives
+    return attrs.evolve(objective, record=attrs.evolve(CUSTOM, gives=gives))
 
 
 def check_same_objective(tree: Tree, record: ObjectiveRecord, what: str) -> None:

@@ -26,6 +26,7 @@ from ftree.data import RowFunction, Table
 from ftree.engine.sorting import presort
 from ftree.grow import descend, grow, root_frontier
 from ftree.objectives import Objective
+from ftree.objectives.recorded import truly_recorded
 from ftree.objectives.usual import BY_LOSS, BY_TASK, with_leaf
 from ftree.prune import Pruner, Training
 from ftree.prune.contract import run_pruner
@@ -97,7 +98,7 @@ class Recipe(PrintsAsCode):
     def own_objective(self, task: Task) -> Objective | None:
         """Return the objective that it is given, or that its `leaf` and its criteria amount to."""
         if self.objective is not None:
-            return self.objective
+            return truly_recorded(self.objective)
         used = [stage.criterion for stage in stages_in(self.split) if hasattr(stage, "criterion")]
         declared = (Traits.of(criterion, task) for criterion in toolz.unique(used, key=id))
         traits = next((t for t in declared if t.leaf or t.loss), Traits())
