@@ -21,6 +21,7 @@ from ftree.data.frames import as_frame
 from ftree.data.targets import read_outcomes
 from ftree.engine import threads
 from ftree.inspection import importances
+from ftree.objectives.recorded import counts_mistakes
 from ftree.prune.complexity import path_under, unit_of_cp
 from ftree.recipes import Learner, Recipe
 from ftree.recipes.fitting import check_recipe_for, given_objective
@@ -59,11 +60,10 @@ class _Estimator(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
 
     @property
     def feature_importances_(self) -> Floats:
-        """Each feature's share of the fall in the criterion's impurity."""
+        """Each feature's share of the fall in the objective's loss or the criterion's impurity."""
         check_is_fitted(self)
-        return np.array(
-            list(importances(self.tree_, Traits.of(self._criterion()).impurity).values())
-        )
+        impurity = Traits.of(self._criterion()).impurity if counts_mistakes(self.tree_) else None
+        return np.array(list(importances(self.tree_, impurity).values()))
 
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """Return the `ccp_alphas` at which the tree shrinks, and the `impurities` of its leaves."""

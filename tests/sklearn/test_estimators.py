@@ -376,3 +376,9 @@ def test_a_split_of_missing_from_constant_values_converts(kind):
     model = kind(random_state=0).fit([[0, 0]] * 3 + [[np.nan, np.nan]], [0, 0, 1, 0])
     probes = np.array([[0, 0], [-5, 5], [np.nan, 0], [0, np.nan], [np.nan, np.nan]])
     assert ftree.predict(from_sklearn(model), probes).tolist() == model.predict(probes).tolist()
+
+
+def test_importances_go_by_the_loss_of_the_recipe_s_objective():
+    recipe = ftree.cart(objective=ftree.objectives.probabilities())
+    model = TreeClassifier(recipe).fit(*load_iris(return_X_y=True))
+    assert model.feature_importances_.tolist() == list(ftree.importances(model.tree_).values())
