@@ -7,6 +7,8 @@ import numpy as np
 from ftree.conventions import Floats, Task
 from ftree.data.columns import Column, distinct
 from ftree.data.notices import listing
+from ftree.data.table import Table
+from ftree.tree import Label
 
 MOST_CODES = 10
 """Up to this many integers can pass for the codes of classes, as the ten digits do."""
@@ -31,6 +33,14 @@ def infer_task(targets: Sequence[Column], weight: Floats, amounts_unless_codes: 
             f"{tasks['regression']!r} like numbers, but a tree has one task; {_CHOOSE}"
         )
     return next(iter(tasks))
+
+
+def sole_classes(table: Table, who_needs: str, remedy: str) -> tuple[Label, ...]:
+    """Return the classes of a table's one target, and refuse any other table."""
+    if len(table.classes) != 1:
+        got = f"{len(table.classes)} targets" if table.classes else "a regression"
+        raise ValueError(f"{who_needs} one target with classes, got {got}; {remedy}")
+    return table.classes[0]
 
 
 def _task_of(column: Column, weight: Floats, amounts_unless_codes: bool) -> Task:

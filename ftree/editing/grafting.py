@@ -107,7 +107,7 @@ class _Adder:
             (total,) = answer.summaries(self._form.summarise(totals, answer))
             return total
         self.knows_risks = False
-        counts = answer.pack(answer.split(totals.counts[0])) if split.summary.counts else ()
+        counts = answer.pack(answer.by_class(totals.counts[0]))
         return attrs.evolve(split.summary, weight=totals.weight[0], counts=counts)
 
 

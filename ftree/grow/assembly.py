@@ -70,7 +70,7 @@ def assemble(growth: Growth, last: Decisions | None, arrays: SummaryArrays) -> T
 
 
 def _emptied(summary: Summary, answer: Answer) -> Summary:
-    zeros = answer.pack((0.0,) * part.width for part in answer.classes) if summary.counts else ()
+    zeros = answer.pack((0.0,) * part.width for part in answer.classes)
     return unchecked(Summary)(0.0, summary.value, zeros, 0.0, ())
 
 

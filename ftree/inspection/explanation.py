@@ -72,7 +72,7 @@ def explain(tree: Tree, row: Row | Data) -> Explanation:
     x, _ = encode(tree.schema, data, predictor.needed, "abstain")  # the steps mark what is unseen
     answer, estimates = tree.answer, predictor.estimates(x)[0]
     prediction = plain(answer.present(predictor.choices(x))[0])
-    probabilities = plain(answer.pack(answer.split(estimates))) if answer.classes else ()
+    probabilities = plain(answer.pack(answer.by_class(estimates)))
 
     follower = _Follower(tree, {i: x[0, i].item() for i in predictor.needed}, data)
     steps, lines, path = follower.follow()

@@ -52,7 +52,7 @@ class Stability:
 
     @property
     def thresholds(self) -> dict[str, tuple[float, ...]]:
-        """For each ordered column, the threshold of its heaviest split in each tree."""
+        """For each column of numbers or dates, the threshold of its heaviest split in each tree."""
         found = defaultdict(list)
         for name, cut in (split for sample in self.samples for split in sample.splits):
             if cut is not None:
@@ -148,19 +148,16 @@ class _Votes:
     """For each row, the count of the answers, and their sums: as one-hot classes, or as numbers."""
 
     def __init__(self, first: _Fitted, weight: Floats) -> None:
-        self.answer, self.origin, self.weight = first.answer, first.root_choice, weight
+        self.answer, self.weight = first.answer, weight
+        self.origin = first.answer.as_points(first.root_choice[None])  # keeps the squares small
         self.voters, self.squares = np.zeros((2, len(weight)))
         self.sums = np.zeros((len(weight), self.answer.width))
 
     def add(self, fitted: _Fitted) -> None:
-        rows = fitted.unseen
+        rows, points = fitted.unseen, self.answer.as_points(fitted.choices) - self.origin
         self.voters[rows] += 1
-        if self.answer.classes:
-            self.squares[rows] += len(self.answer.parts)
-            self.sums[rows[:, None], fitted.choices + self.answer.starts] += 1
-        else:
-            self.sums[rows] += (centred := fitted.choices - self.origin)
-            self.squares[rows] += (centred**2).sum(1)
+        self.sums[rows] += points
+        self.squares[rows] += (points**2).sum(1)
 
     def agreement(self) -> float | None:
         if not (rows := self.voters > 1).any():

@@ -156,10 +156,10 @@ def trees(
         every = range(len(classes[0]))
         matrix = tuple(tuple(draw(st.integers(1, 5)) * (i != j) for j in every) for i in every)
     schema = Schema(features, names, matrix)
-    root = _Builder(draw, schema, Answer.of(schema, list(map(tuple, classes)), USUAL), routes).root(
-        draw(_sizes(splits))
-    )
-    return Tree(root, classes[0] if len(classes) == 1 else classes, schema)
+    answer = Answer.of(schema, list(map(tuple, classes)), USUAL)
+    form = ClosedForm(Shares(), Mistakes()) if classifies else ClosedForm(Mean(), SquaredError())
+    root = _Builder(draw, schema, answer, form, routes).root(draw(_sizes(splits)))
+    return Tree(root, answer.pack(classes), schema)
 
 
 def _sizes(size: Size) -> st.SearchStrategy[int]:
@@ -173,6 +173,7 @@ class _Builder:
     draw: st.DrawFn
     schema: Schema
     answer: Answer
+    form: ClosedForm
     routes: Sequence[str]
 
     def root(self, splits: int) -> Node:
@@ -211,12 +212,7 @@ class _Builder:
         return Leaf(self.summary(Totals(counts.sum(keepdims=True), side_by_side, none, none)))
 
     def summary(self, totals: Totals) -> Summary:
-        form = (
-            ClosedForm(Shares(), Mistakes())
-            if totals.counts.size
-            else ClosedForm(Mean(), SquaredError())
-        )
-        (summary,) = self.answer.summaries(form.summarise(totals, self.answer))
+        (summary,) = self.answer.summaries(self.form.summarise(totals, self.answer))
         return summary
 
     def split(self, feature: Feature, children: list[Node]) -> Node:

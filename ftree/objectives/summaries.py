@@ -1,7 +1,5 @@
 """Applying an objective to the rows at many nodes."""
 
-import math
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,9 +17,9 @@ from ftree.tree.schema import plain
 
 
 class Summariser:
-    """Collects the summaries of a tree's nodes, given their rows one level at a time.
+    """Collects the summaries of a tree's nodes, given their rows one depth at a time.
 
-    What follows from totals is put off and done once, which spares each level its cost.
+    What follows from totals is put off and done once, which spares each depth its cost.
     """
 
     def __init__(self, table: Table, objective: Objective, record: ObjectiveRecord) -> None:
@@ -29,69 +27,58 @@ class Summariser:
         self.answer = table.answer_for(record)
         self._closed_form = closed_form(objective)
         self._totals: list[Totals] = []
-        self._levels: list[SummaryArrays] = []
+        self._depths: list[SummaryArrays] = []
 
     def add(self, members: Members, totals: Totals) -> None:
         if self._closed_form:
             self._totals.append(totals)
             return
-        counts = totals.counts if self.answer.classes else totals.counts[:, :0]
+        counts = totals.counts[:, : self.answer.class_count]  # an objective's numbers have none
         choices = self._choices(members, totals)
         risk = np.zeros(len(choices))
         if self.record.has_risks:
             values = Values(self.answer, choices, self.answer.estimate(choices, counts))
             risk = risks(self.objective, self.table, members, values)
-        self._levels.append(SummaryArrays(totals.weight, choices, counts, risk))
+        self._depths.append(SummaryArrays(totals.weight, choices, counts, risk))
 
     def finish(self) -> SummaryArrays:
         """Return the nodes in the order that they came. One with no rows has no real choice."""
         if self._closed_form:
             return self._closed_form.summarise(Totals.concatenate(self._totals), self.answer)
         return SummaryArrays(
-            weight=np.concatenate([level.weight for level in self._levels]),
-            choices=np.concatenate([level.choices for level in self._levels]),
-            counts=np.concatenate([level.counts for level in self._levels]),
-            risk=np.concatenate([level.risk for level in self._levels]),
+            weight=np.concatenate([depth.weight for depth in self._depths]),
+            choices=np.concatenate([depth.choices for depth in self._depths]),
+            counts=np.concatenate([depth.counts for depth in self._depths]),
+            risk=np.concatenate([depth.risk for depth in self._depths]),
         )
 
     def _choices(self, members: Members, totals: Totals) -> Choices:
-        estimate, size = self.objective.estimate, len(self.answer.parts)
-        if self.record.gives == "targets" and isinstance(estimate, TotalsEstimate):
+        estimate, for_targets = self.objective.estimate, self.record.gives == "targets"
+        if for_targets and isinstance(estimate, TotalsEstimate):
             return estimate.of_totals(totals, self.answer)
-        choices = np.zeros(
-            (len(totals.weight), size), np.int64 if self.answer.classes else np.float64
-        )
-        shape = () if self.answer.is_bare else (size,)
+        choose = self._leaf_choices if for_targets else self._own_numbers
+        choices = self.answer.blank_choices(len(totals.weight))
         for node, rows in enumerate(rows_by_node(self.table, members)):
-            if len(rows) and self.record.gives == "targets":
-                choices[node] = self._leaf_value(rows)
-            elif len(rows):
-                choices[node] = self.objective.checked_estimate(rows, shape)
+            if len(rows):
+                choices[node] = choose(rows)
         return choices
 
-    def _leaf_value(self, rows: Rows) -> list[Any]:
+    def _own_numbers(self, rows: Rows) -> Floats:
+        return self.objective.checked_estimate(rows, self.record.shape)
+
+    def _leaf_choices(self, rows: Rows) -> list[Any]:
         """Return a `leaf` function's answer for each target: a number, or a class's position."""
         leaf, parts = self.objective.estimate, self.answer.parts
         given = plain(leaf(rows))
-        values = given if len(parts) > 1 and isinstance(given, tuple) else (given,)
-        found = [_choice(value, part.labels) for value, part in zip(values, parts, strict=False)]
-        if len(values) != len(parts) or None in found:
-            wanted = (
-                f"one of the classes {rows.table.classes}"
-                if self.answer.classes
-                else "a finite number"
-            )
+        values = given if isinstance(given, tuple) else (given,)
+        each = list(zip(parts, values, strict=False))
+        if len(values) != len(parts) or not all(part.accepts(value) for part, value in each):
+            wanted = ", then ".join(part.describe_value() for part in parts)
             raise ValueError(
-                f"the leaf function {name_of(leaf)} must return {wanted} for each target, "
+                f"the leaf function {name_of(leaf)} must return {wanted}, "
                 f"but returned {given!r} for a node of {len(rows)} rows"
             )
-        return found
-
-
-def _choice(value: Any, labels: tuple[Any, ...]) -> Any:
-    if labels:
-        return labels.index(value) if value in labels else None
-    return value if isinstance(value, Real) and math.isfinite(value) else None
+        return [part.encode([value]).item() for part, value in each]
 
 
 class ClosedForm(NamedTuple):

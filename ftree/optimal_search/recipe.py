@@ -11,6 +11,7 @@ import numpy as np
 from ftree.conventions import Floats, Mask, PrintsAsCode, Range, Task
 from ftree.data import Table
 from ftree.data.notices import warn
+from ftree.data.tasks import sole_classes
 from ftree.engine.sorting import midpoints
 from ftree.objectives.usual import BY_TASK
 from ftree.optimal_search.branch_and_bound import Plan, Search, best_stump
@@ -63,9 +64,7 @@ class optimal(PrintsAsCode):
 
     def fit(self, table: Table) -> Tree:
         """Search for the tree."""
-        if len(table.classes) != 1:
-            got = f"{len(table.classes)} targets" if table.classes else "a regression"
-            raise ValueError(f"optimal needs one target with classes, got {got}; use cart instead")
+        classes = sole_classes(table, "optimal needs", "use cart instead")
         depth, progress = int(self.max_depth), _Progress(self)
         nominal = [feature.kind == "nominal" for feature in table.schema.features]
         labels = table.y[:, 0].astype(np.int64)
@@ -92,7 +91,7 @@ class optimal(PrintsAsCode):
                 f"the tree is not proven optimal: the search used its budget of {self.budget:g} "
                 f"steps, and returns {found}; raise budget or lower max_depth"
             )
-        return resummarise(Tree(root, table.classes[0], table.schema), table, BY_TASK[self.task])
+        return resummarise(Tree(root, classes, table.schema), table, BY_TASK[self.task])
 
 
 def _between(low: Floats, high: Floats) -> float:

@@ -23,6 +23,7 @@ from ftree.conventions import (
 )
 from ftree.criteria.contract import Traits
 from ftree.data import RowFunction, Table
+from ftree.data.tasks import sole_classes
 from ftree.engine.sorting import presort
 from ftree.grow import descend, grow, root_frontier
 from ftree.objectives import Objective
@@ -132,22 +133,18 @@ class Recipe(PrintsAsCode):
         """Return the table with costs and class weights applied, and the latter by class."""
         if self.costs is None and self.class_weights is None:
             return table, None
-        if len(table.classes) != 1:
-            got = f"{len(table.classes)} targets" if table.classes else "a regression"
-            raise ValueError(
-                f"class_weights and costs need one target with classes, got {got}; "
-                "pass weights= to fit instead"
-            )
+        classes = sole_classes(
+            table, "class_weights and costs need", "pass weights= to fit instead"
+        )
         if self.costs is not None:
-            check_costs(self.costs, table.classes[0])
+            check_costs(self.costs, classes)
             table = attrs.evolve(table, schema=attrs.evolve(table.schema, costs=self.costs))
         if self.class_weights is None:
             return table, None
-        factors = self._class_factors(table)
+        factors = self._class_factors(table, classes)
         return attrs.evolve(table, weight=table.weight * factors[table.y[:, 0]]), factors
 
-    def _class_factors(self, table: Table) -> Floats:
-        classes = table.classes[0]
+    def _class_factors(self, table: Table, classes: tuple[Label, ...]) -> Floats:
         totals = np.bincount(table.y[:, 0], table.weight, len(classes))
         if self.class_weights == "balanced":
             return np.asarray(totals.sum() / np.count_nonzero(totals) / np.where(totals, totals, 1))

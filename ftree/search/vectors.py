@@ -24,7 +24,7 @@ def of_target(table: Table, members: Members, targets: NDArray[Any]) -> Statisti
     return Statistics(
         weight=members.weight,
         place=targets,
-        amount=amount if len(parts) == 1 else amount.repeat(len(parts), 1),
+        amount=amount.repeat(len(parts), 1),
         offsets=table.class_offsets,
         on_a_line=len(parts) == 1 and parts[0].width == 2,
     )

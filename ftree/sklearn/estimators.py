@@ -188,8 +188,8 @@ class TreeClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         """Grow `tree_`. `X` may hold text, categories, dates and missing values."""
         classes = [np.unique(output) for output in self._fit(X, y, sample_weight).T]
         counts = np.array(list(map(len, classes)))
-        self.classes_: Any = classes if self.n_outputs_ > 1 else classes[0]
-        self.n_classes_ = counts if self.n_outputs_ > 1 else counts[0]
+        self.classes_: Any = self._by_output(classes)
+        self.n_classes_ = self._by_output(counts)
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -197,20 +197,26 @@ class TreeClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         data, predictor = self._data(X), prediction.predictor_of(self.tree_)
         with threads.limit(self.n_jobs):
             positions = predictor.choices(encode(self.tree_.schema, data, predictor.needed)[0])
-        if self.n_outputs_ == 1:
-            return np.asarray(self.classes_[positions[:, 0]])
-        return np.asarray(np.concatenate(self.classes_)[positions + self.tree_.answer.starts])
+        answer = self.tree_.answer
+        return answer.present(positions, labels=np.concatenate(answer.unpack(self.classes_)))
 
     def predict_proba(self, X: Any) -> Any:
         """Return `[row, class]` in the order of `classes_`; a list of those for several outputs."""
-        data = self._data(X)
-        found = prediction.predict_proba(self.tree_, data, n_jobs=self.n_jobs)
-        return list(found) if self.n_outputs_ > 1 else found
+        return self._by_output(self._probabilities(X))
 
     def predict_log_proba(self, X: Any) -> Any:
-        found = self.predict_proba(X)
+        found = self._probabilities(X)
         with np.errstate(divide="ignore"):
-            return list(map(np.log, found)) if self.n_outputs_ > 1 else np.log(found)
+            return self._by_output(list(map(np.log, found)))
+
+    def _probabilities(self, X: Any) -> list[Floats]:
+        data = self._data(X)
+        found = prediction.predict_proba(self.tree_, data, n_jobs=self.n_jobs)
+        return list(self.tree_.answer.unpack(found))
+
+    def _by_output(self, each: Any) -> Any:
+        """Return the only output's entry bare, as scikit-learn does."""
+        return each if self.n_outputs_ > 1 else each[0]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

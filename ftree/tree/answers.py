@@ -9,6 +9,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate, pairwise, repeat
+from numbers import Real
 from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 import attrs
@@ -50,6 +51,11 @@ class ObjectiveRecord:
         if bool(self.names) != (self.gives == "vector"):
             raise ValueError(f"a vector, and only a vector, has names for its entries, got {self}")
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """That of an estimate, if it is a number or a vector."""
+        return (len(self.names),) if self.names else ()
+
 
 @attrs.frozen
 class Classes:
@@ -57,6 +63,8 @@ class Classes:
 
     labels: tuple[Label, ...]
     costs: Costs | None = None
+
+    choice_type = np.int64
 
     @property
     def width(self) -> int:
@@ -75,17 +83,26 @@ class Classes:
 
     def encode(self, values: Iterable[Any]) -> Choices:
         positions = {label: i for i, label in enumerate(self.labels)}
-        return np.fromiter(map(positions.__getitem__, values), np.int64)
+        return np.fromiter(map(positions.__getitem__, values), self.choice_type)
+
+    def as_points(self, choices: Choices) -> Floats:
+        return np.asarray(choices[:, None] == np.arange(self.width), np.float64)
 
     def decode(self, choices: Choices) -> Iterable[Any]:
         return map(self.labels.__getitem__, choices.tolist())
 
+    def accepts(self, value: Any) -> bool:
+        return value in self.labels
+
     def holds(self, value: Any, counts: Any) -> bool:
         counted = isinstance(counts, tuple) and len(counts) == self.width > 0
-        return counted and value in self.labels and not isinstance(counts[0], tuple)
+        return counted and self.accepts(value) and not isinstance(counts[0], tuple)
 
-    def describe(self) -> str:
-        return f"one of the classes {self.labels} as its value, and a count for each"
+    def describe_value(self) -> str:
+        return f"one of the classes {self.labels}"
+
+    def describe_summary(self) -> str:
+        return f"{self.describe_value()} as its value, and a count for each"
 
 
 @attrs.frozen
@@ -94,21 +111,31 @@ class Number:
 
     labels = ()
     width = 1
+    choice_type = np.float64
 
     def choose(self, estimates: Floats) -> Choices:
         return estimates[:, 0]
 
     def encode(self, values: Iterable[Any]) -> Choices:
-        return np.fromiter(values, np.float64)
+        return np.fromiter(values, self.choice_type)
+
+    def as_points(self, choices: Choices) -> Floats:
+        return choices[:, None]
 
     def decode(self, choices: Choices) -> Iterable[Any]:
         return choices.tolist()  # type: ignore[no-any-return]
 
+    def accepts(self, value: Any) -> bool:
+        return isinstance(value, Real) and math.isfinite(value)
+
     def holds(self, value: Any, counts: Any) -> bool:
         return isinstance(value, int | float) and math.isfinite(value) and not counts
 
-    def describe(self) -> str:
-        return "a finite number as its value and no counts (for labels, pass classes=)"
+    def describe_value(self) -> str:
+        return "a finite number"
+
+    def describe_summary(self) -> str:
+        return f"{self.describe_value()} as its value and no counts (for labels, pass classes=)"
 
 
 Part: TypeAlias = Classes | Number
@@ -160,10 +187,15 @@ class Answer:
     def width(self) -> int:
         return int(self.entries[-1].stop)
 
+    @property
+    def class_count(self) -> int:
+        """The number of counts that a node has."""
+        return sum(part.width for part in self.classes)
+
     def pack(self, per_part: Iterable[Any]) -> Any:
-        """Return something for each part, in the form that a summary's value has."""
+        """Return something for each part, in the form that a summary's value has; or `()`."""
         packed = tuple(per_part)
-        return packed[0] if self.is_bare else packed
+        return packed[0] if packed and self.is_bare else packed
 
     def unpack(self, value: Any) -> tuple[Any, ...]:
         """Undo `pack`."""
@@ -177,9 +209,23 @@ class Answer:
         """Return each part's share of `[..., entry]`."""
         return [estimates[..., entries] for entries in self.entries]
 
+    def by_class(self, entries: Floats) -> list[Floats]:
+        """Return the share of `[..., entry]` for each of the parts that are `classes`."""
+        return self.split(entries)[: len(self.classes)]
+
+    def blank_choices(self, nodes: int) -> Choices:
+        return np.zeros((nodes, len(self.parts)), self.parts[0].choice_type)
+
+    def as_points(self, choices: Choices) -> Floats:
+        """Return `[node, entry]`: the numbers, or 1 for each class chosen and 0 for the others."""
+        each = zip(self.parts, choices.T, strict=True)
+        return np.hstack([part.as_points(own) for part, own in each])
+
     def choose(self, estimates: Floats) -> Choices:
-        each = zip(self.parts, self.split(estimates), strict=True)
-        return np.column_stack([part.choose(own) for part, own in each])
+        choices = self.blank_choices(len(estimates))
+        for i, (part, entries) in enumerate(zip(self.parts, self.entries, strict=True)):
+            choices[:, i] = part.choose(estimates[:, entries])
+        return choices
 
     def estimate(self, choices: Choices, counts: Floats, shift: Floats | None = None) -> Floats:
         """Return the estimates that go with some nodes' choices, counts and shift."""
@@ -194,11 +240,11 @@ class Answer:
         each = zip(self.parts, columns, strict=True)
         return np.column_stack([part.encode(column) for part, column in each])
 
-    def present(self, choices: Choices) -> NDArray[Any]:
-        """Return choices as `predict` does."""
+    def present(self, choices: Choices, labels: NDArray[Any] | None = None) -> NDArray[Any]:
+        """Return choices as `predict` does, or with other `labels` for the classes of all parts."""
         shown = choices
         if self.classes:
-            shown = self._labels[choices + self.starts]
+            shown = (self._labels if labels is None else labels)[choices + self.starts]
         return shown[:, 0] if self.is_bare else shown
 
     @cached_property
@@ -212,7 +258,7 @@ class Answer:
     def summaries(self, nodes: "SummaryArrays") -> list[Summary]:
         """Return a summary for each of some nodes."""
         values = [part.decode(own) for part, own in zip(self.parts, nodes.choices.T, strict=True)]
-        tallies = [map(tuple, own.tolist()) for own in self.split(nodes.counts) if own.size]
+        tallies = [map(tuple, own.tolist()) for own in self.by_class(nodes.counts)]
         counts = self._by_node(tallies) if tallies else repeat(())
         shifts = repeat(()) if nodes.shift is None else _unless_zero(nodes.shift)
         weights, risks = nodes.weight.tolist(), nodes.risk.tolist()
@@ -228,7 +274,7 @@ class Answer:
             raise ValueError(f"a summary must have an entry for each of {self.names}: {summary}")
         for part, value, own in zip(self.parts, values, counts, strict=True):
             if not part.holds(value, own):
-                raise ValueError(f"a summary needs {part.describe()}, got {summary}")
+                raise ValueError(f"a summary needs {part.describe_summary()}, got {summary}")
         if len(summary.shift) not in (0, self.width):
             raise ValueError(f"a summary's shift must hold {self.width} numbers, got {summary}")
 
