@@ -45,7 +45,7 @@ def descend(chosen: Candidates) -> Frontier:
         node=chosen.node,
         column=chosen.column,
         neighbours=proposals.neighbours(),
-        questions={} if only_midpoints else proposals.set_questions(),
+        questions={} if only_midpoints else proposals.settled_questions(),
         levels={} if only_midpoints else proposals.multiway_levels(),
         missing=routes,
     )

@@ -1,40 +1,26 @@
-"""Between the engine's tests, which count keys, and questions in the table's own values."""
+"""The engine's tests, which count keys, read as questions in the table's own values."""
 
-from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ftree.conventions import Floats, Ints
-from ftree.data.notices import listing
 from ftree.engine import branches
-from ftree.engine.branches import (
-    BRANCHES,
-    CUT,
-    KIND,
-    MISSING,
-    MULTIWAY,
-    NO_POOL,
-    NOTHING,
-    NOWHERE,
-    SUBSET,
-    THRESHOLD,
-    make_tests,
-)
-from ftree.engine.ragged import starts_of
+from ftree.engine.branches import BRANCHES, CUT, KIND, MULTIWAY, NOWHERE, SUBSET, THRESHOLD
 from ftree.engine.sorting import midpoints
 from ftree.search.frontier import Frontier
-from ftree.search.tallies import Tally, branch_for_each
 from ftree.tree import Feature, Grouping, Groups, Label, Question
 from ftree.tree.nodes import trusted_grouping
 from ftree.tree.questions import question_at
-from ftree.tree.routes import check_groups
+
+OwnSplit: TypeAlias = float | Groups
+"""A threshold or groups that a user gave, which the tree keeps as they are."""
 
 
 class Proposals(NamedTuple):
-    """Some entries' tests. Where a user gave the threshold or the groups, `own` holds that."""
+    """Some entries' tests. `own` holds an `OwnSplit` or None for each, if any has one."""
 
     frontier: Frontier
     column: Ints
@@ -45,6 +31,19 @@ class Proposals(NamedTuple):
 
     def feature(self, entry: int) -> Feature:
         return self.frontier.growth.table.schema.features[int(self.column[entry])]
+
+    def values_at(self, slots: NDArray[Any], columns: Ints) -> Floats:
+        return self.frontier.growth.table.x[self.frontier.members.rows[slots], columns]
+
+    def levels_present(self, entries: Ints) -> dict[int, list[int]]:
+        """Return, by entry, the positions of the levels that it has rows of, rising."""
+        if not len(entries):
+            return {}
+        slots, starts = branches.first_slots(self.frontier.columns.keys, self.spans[entries])
+        columns = self.column[entries].repeat(np.diff(starts))
+        codes = self.values_at(slots, columns).astype(np.int64).tolist()
+        each = zip(entries.tolist(), pairwise(starts.tolist()), strict=True)
+        return {entry: codes[start:stop] for entry, (start, stop) in each}
 
     def neighbours(self) -> Floats:
         """Return the values below and above each threshold. For "is missing" both are infinite."""
@@ -57,49 +56,24 @@ class Proposals(NamedTuple):
         """Return each threshold, on the scale of the table's `x`; NaN for any other test."""
         low, high = self.neighbours()
         found = np.where(self.tests[:, KIND] == THRESHOLD, midpoints(low, high), np.nan)
-        for entry, own in self._own().items():
+        for entry, own in self._own_splits().items():
             found[entry] = own if isinstance(own, float) else np.nan
         return found
 
-    def levels_present(self, entries: Ints) -> list[list[int]]:
-        """Return the positions of the levels that each entry has rows of, rising."""
-        frontier = self.frontier
-        slots, starts = branches.first_slots(frontier.columns.keys, self.spans[entries])
-        columns = self.column[entries].repeat(np.diff(starts))
-        codes = (
-            frontier.growth.table.x[frontier.members.rows[slots], columns].astype(np.int64).tolist()
-        )
-        return [codes[start:stop] for start, stop in pairwise(starts.tolist())]
-
     def multiway_levels(self) -> dict[int, list[int]]:
         """Return, by entry, the level of each branch of the multiway tests."""
-        (entries,) = (self.tests[:, KIND] == MULTIWAY).nonzero()
-        return (
-            dict(zip(entries.tolist(), self.levels_present(entries), strict=True))
-            if len(entries)
-            else {}
-        )
+        return self.levels_present(self._of_kind(MULTIWAY))
 
-    def set_questions(self) -> dict[int, Question]:
-        """Return, by entry, the questions that need no midpoint: subsets, and users' own."""
-        found: dict[int, Question] = {}
-        (entries,) = (self.tests[:, KIND] == SUBSET).nonzero()
-        for entry, present in zip(
-            entries.tolist(), self.levels_present(entries) if len(entries) else (), strict=True
-        ):
-            feature, first = self.feature(entry), self.tests[entry, CUT]
-            # One list more than there are branches, for the levels whose branch is NOWHERE (-1).
-            groups: list[list[Label]] = [[] for _ in range(self.tests[entry, BRANCHES] + 1)]
-            for code, branch in zip(
-                present, self.pool[first : first + len(present)].tolist(), strict=True
-            ):
-                groups[branch].append(feature.levels[code])
-            found[entry] = trusted_grouping(feature.name, tuple(map(tuple, groups[:-1])))
-        for entry, own in self._own().items():
+    def settled_questions(self) -> dict[int, Question]:
+        """Return, by entry, the questions that are final as they are: subsets, and users' own."""
+        subsets = self.levels_present(self._of_kind(SUBSET))
+        found = {entry: self._subset(entry, present) for entry, present in subsets.items()}
+        for entry, own in self._own_splits().items():
             feature = self.feature(entry)
-            found[entry] = (
-                question_at(feature, own) if isinstance(own, float) else Grouping(feature.name, own)
-            )
+            if isinstance(own, float):
+                found[entry] = question_at(feature, own)
+            else:
+                found[entry] = Grouping(feature.name, own)
         return found
 
     def questions(self) -> list[Question | None]:
@@ -107,94 +81,28 @@ class Proposals(NamedTuple):
         found: dict[int, Question] = {}
         low, high = self.neighbours()
         cuts = midpoints(low, high)
-        for entry in np.flatnonzero(self.tests[:, KIND] == THRESHOLD).tolist():
+        for entry in self._of_kind(THRESHOLD).tolist():
             found[entry] = question_at(self.feature(entry), cuts[entry], (low[entry], high[entry]))
         for entry, present in self.multiway_levels().items():
             feature = self.feature(entry)
             found[entry] = Grouping(feature.name, [(feature.levels[code],) for code in present])
-        found |= self.set_questions()
+        found |= self.settled_questions()
         return [found.get(entry) for entry in range(len(self.tests))]
 
-    def _own(self) -> dict[int, float | Groups]:
-        return {} if self.own is None else {i: v for i, v in enumerate(self.own) if v is not None}
+    def _of_kind(self, kind: int) -> Ints:
+        (entries,) = (self.tests[:, KIND] == kind).nonzero()
+        return entries
 
+    def _subset(self, entry: int, present: list[int]) -> Question:
+        feature, first = self.feature(entry), self.tests[entry, CUT]
+        branch_of_each = self.pool[first : first + len(present)].tolist()
+        groups: list[list[Label]] = [[] for _ in range(self.tests[entry, BRANCHES])]
+        for code, branch in zip(present, branch_of_each, strict=True):
+            if branch != NOWHERE:
+                groups[branch].append(feature.levels[code])
+        return trusted_grouping(feature.name, tuple(map(tuple, groups)))
 
-class Translation(NamedTuple):
-    """Tests for a user's splits, what they add to the pool, and what to keep of each as its own."""
-
-    tests: Ints
-    pool: Ints
-    own: list[float | Groups]
-
-
-def cuts_to_tests(entries: Proposals, thresholds: Floats, min_weight: Floats) -> Translation:
-    frontier, begin, known = entries.frontier, entries.spans[:, 0], entries.spans[:, 1]
-    keys, rows, x = frontier.columns.keys, frontier.members.rows, frontier.growth.table.x
-    low, high = begin.copy(), known.copy()
-    while len(searching := np.flatnonzero(low < high)):  # bisect all the spans in step
-        middle = (low[searching] + high[searching]) // 2
-        left = x[rows[keys[middle] >> 1], entries.column[searching]] <= thresholds[searching]
-        low[searching[left]], high[searching[~left]] = middle[left] + 1, middle[~left]
-    divides = (begin < low) & (low < known)
-    tests = make_tests(len(low), THRESHOLD * divides, low - begin, NOWHERE, 2 * divides)
-    return Translation(
-        _settled(entries, tests, entries.pool, min_weight), NO_POOL, thresholds.tolist()
-    )
-
-
-def groups_to_tests(
-    entries: Proposals, groups: Sequence[Groups], min_weight: Floats
-) -> Translation:
-    tests, sides, own = np.zeros((len(groups), 4), np.int64), list[int](), list[float | Groups]()
-    for entry, present in enumerate(entries.levels_present(np.arange(len(groups)))):
-        feature = entries.feature(entry)
-        home = _homes(feature, groups[entry], present)
-        filled = {group: branch for branch, group in enumerate(sorted(set(home)))}
-        if len(filled) > 1:
-            tests[entry] = make_tests(
-                1, SUBSET, len(entries.pool) + len(sides), NOWHERE, len(filled)
-            )
-            sides += map(filled.__getitem__, home)
-        own.append(tuple(groups[entry][group] for group in filled))
-    added = np.array(sides, np.int64)
-    return Translation(
-        _settled(entries, tests, np.append(entries.pool, added), min_weight), added, own
-    )
-
-
-def _homes(feature: Feature, groups: Groups, present: list[int]) -> list[int]:
-    """Return the group of each level that is present."""
-    if not feature.is_categorical:
-        raise ValueError(f"{feature.name!r} has no levels to group; give with_groups None for it")
-    check_groups(feature.name, groups)
-    homes = {level: i for i, group in enumerate(groups) for level in group}
-    if strange := [level for level in homes if level not in feature.codes]:
-        raise ValueError(
-            f"with_groups got {listing(strange)} for {feature.name!r}, whose levels are "
-            f"{listing(feature.levels)}; name only those"
-        )
-    levels = [feature.levels[code] for code in present]
-    if homeless := [level for level in levels if level not in homes]:
-        raise ValueError(
-            f"with_groups got no group for {listing(homeless)} of {feature.name!r}, which the "
-            "node has rows of; put every such level in one"
-        )
-    return [homes[level] for level in levels]
-
-
-def _settled(entries: Proposals, tests: Ints, pool: Ints, min_weight: Floats) -> Ints:
-    """Place the missing rows where they need a side, and withdraw the tests that are too light."""
-    (which,) = (tests[:, KIND] != NOTHING).nonzero()
-    if not len(which):
-        return tests
-    frontier, spans, apart = entries.frontier, entries.spans[which], tests[which]
-    has_missing = (spans[:, 1] < spans[:, 2]) & (frontier.growth.missing == "best_side")
-    apart[:, MISSING] = np.where(has_missing, apart[:, BRANCHES], NOWHERE)
-    apart[:, BRANCHES] += has_missing
-    stats = frontier.statistics()
-    sums = branches.branch_sums(frontier.columns.keys, spans, apart, pool, stats)
-    batch = Tally(which, starts_of(apart[:, BRANCHES]), has_missing, sums)
-    branching = branch_for_each(batch, stats, min_weight[which])
-    tests[which, MISSING], tests[which, BRANCHES] = branching.missing, branching.branches
-    tests[which, KIND] *= branching.branches > 0
-    return tests
+    def _own_splits(self) -> dict[int, OwnSplit]:
+        if self.own is None:
+            return {}
+        return {entry: own for entry, own in enumerate(self.own) if own is not None}

@@ -1,7 +1,8 @@
 """The value that flows through a pipeline."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence, Set
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import pairwise
+from typing import TypeAlias
 
 import attrs
 import numpy as np
@@ -15,11 +16,11 @@ from ftree.engine.branches import BRANCHES, KIND, NO_POOL, NOTHING, Statistics
 from ftree.engine.jit import U1
 from ftree.engine.ragged import starts_of
 from ftree.search.frontier import Frontier
-from ftree.search.proposals import Proposals, Translation, cuts_to_tests, groups_to_tests
+from ftree.search.own_splits import Translation, cuts_to_tests, groups_to_tests
+from ftree.search.proposals import Proposals
 from ftree.search.scoring import Scorer, least_weight
 from ftree.search.tallies import Tally, tally_levels
 from ftree.tree import Grouping, Label
-from ftree.tree.schema import plain
 
 Objects: TypeAlias = NDArray[np.object_]
 
@@ -32,10 +33,14 @@ class Candidates:
     `node` numbers the nodes of this depth, `column` is the feature's position, `score` is NaN
     until something sets it, and `min_weight` is the least that a branch may hold.
 
-    The other fields are the engine's: the nodes' rows; each entry's test, with the pool that
-    subsets refer to, and any threshold or groups of a user's own; the criterion that gave the
-    scores, if nothing has changed them since; the keys with some cuts ruled out, if a stage has
-    done that; and an observer, which is shown every proposal, score and limit as it is set.
+    The other fields are the engine's:
+
+    - `frontier`: the nodes' rows.
+    - `tests`: each entry's test, with the `pool` that subsets refer to.
+    - `own`: each threshold or grouping that a user proposed, if there are any.
+    - `scored_by`: the criterion that gave the scores, if nothing has changed them since.
+    - `fewer_cuts`: the keys with some cuts ruled out, if a stage has done that.
+    - `observer`: is shown every proposal, score and limit as it is set.
     """
 
     node: Ints
@@ -96,8 +101,9 @@ class Candidates:
     def known(self) -> Floats:
         """The weight of the node's rows that have a value in the column."""
         spans = self.spans
+        begin, known, _ = spans.T
         lacking = branches.missing_weight(self.keys, spans, self.frontier.members.weight)
-        return np.maximum(self.weight - lacking, 0) * (spans[:, 0] < spans[:, 1])
+        return np.where(begin < known, np.maximum(self.weight - lacking, 0), 0)
 
     @property
     def cuts(self) -> Ints:
@@ -173,14 +179,14 @@ class Candidates:
     def branch_sums(self) -> Objects:
         """The sums `[branch, statistic]` that a criterion would be given for the proposed split."""
         sums = self._sums(self.frontier.statistics())[:, :-1]
-        return _objects(np.split(sums, starts_of(self.branches)[1:])[:-1])
+        return _objects(sums[start:stop] for start, stop in pairwise(starts_of(self.branches)))
 
     def evaluate(self, criterion: Criterion) -> Floats:
         """Score the proposed splits, scaled by `known / weight` if missing rows are in no branch.
 
         An entry with no proposed split gets NaN.
         """
-        scores = self.score.copy() if criterion is self.scored_by else np.full(len(self), np.nan)
+        scores = self._scores_from(criterion)
         scorer = Scorer(criterion, self.frontier)
         (due,) = (np.isnan(scores) & self.proposed).nonzero()
         if len(due):
@@ -246,11 +252,9 @@ class Candidates:
                 f"with_groups needs groups or None for each of the {len(self)} entries, "
                 f"got {len(given)}"
             )
-        own = {i: _as_groups(entry) for i, entry in enumerate(given) if entry is not None}
-        c = self.take(which := np.array(list(own), np.int64))
-        return self._propose_own(
-            which, groups_to_tests(c.proposals, list(own.values()), c.min_weight)
-        )
+        which = np.flatnonzero([entry is not None for entry in given])
+        c, own = self.take(which), [given[i] for i in which]
+        return self._propose_own(which, groups_to_tests(c.proposals, own, c.min_weight))
 
     # What follows is for the built-in stages.
 
@@ -302,11 +306,13 @@ class Candidates:
     ) -> "Candidates":
         """Give some entries new tests, with the scores that `criterion` found, if any."""
         criterion = self.scored_by if criterion is None else criterion
-        all_scores, all_tests, all_own = scores, tests, None
-        if len(tests) < len(self) or not isinstance(all_scores, np.ndarray):
-            all_scores = self.score.copy() if criterion is self.scored_by else self.score * np.nan
-            all_tests = self.tests.copy()
-            all_scores[which], all_tests[which] = scores, tests
+        if len(tests) == len(self) and isinstance(scores, np.ndarray):  # nothing old is left
+            all_scores, all_tests = scores, tests
+        else:
+            all_scores, all_tests = self._scores_from(criterion), self.tests.copy()
+            all_scores[which] = scores
+            all_tests[which] = tests
+        all_own = None
         if own is not None or self.own is not None:
             all_own = np.full(len(self), None) if self.own is None else self.own.copy()
             all_own[which] = own
@@ -328,6 +334,10 @@ class Candidates:
     def _propose_own(self, which: Ints, made: Translation) -> "Candidates":
         return self.propose(which, made.tests, pool=made.pool, own=_objects(made.own))
 
+    def _scores_from(self, criterion: Criterion | None) -> Floats:
+        """Return a copy of the scores if this criterion gave them, and otherwise NaN."""
+        return self.score.copy() if criterion is self.scored_by else np.full(len(self), np.nan)
+
     def _observed(self) -> "Candidates":
         if self.observer is not None:
             self.observer(self)
@@ -338,8 +348,10 @@ class Candidates:
         return branches.branch_sums(self.frontier.columns.keys, c.spans, c.tests, c.pool, stats)
 
     def _node_at(self, path: Sequence[int]) -> int:
-        paths = self.frontier.paths if len(path) == self.frontier.depth else []
-        return paths.index(tuple(path)) if tuple(path) in paths else -1
+        """Return the number of the node at a path, or -1 if this depth has none there."""
+        if len(path) != self.frontier.depth or tuple(path) not in self.frontier.paths:
+            return -1
+        return self.frontier.paths.index(tuple(path))
 
     def _one_each(self, method: str, values: ArrayLike) -> Floats:
         array = np.array(values, np.float64)
@@ -353,14 +365,6 @@ class Candidates:
 
 def _objects(values: Iterable[object]) -> Objects:
     return np.fromiter(values, object)
-
-
-def _as_groups(groups: Iterable[Iterable[Label]]) -> Any:
-    """Return tuples. What is no group stays as it is, for the check that follows to name."""
-    return tuple(
-        g if isinstance(g, Label) else plain(sorted(g) if isinstance(g, Set) else list(g))
-        for g in groups
-    )
 
 
 Stage: TypeAlias = Callable[[Candidates], Candidates]

@@ -106,6 +106,7 @@ def test_own_groups_may_be_many_and_name_levels_that_are_elsewhere(missing):
         (lambda c: c.with_groups([[["p"], ["q", "r", "z"]], None]), "got 'z' for 'x'"),
         (lambda c: c.with_groups([[["p", "q"], ["q", "r"]], None]), "'q' more than once"),
         (lambda c: c.with_groups([["p", "q"], None]), "a tuple of levels for each child"),
+        (lambda c: c.with_groups([3, None]), "a tuple of levels for each child"),
         (lambda c: c.with_groups([None, [[1], [2, 3]]]), "'n' has no levels"),
         (lambda c: c.with_groups([None]), "each of the 2 entries"),
         (lambda c: c.with_threshold([1, 2, 3]), "each of the 2 entries"),

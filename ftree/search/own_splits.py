@@ -1,0 +1,139 @@
+"""A user's own thresholds and groups, as the engine's tests."""
+
+from collections.abc import Iterable, Sequence, Set
+from typing import Any, NamedTuple, TypeGuard
+
+import numpy as np
+
+from ftree.conventions import Floats, Ints
+from ftree.data.notices import listing
+from ftree.engine import branches
+from ftree.engine.branches import (
+    BRANCHES,
+    KIND,
+    MISSING,
+    NO_POOL,
+    NOTHING,
+    NOWHERE,
+    SUBSET,
+    THRESHOLD,
+    make_tests,
+)
+from ftree.engine.ragged import starts_of
+from ftree.search.proposals import OwnSplit, Proposals
+from ftree.search.tallies import Tally, branch_for_each
+from ftree.tree import Feature, Groups, Label
+from ftree.tree.routes import check_groups
+from ftree.tree.schema import plain
+
+
+class Translation(NamedTuple):
+    """Tests for a user's splits, what they add to the pool, and what to keep of each as its own."""
+
+    tests: Ints
+    pool: Ints
+    own: Sequence[OwnSplit]
+
+
+def cuts_to_tests(entries: Proposals, thresholds: Floats, min_weight: Floats) -> Translation:
+    begin, known, _ = entries.spans.T
+    first_above = _first_keys_above(entries, thresholds)
+    divides = (begin < first_above) & (first_above < known)
+    tests = make_tests(
+        len(thresholds),
+        kind=np.where(divides, THRESHOLD, NOTHING),
+        cut=first_above - begin,
+        missing=NOWHERE,
+        branches=np.where(divides, 2, 0),
+    )
+    _settle(tests, entries, entries.pool, min_weight)
+    return Translation(tests, NO_POOL, thresholds.tolist())
+
+
+def _first_keys_above(entries: Proposals, thresholds: Floats) -> Ints:
+    """Bisect all the spans in step, for the first key whose value exceeds each threshold."""
+    keys = entries.frontier.columns.keys
+    low, high, _ = entries.spans.T.copy()
+    while len(searching := np.flatnonzero(low < high)):
+        middle = (low[searching] + high[searching]) // 2
+        values = entries.values_at(keys[middle] >> 1, entries.column[searching])
+        goes_left = values <= thresholds[searching]
+        low[searching[goes_left]] = middle[goes_left] + 1
+        high[searching[~goes_left]] = middle[~goes_left]
+    return np.asarray(low)
+
+
+def groups_to_tests(entries: Proposals, given: Sequence[object], min_weight: Floats) -> Translation:
+    tests = make_tests(len(given), kind=NOTHING, cut=0, missing=NOWHERE, branches=0)
+    added_branches: list[int] = []
+    own: list[Groups] = []
+    for entry, present in entries.levels_present(np.arange(len(given))).items():
+        feature, groups = entries.feature(entry), _as_tuples(given[entry])
+        homes = _homes(feature, groups, present)
+        branch_of = {group: branch for branch, group in enumerate(sorted(set(homes)))}
+        own.append(tuple(groups[group] for group in branch_of))
+        if len(branch_of) > 1:
+            place = len(entries.pool) + len(added_branches)
+            tests[entry] = make_tests(1, SUBSET, place, NOWHERE, branches=len(branch_of))
+            added_branches += [branch_of[group] for group in homes]
+    added = np.array(added_branches, np.int64)
+    _settle(tests, entries, np.append(entries.pool, added), min_weight)
+    return Translation(tests, added, own)
+
+
+def _as_tuples(groups: object) -> Any:
+    """Return groups as tuples. Anything else stays as it is, for `check_groups` to name."""
+    if not _is_collection(groups):
+        return groups
+    return tuple(_as_tuple(group) if _is_collection(group) else group for group in groups)
+
+
+def _is_collection(value: object) -> TypeGuard[Iterable[Any]]:
+    return isinstance(value, Iterable) and not isinstance(value, str)
+
+
+def _as_tuple(levels: Iterable[Label]) -> Any:
+    return plain(sorted(levels) if isinstance(levels, Set) else list(levels))
+
+
+def _homes(feature: Feature, groups: Groups, present: list[int]) -> list[int]:
+    """Return the group of each level that is present."""
+    if not feature.is_categorical:
+        raise ValueError(f"{feature.name!r} has no levels to group; give with_groups None for it")
+    check_groups(feature.name, groups)
+    homes = {level: i for i, group in enumerate(groups) for level in group}
+    if strange := [level for level in homes if level not in feature.codes]:
+        raise ValueError(
+            f"with_groups got {listing(strange)} for {feature.name!r}, whose levels are "
+            f"{listing(feature.levels)}; name only those"
+        )
+    levels = [feature.levels[code] for code in present]
+    if homeless := [level for level in levels if level not in homes]:
+        raise ValueError(
+            f"with_groups got no group for {listing(homeless)} of {feature.name!r}, which the "
+            "node has rows of; put every such level in one"
+        )
+    return [homes[level] for level in levels]
+
+
+def _settle(tests: Ints, entries: Proposals, pool: Ints, min_weight: Floats) -> None:
+    """Place the missing rows where they need a side, and withdraw the tests that are too light."""
+    (which,) = (tests[:, KIND] != NOTHING).nonzero()
+    if not len(which):
+        return
+    frontier, spans = entries.frontier, entries.spans[which]
+    _, known, end = spans.T
+    has_missing = (known < end) & (frontier.growth.missing == "best_side")
+
+    # Add up the missing rows in a last branch of their own, to see which other they are most like.
+    apart = tests[which]
+    apart[:, MISSING] = np.where(has_missing, apart[:, BRANCHES], NOWHERE)
+    apart[:, BRANCHES] += has_missing
+    stats = frontier.statistics()
+    sums = branches.branch_sums(frontier.columns.keys, spans, apart, pool, stats)
+    tally = Tally(which, starts_of(apart[:, BRANCHES]), has_missing, sums)
+
+    branching = branch_for_each(tally, stats, min_weight[which])
+    tests[which, MISSING] = branching.missing
+    tests[which, BRANCHES] = branching.branches
+    tests[which[branching.branches == 0], KIND] = NOTHING
