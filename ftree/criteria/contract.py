@@ -39,7 +39,7 @@ class Traits:
       each as a numeric target of its own.
     - `leaf` and `loss`: what the nodes of its trees answer, and how that is judged.
     - `impurity`: the one that it is based on, which `min_impurity` and importances use.
-    - `additive`: the scores of successive levels add up.
+    - `additive`: the scores of successive splits add up.
     - `branch_loss`: it is the fall, per unit of weight, in this function of a branch's sums, which
       is concave and never negative. The search then skips cuts that cannot win.
     - `kernel`: the compiled scan that gives the same scores.

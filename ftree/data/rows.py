@@ -50,10 +50,8 @@ class Rows:
                 f"rows has no column {name!r}; it has the features and the side columns "
                 f"{list(table.side)}, and the target is rows.y"
             )
-        feature, values = (
-            table.schema.by_name[name],
-            table.x[self.index, table.schema.positions[name]],
-        )
+        feature = table.schema.by_name[name]
+        values = table.x[self.index, table.schema.positions[name]]
         if not feature.is_categorical:
             return np.asarray(values)
         levels = np.array([*feature.levels, None], object)

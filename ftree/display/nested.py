@@ -7,7 +7,7 @@ from ftree.tree import Leaf, Node, NominalSplit, Tree, fold
 from ftree.tree.model import check_tree
 
 
-def to_dict(tree: Tree) -> Any:
+def to_dict(tree: Tree) -> dict[str, Any] | Any:
     """Return `{feature: {branch: subtree}}`, with each leaf as its value.
 
     A nominal branch is its level, a tuple of several, or None for "is missing". A cut is

@@ -8,7 +8,7 @@ from typing import TypeAlias
 from ftree.display.latex import latex_text
 from ftree.display.wording import printable
 
-Rows: TypeAlias = Sequence[Sequence[str]]
+Cells: TypeAlias = Sequence[Sequence[str]]
 
 _MARKDOWN = re.compile(r"[\\`*|<>\[\]&~$]|(?<![^\W_])_|_(?![^\W_])")  # snake_case is safe as it is
 
@@ -17,7 +17,7 @@ class Bold(str):
     """A cell to emphasise."""
 
 
-def plain(rows: Rows, numbers: range) -> str:
+def plain(rows: Cells, numbers: range) -> str:
     """Return aligned columns, those at the positions `numbers` to the right."""
     return "\n".join("  ".join(row).rstrip() for row in _aligned(rows, numbers))
 
@@ -26,14 +26,14 @@ def markdown_text(text: str) -> str:
     return _MARKDOWN.sub(r"\\\g<0>", printable(text))
 
 
-def markdown(rows: Rows) -> str:
+def markdown(rows: Cells) -> str:
     cells = [[f"**{c}**" if isinstance(c, Bold) else markdown_text(c) for c in row] for row in rows]
     header, *body = _aligned(cells, range(1, len(cells[0])))
     rule = ["-" * max(_width(cell) - 1, 1) + "-:"[i > 0] for i, cell in enumerate(header)]
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *body))
 
 
-def latex(rows: Rows, rule_after: int = 0) -> str:
+def latex(rows: Cells, rule_after: int = 0) -> str:
     lines = [rf"\begin{{tabular}}{{l{'r' * (len(rows[0]) - 1)}}}", r"\hline"]
     for i, row in enumerate(rows):
         cells = (rf"\textbf{{{c}}}" if isinstance(c, Bold) else latex_text(c) for c in row)
@@ -43,7 +43,7 @@ def latex(rows: Rows, rule_after: int = 0) -> str:
     return "\n".join([*lines, r"\end{tabular}"])
 
 
-def _aligned(rows: Rows, numbers: range) -> list[list[str]]:
+def _aligned(rows: Cells, numbers: range) -> list[list[str]]:
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
 
     def pad(i: int, cell: str) -> str:

@@ -1,4 +1,4 @@
-"""The searches for a threshold that a level needs.
+"""The searches for a threshold that the nodes at one depth need.
 
 A *lane* is one span to search, with a fixed place for its missing rows. Where those must take a
 side, the span has two lanes: missing rows on the right, and then on the left.

@@ -1,4 +1,4 @@
-"""The rows at each node of a level, their totals, and how they move down to the next.
+"""The rows at each node of a depth, their totals, and how they move down to the next.
 
 A row at a node fills a *slot*. A row that a split shares out fills a slot in several children,
 with part of its weight in each.

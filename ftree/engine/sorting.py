@@ -24,7 +24,7 @@ _POWERS_OF_TEN = np.array([10**n for n in range(23)], np.float64)  # those that 
 
 
 class Columns(NamedTuple):
-    """Every key of a level, `spans[node, column]`, and memory that levels above are done with."""
+    """Every key of a depth, `spans[node, column]`, and memory that depths above are done with."""
 
     keys: U1
     spans: Ints

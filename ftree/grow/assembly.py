@@ -44,15 +44,13 @@ def assemble(growth: Growth, last: Decisions | None, arrays: SummaryArrays) -> T
     below: list[Node] = list(map(leaf, summaries[end:]))
     for step in steps:
         children = step.children.tolist()
-        here, end = summaries[end - len(children) + 1 : end], end - len(children) + 1
+        start = end - (len(children) - 1)
+        here, end = summaries[start:end], start
         nodes: list[Node | None] = [None] * len(here)
         splits = zip(step.node.tolist(), step.column.tolist(), step.missing, cuts, strict=False)
         for i, (at, column, route, (cut, lower, upper)) in enumerate(splits):
-            feature, summary, family = (
-                features[column],
-                here[at],
-                below[children[at] : children[at + 1]],
-            )
+            feature, summary = features[column], here[at]
+            family = below[children[at] : children[at + 1]]
             if i in step.levels:
                 width, levels = len(feature.levels), step.levels[i]
                 family = _with_empty_branches(family, levels, width, _emptied(summary, answer))

@@ -66,7 +66,8 @@ class Change:
         if len(path) > 3 * _LISTED:
             start, end = str(path[:_LISTED])[:-1], str(path[-_LISTED:])[1:]
             place = f"{start}, … {len(path) - 2 * _LISTED:,} more …, {end}"
-        return f"{place} {self.aspect}: {self._texts[0]} ⇒ {self._texts[1]}"
+        before, after = self._texts
+        return f"{place} {self.aspect}: {before} ⇒ {after}"
 
 
 class _Changes(tuple[Change, ...]):

@@ -103,13 +103,13 @@ class Comparison:
     @cached_property
     def differences(self) -> tuple[Difference, ...]:
         """A test of each pair of recipes. None is significant unless Friedman's test is."""
-        pairs = list(combinations(self._tested, 2))
-        found = [self._test(*pair) for pair in pairs]
-        adjusted = hypothesis_tests.holm(np.array([p for _, p in found])).tolist()
+        pairs = combinations(self._tested, 2)
+        tests = [self._test(first, second) for first, second in pairs]
+        adjusted = hypothesis_tests.holm(np.array([test.p_value for test in tests])).tolist()
         any_differ = self.friedman_p is None or self.friedman_p < self.alpha
         return tuple(
-            Difference(*pair, *outcomes, p, holm, any_differ and holm < self.alpha)
-            for pair, (outcomes, p), holm in zip(pairs, found, adjusted, strict=True)
+            attrs.evolve(test, adjusted_p=p, significant=any_differ and p < self.alpha)
+            for test, p in zip(tests, adjusted, strict=True)
         )
 
     def by_size(self) -> "Comparison":
@@ -189,7 +189,8 @@ class Comparison:
         whole = ~np.isnan(self._merits).any(0) & self._counts.any()
         return sorted(np.array(self.recipes, object)[whole], key=self.mean_rank.__getitem__)
 
-    def _test(self, first: str, second: str) -> tuple[tuple[int, int, int], float]:
+    def _test(self, first: str, second: str) -> Difference:
+        """Test a pair as if it were the only one."""
         several, only = len(self._merits) > 1, self.datasets[self._counts.argmax()]
         scores = self._means[self._counts].T if several else self._folds("score", only)
         ours, theirs = (self._sign * scores[self.recipes.index(name)] for name in (first, second))
@@ -200,7 +201,16 @@ class Comparison:
             if several
             else hypothesis_tests.corrected_t(gaps, ratio)
         )
-        return (int((gaps > 0).sum()), int((gaps == 0).sum()), int((gaps < 0).sum())), p
+        return Difference(
+            first=first,
+            second=second,
+            wins=int((gaps > 0).sum()),
+            ties=int((gaps == 0).sum()),
+            losses=int((gaps < 0).sum()),
+            p_value=p,
+            adjusted_p=p,
+            significant=p < self.alpha,
+        )
 
     def _caption(self) -> str:
         direction = "higher" if self.higher_is_better else "lower"

@@ -72,8 +72,9 @@ def critical_difference(
         for name in names
     ]
     half, last = (len(names) + 1) // 2, max(len(names), 2)
-    room = [SMALL * max(map(ems, side), default=0) for side in (labels[:half], labels[half:])]
-    left, top = _MARGIN + room[0] + 24, 68
+    sides = labels[:half], labels[half:]
+    left_room, right_room = (SMALL * max(map(ems, side), default=0) for side in sides)
+    left, top = _MARGIN + left_room + 24, 68
     right = left + max(_AXIS, 24 * last)
 
     def place(rank: float) -> float:
@@ -97,7 +98,7 @@ def critical_difference(
         canvas.line(*ends, stroke=HUES[0], stroke_width=5, stroke_linecap="round")
     bottom = first_row + _ROW * half + 10
     canvas.text(_MARGIN, bottom, note, fill=MUTED)
-    return canvas.finish(right + 24 + room[1] + _MARGIN, bottom + _MARGIN)
+    return canvas.finish(right + 24 + right_room + _MARGIN, bottom + _MARGIN)
 
 
 def runs_alike(names: Sequence[str], alike: Collection[tuple[str, str]]) -> list[Sequence[str]]:

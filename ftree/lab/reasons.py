@@ -102,13 +102,12 @@ class Account:
             raise TypeError(f"plot takes one or more criteria, as in {example}, got {criteria}")
         frontier, _, column = self._rows_and_column(feature)
         found = [self.curve(criterion, feature) for criterion in criteria]
+        cuts, _ = found[0]  # the same for every criterion
         curves = [(name_of(c), scores) for c, (_, scores) in zip(criteria, found, strict=True)]
         place = f"the node {self.path}" if 0 < len(self.path) < 9 else f"depth {len(self.path)}"
         rows = wording.rows(self.grown.summary.weight)
         title = f"Score against threshold at {place if self.path else 'the root'}, on {rows}"
-        return score_curves(
-            title, frontier.growth.table.schema.features[column], found[0][0], curves
-        )
+        return score_curves(title, frontier.growth.table.schema.features[column], cuts, curves)
 
     def __repr__(self) -> str:
         weight, grown_weight = self.node.summary.weight, self.grown.summary.weight

@@ -40,13 +40,13 @@ class Contender:
         return next((score for score in reversed(self.scores) if score is not None), None)
 
 
-class Step(NamedTuple):
+class NamedStage(NamedTuple):
     name: str
     stage: Stage
 
 
-def named_steps(stage: Stage) -> list[Step]:
-    steps = [Step(name_of(inner), inner) for inner in stages_in(stage)]
+def named_steps(stage: Stage) -> list[NamedStage]:
+    steps = [NamedStage(name_of(inner), inner) for inner in stages_in(stage)]
     return [
         step._replace(name=f"lambda at step {i}") if step.name == "<lambda>" else step
         for i, step in enumerate(steps, start=1)
@@ -74,7 +74,7 @@ class _Course:
 
 
 def follow(
-    steps: Sequence[Step], frontier: Frontier, node: int, winner: int | None
+    steps: Sequence[NamedStage], frontier: Frontier, node: int, winner: int | None
 ) -> tuple[tuple[Contender, ...], str | None]:
     """Return each column's course at an open node, and the stage that had the last word.
 
@@ -108,7 +108,7 @@ def _equal(one: float, other: float) -> bool:
     return bool(min(one, other) >= tied_with(np.array(max(one, other))))
 
 
-def _run(steps: Sequence[Step], frontier: Frontier, node: int, watch: bool) -> list[_Course]:
+def _run(steps: Sequence[NamedStage], frontier: Frontier, node: int, watch: bool) -> list[_Course]:
     """Run the steps on the whole depth, since one node's fate may depend on the others."""
     courses = [_Course([None] * len(steps)) for _ in frontier.growth.names]
     value: Any = Candidates.starting(frontier)

@@ -54,7 +54,7 @@ class Search:
         self._spend(_VISIT + 20 * len(rows.members))
         leaf = Plan(rows.leaf_cost) if rows.leaf_cost < limit else None
         limit = min(limit, rows.leaf_cost - noise)
-        depth = min(depth, (limit - 1) // price - 1)  # every level takes another leaf
+        depth = min(depth, (limit - 1) // price - 1)  # each step down takes another leaf
         if depth < 1 or _floor(rows, depth) >= limit:
             return leaf
         key = hashlib.blake2b(rows.members.data, digest_size=16).digest(), depth

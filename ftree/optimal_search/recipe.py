@@ -140,7 +140,7 @@ class _Builder:
     def improve(self, node: Node, rows: Subset, depth: int, height: int) -> tuple[int, Node]:
         """From the leaves up, put an optimal tree of some height wherever that is no worse.
 
-        Return the cost too. `depth` more levels are allowed below the node.
+        Return the cost too. The node's subtree may be `depth` deep.
         """
         noise = rows.table.noise
         best: tuple[int, Node] = rows.leaf_cost, Leaf(self.blank)

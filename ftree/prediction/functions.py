@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ftree.conventions import Mask
+from ftree.conventions import Floats, Mask
 from ftree.data import Data, Row, Unseen, encode
 from ftree.engine import threads
 from ftree.prediction.predictor import predictor_of
@@ -31,7 +31,7 @@ def predict(
 
 def predict_proba(
     tree: Tree, data: Data, *, unseen: Unseen = "missing", n_jobs: int | None = None
-) -> Any:
+) -> Floats | Any:
     """Return `[row, class]` in the order of `tree.classes`, or a tuple of one a target."""
     predictor, answer = predictor_of(tree), tree.answer
     if not answer.classes:

@@ -48,7 +48,7 @@ class shrink(PrintsAsCode):
     def _estimates(self, flat: FlatTree) -> Floats:
         kept = (flat.weight / (flat.weight + self.strength))[:, None]
         shrunk = flat.estimates.copy()
-        for nodes in flat.levels():
+        for nodes in flat.by_depth():
             parents = flat.parent[nodes]
             change = flat.estimates[nodes] - flat.estimates[parents]
             shrunk[nodes] = shrunk[parents] + kept[parents] * change

@@ -33,7 +33,8 @@ class Proposals(NamedTuple):
         return self.frontier.growth.table.schema.features[int(self.column[entry])]
 
     def values_at(self, slots: NDArray[Any], columns: Ints) -> Floats:
-        return self.frontier.growth.table.x[self.frontier.members.rows[slots], columns]
+        rows = self.frontier.members.rows[slots]
+        return np.asarray(self.frontier.growth.table.x[rows, columns])
 
     def levels_present(self, entries: Ints) -> dict[int, list[int]]:
         """Return, by entry, the positions of the levels that it has rows of, rising."""
@@ -90,8 +91,7 @@ class Proposals(NamedTuple):
         return [found.get(entry) for entry in range(len(self.tests))]
 
     def _of_kind(self, kind: int) -> Ints:
-        (entries,) = (self.tests[:, KIND] == kind).nonzero()
-        return entries
+        return np.flatnonzero(self.tests[:, KIND] == kind)
 
     def _subset(self, entry: int, present: list[int]) -> Question:
         feature, first = self.feature(entry), self.tests[entry, CUT]

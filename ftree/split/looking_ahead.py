@@ -16,14 +16,14 @@ from ftree.split.pipelines import pipeline, run_stage
 
 @attrs.frozen(repr=False)
 class lookahead(PrintsAsCode):
-    """Keep each node's `width` best splits, and rescore them by what `depth` more levels gain.
+    """Keep each node's `width` best splits, and rescore them by the gain `depth` splits further.
 
     The new score is the criterion's, plus `discount` times the gain to come, so that a gain now
-    beats an equal gain later. A level costs up to `width ** depth` more searches.
+    beats an equal gain later. Each depth costs up to `width ** depth` more searches.
 
-    `search` proposes the splits of those further levels, by default `thresholds` and `subsets`.
+    `search` proposes the splits of those further depths, by default `thresholds` and `subsets`.
     Nodes at `until_depth` or below pass unchanged. `additive` says whether the scores of
-    successive levels add up; by default the criterion's own declaration does.
+    successive splits add up; by default the criterion's own declaration does.
     """
 
     criterion: Criterion = attrs.field(validator=check_function)
@@ -46,7 +46,7 @@ class lookahead(PrintsAsCode):
         promise = now if np.isnan(c.score).any() else c.score
         if self.until_depth is not None and c.frontier.depth >= self.until_depth:
             return c.with_score(promise)
-        # A level holds one split a node, so try every node's best, then its second best, ...
+        # A frontier takes one split a node, so try every node's best, then its second best, ...
         waiting, later = np.arange(len(c)), np.full(len(c), np.nan)
         for _ in range(self.width):
             if not len(waiting):

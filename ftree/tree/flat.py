@@ -49,7 +49,7 @@ class FlatTree:
         children = map(slice, eldest.tolist(), (eldest + self.width[splits]).tolist())
         return list(zip(splits.tolist(), children, strict=True))
 
-    def levels(self) -> Iterator[slice]:
+    def by_depth(self) -> Iterator[slice]:
         """Yield the nodes at each depth below the root."""
         start = 1
         while start < len(self):
