@@ -45,7 +45,7 @@ class Table:
     @cached_property
     def class_offsets(self) -> Ints:
         """Where each target's classes start among those of all targets, and then their number."""
-        return read_only(np.cumsum([0, *map(len, self.classes)]))
+        return read_only(np.array([0, *map(len, self.classes)]).cumsum())
 
     def targets_of(self, rows: NDArray[Any]) -> NDArray[Any]:
         """Return a copy of `y[rows]`, in types that are safe to compute with."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from ftree.conventions import collector_paused
 from ftree.engine.sorting import midpoints
+from ftree.objectives.summaries import Summariser
 from ftree.search.frontier import Decisions, Growth
 from ftree.tree import (
     Answer,
@@ -14,7 +15,6 @@ from ftree.tree import (
     Question,
     Route,
     Summary,
-    SummaryArrays,
     Surrogates,
     ThresholdSplit,
     Tree,
@@ -26,11 +26,11 @@ from ftree.tree.routes import surrogate_of
 
 
 @collector_paused()
-def assemble(growth: Growth, last: Decisions | None, arrays: SummaryArrays) -> Tree:
+def assemble(growth: Growth, last: Decisions | None, summariser: Summariser) -> Tree:
     """Build the nodes from the deepest up, given their summaries from the root down."""
     table, steps = growth.table, list(last.upwards()) if last else []
-    answer, features = table.answer_for(growth.record), table.schema.features
-    summaries = answer.summaries(arrays)
+    answer, features = summariser.answer, table.schema.features
+    summaries = answer.summaries(summariser.finish())
     low, high = np.concatenate([np.empty((2, 0)), *(step.neighbours for step in steps)], axis=1)
     cuts = zip(midpoints(low, high).tolist(), low.tolist(), high.tolist(), strict=True)
     leaf, threshold_split = unchecked(Leaf), unchecked(ThresholdSplit)

@@ -63,7 +63,7 @@ def grow(frontier: Frontier, stage: Stage, observer: Observer | None = None) -> 
         if observer:
             observer(chosen)
         if not len(chosen):
-            return assemble(growth, frontier.above, summariser.finish())
+            return assemble(growth, frontier.above, summariser)
         frontier = growth.descend(chosen)
         del chosen  # it holds the frontier above, which can now be freed
         if time.monotonic() > reported + _REPORT_EVERY and frontier.open.any():

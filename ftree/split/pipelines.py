@@ -1,7 +1,6 @@
 """Stages joined into one."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import attrs
 import toolz
@@ -61,8 +60,9 @@ class pipeline:
         self.__attrs_init__(stages)
 
     def __call__(self, candidates: Candidates) -> Candidates:
-        result: Candidates = toolz.pipe(candidates, *[partial(run_stage, s) for s in self.stages])
-        return result
+        for stage in self.stages:
+            candidates = run_stage(stage, candidates)
+        return candidates
 
     def __repr__(self) -> str:
         return f"pipeline({', '.join(map(name_of, self.stages))})"

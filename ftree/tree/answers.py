@@ -164,7 +164,7 @@ class Answer:
         parts = tuple(Classes(labels, schema.costs) for labels in classes)
         return cls(parts or (Number(),) * len(schema.targets), schema.targets)
 
-    @cached_property
+    @property
     def is_bare(self) -> bool:
         return len(self.parts) == 1 and not self.is_vector
 
