@@ -1,4 +1,4 @@
-"""Pruning by the risks alone, against every possible subtree, under any loss at all."""
+"""Pruning by the risks alone, against every possible subtree and against scikit-learn."""
 
 import itertools
 
@@ -6,11 +6,15 @@ import attrs
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.datasets import load_diabetes
+from sklearn.tree import DecisionTreeRegressor
 
 import ftree
 from ftree import prune
 from ftree.lab.strategies import trees
 from ftree.tree import flatten
+from tests.oracle import leaves_and_risk, prunings
+from tests.prune.specimens import small_trees
 
 
 @st.composite
@@ -58,3 +62,33 @@ def test_to_size_equals_brute_force(tree, size):
     found = risk_and_leaves(prune.to_size(size)(tree))
     best = min(subtree for subtree in every_subtree(tree) if subtree[1] <= size)
     assert found == (best if tree.n_leaves > size else risk_and_leaves(tree))
+
+
+@given(small_trees(), st.floats(0, 0.6))
+def test_cost_complexity_equals_the_oracle(tree, cp):
+    alpha = cp * tree.root.summary.risk
+    costs = [(risk + alpha * leaves, leaves) for leaves, risk in prunings(tree.root)]
+    least = min(costs)[0]
+    fewest = min(leaves for cost, leaves in costs if cost <= least * (1 + 1e-10) + 1e-12)
+    leaves, risk = leaves_and_risk(prune.cost_complexity(cp)(tree))
+    assert risk + alpha * leaves == pytest.approx(least)
+    assert leaves == fewest or 0 < alpha < 1e-6
+
+
+@given(small_trees())
+def test_the_path_rises_strictly_through_nested_subtrees(tree):
+    path = prune.cost_complexity_path(tree)
+    assert (path[0].cp, path[-1].leaves) == (0, 1)
+    subtrees = [prune.cost_complexity(step.cp)(tree) for step in path]
+    for step, subtree in zip(path, subtrees, strict=True):
+        assert leaves_and_risk(subtree) == pytest.approx((step.leaves, step.risk), abs=1e-8)
+    assert all(a.cp < b.cp for a, b in itertools.pairwise(path))
+    for larger, smaller in itertools.pairwise(subtrees):
+        assert dict(ftree.walk(smaller)).keys() < dict(ftree.walk(larger)).keys()
+
+
+def test_the_regression_path_is_scikit_learns():
+    x, y = load_diabetes(return_X_y=True)
+    theirs = DecisionTreeRegressor(max_depth=3).cost_complexity_pruning_path(x, y).ccp_alphas
+    path = prune.cost_complexity_path(ftree.fit(x, y, ftree.cart(max_depth=3)))
+    assert [step.cp * y.var() for step in path] == pytest.approx(theirs)
