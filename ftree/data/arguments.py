@@ -37,6 +37,7 @@ class TableOptions(TypedDict, total=False):
     """The keywords of `fit` that say how to read the data."""
 
     weights: ColumnsOrValues | None
+    groups: ColumnsOrValues | None
     nominal: Labels
     ordered: Orders | None
     ignore: Labels

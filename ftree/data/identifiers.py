@@ -4,13 +4,18 @@ import re
 from collections.abc import Collection
 from typing import Any
 
+import attrs
 import numpy as np
 
+from ftree.conventions import Floats
 from ftree.data.columns import Column
 from ftree.data.frames import as_frame
+from ftree.data.table import Table
+from ftree.tree import Feature
 
 _ID_NAME = re.compile(
-    r"(?i:(.*[ _.-])?(id|no|nr|num|number|index)\.?|#|unnamed: 0)|.*[a-z]I[Dd]|.*[编序]号"
+    r"(?i:(.*[ _.-])?(id|no|nr|num|number|index)\.?|row(name)?s?|#|unnamed: 0)"
+    r"|.*[a-z]I[Dd]|.*[编序]号"
 )
 
 
@@ -32,6 +37,24 @@ def find_identifiers(data: Any, exempt: Collection[str] = ()) -> dict[str, str]:
         elif text and frame.rows / 2 < len(column.values) == len(column.as_nominal().levels):
             found[name] = "its text differs in every row"
     return found
+
+
+def without_identifiers(table: Table) -> Table:
+    """Drop the features that differ in every row, and are nominal or else named as identifiers."""
+    features = table.schema.features
+    kept = [i for i, f in enumerate(features) if not _identifies(f, table.x[:, i])]
+    if len(kept) in (0, len(features)):
+        return table
+    schema = attrs.evolve(table.schema, features=[features[i] for i in kept])
+    return attrs.evolve(table, schema=schema, x=table.x[:, kept])
+
+
+def _identifies(feature: Feature, cells: Floats) -> bool:
+    if feature.kind == "nominal":
+        suspect = len(feature.levels) >= len(cells)
+    else:
+        suspect = feature.kind == "number" and bool(_ID_NAME.fullmatch(feature.name))
+    return suspect and bool((cells == np.rint(cells)).all()) and len(np.unique(cells)) == len(cells)
 
 
 def _numbers_rows(column: Column, unnamed: bool) -> bool:

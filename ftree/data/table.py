@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
@@ -17,6 +17,15 @@ def _read_only_columns(columns: Mapping[str, NDArray[Any]]) -> Mapping[str, NDAr
     return {name: read_only(values) for name, values in columns.items()}
 
 
+class Origin(NamedTuple):
+    """The caller's `data` and `target`, of `size` rows, and where a table's `rows` are in them."""
+
+    data: object
+    target: object
+    size: int
+    rows: Ints
+
+
 @attrs.frozen(eq=False)
 class Table:
     """Rows with their targets and weights, encoded as numbers.
@@ -25,7 +34,8 @@ class Table:
     missing. It may be a view of the caller's array, in any layout. `y[row, target]` is
     C-contiguous, and holds uint16 positions in `classes[target]`, or float64 numbers when there
     are no classes. Every `weight` is positive. `side` holds the ignored columns, as they were
-    given, for an objective's functions to read. All the arrays are read-only.
+    given, for an objective's functions to read. Rows with one number in `groups` belong together.
+    All the arrays are read-only.
     """
 
     schema: Schema
@@ -34,6 +44,8 @@ class Table:
     y: NDArray[Any] = attrs.field(converter=read_only)
     weight: Floats = attrs.field(converter=read_only)
     side: Mapping[str, NDArray[Any]] = attrs.field(factory=dict, converter=_read_only_columns)
+    groups: Ints | None = attrs.field(default=None, converter=attrs.converters.optional(read_only))
+    origin: Origin | None = attrs.field(default=None, repr=False)
 
     def __len__(self) -> int:
         return len(self.y)
@@ -61,5 +73,13 @@ class Table:
 
     def take(self, rows: NDArray[Any]) -> "Table":
         """Return some rows, by position or by mask, with the same schema and classes."""
-        side = {name: values[rows] for name, values in self.side.items()}
-        return Table(self.schema, self.classes, self.x[rows], self.y[rows], self.weight[rows], side)
+        return Table(
+            self.schema,
+            self.classes,
+            x=self.x[rows],
+            y=self.y[rows],
+            weight=self.weight[rows],
+            side={name: values[rows] for name, values in self.side.items()},
+            groups=None if self.groups is None else self.groups[rows],
+            origin=self.origin and self.origin._replace(rows=self.origin.rows[rows]),
+        )

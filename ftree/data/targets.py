@@ -1,4 +1,4 @@
-"""The targets and the weights: where they come from, and which rows count."""
+"""The targets, weights and groups: where they come from, and which rows count."""
 
 from collections.abc import Sequence
 from numbers import Integral
@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ftree.conventions import Floats, Mask
+from ftree.conventions import Floats, Ints, Mask
 from ftree.data.columns import Column, read_column
 from ftree.data.frames import Frame, as_values
 from ftree.data.notices import counted, listing, warn
@@ -72,6 +72,22 @@ def read_outcomes(frame: Frame, target: Any, weights: Any) -> Outcomes:
     return Outcomes(targets, weight, kept, used, strangers)
 
 
+def read_groups(frame: Frame, groups: Any, kept: Mask | None) -> tuple[Ints, set[int]]:
+    """Number each kept row's group, and return the positions of the columns that name them."""
+    sources = _read_sources(frame, groups, "groups")
+    columns = [source.column.take(kept) for source in sources]
+    if gap := next((c for c in columns if c.known is not None and not c.known.all()), None):
+        raise ValueError(
+            f"groups {gap.name!r} is missing in some rows; give each of them a group, "
+            "if need be one of its own"
+        )
+    codes = np.column_stack([column.as_nominal().values for column in columns])
+    distinct, number = np.unique(codes, axis=0, return_inverse=True)
+    if len(distinct) < 2:
+        raise ValueError("groups puts all rows in one group, so none can be held out; give more")
+    return number.ravel(), {s.position for s in sources if s.position is not None}
+
+
 class _Source(NamedTuple):
     """A target or the weights, and the position of the frame's column that it came from."""
 
@@ -89,7 +105,7 @@ def _read_sources(frame: Frame, given: Any, argument: str) -> list[_Source]:
         raise ValueError(f"{argument} has no columns; give at least one")
     sources = []
     for i, name in enumerate(values.names):
-        if not values.named and argument == "weights":
+        if not values.named and argument != "target":
             name = argument
         elif not values.named:
             name = "y" if len(values.names) == 1 else f"y{i}"

@@ -14,8 +14,15 @@ from ftree.data.dates import as_dates
 from ftree.data.frames import Frame, as_frame
 from ftree.data.levels import find_orders, in_order
 from ftree.data.notices import warn
-from ftree.data.table import Table
-from ftree.data.targets import Outcomes, amounts, check_class_count, read_outcomes, stack
+from ftree.data.table import Origin, Table
+from ftree.data.targets import (
+    Outcomes,
+    amounts,
+    check_class_count,
+    read_groups,
+    read_outcomes,
+    stack,
+)
 from ftree.data.tasks import infer_task
 from ftree.tree import Feature, Label, Schema
 
@@ -27,6 +34,7 @@ def training_table(
     target: ColumnsOrValues,
     *,
     weights: ColumnsOrValues | None = None,
+    groups: ColumnsOrValues | None = None,
     nominal: Labels = (),
     ordered: Orders | None = None,
     ignore: Labels = (),
@@ -49,6 +57,7 @@ def training_table(
     orders = find_orders(frame, ordered)
     outcomes = read_outcomes(frame, target, weights)
     targets, kept = outcomes.targets, outcomes.kept
+    group, grouped_by = (None, set()) if groups is None else read_groups(frame, groups, kept)
 
     declared = {frame.names[i] for i in (*as_nominal, *orders)}
     targets = [c.as_nominal() if c.name in declared else c for c in targets]
@@ -61,7 +70,7 @@ def training_table(
     else:
         y = stack([amounts(column) for column in targets], np.float64)
 
-    names, left_out = tuple(column.name for column in targets), ignored | outcomes.used
+    names, left_out = tuple(column.name for column in targets), ignored | outcomes.used | grouped_by
     if len(left_out) == len(frame.names):
         raise ValueError("data has no column to split on; give one besides the target")
     if (
@@ -87,7 +96,10 @@ def training_table(
             features.append(Feature(column.name, column.kind, column.levels, zoned=zoned))
         x, schema = x[:, : len(features)], Schema(features, names)
     side = {frame.names[i]: side_column(frame, i, kept) for i in sorted(ignored)}
-    return Table(schema, classes, x, y, outcomes.weight, side)
+    origin = Origin(
+        data, target, frame.rows, np.arange(len(y)) if kept is None else kept.nonzero()[0]
+    )
+    return Table(schema, classes, x, y, outcomes.weight, side, group, origin)
 
 
 @lru_cache(maxsize=8)

@@ -3,27 +3,22 @@
 import math
 import reprlib
 import time
-import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, TypeAlias, cast
+from typing import Any, cast
 
 import attrs
 import numpy as np
 
 from ftree.conventions import Ints, Range, Task, require
 from ftree.data import Table, TableOptions
-from ftree.data.frames import as_frame, unique_names
-from ftree.data.targets import read_outcomes
+from ftree.data.folds import Folds, check_folds, make_folds
+from ftree.data.frames import unique_names
 from ftree.lab.comparison import Comparison, Trial
 from ftree.lab.jobs import fit_part, log, run_all
 from ftree.lab.metrics import AnyMetric, metric_for
-from ftree.prune.validated import deal_folds
 from ftree.recipes import Learner
 from ftree.recipes.fitting import check_recipe, table_for
-
-Folds: TypeAlias = int | Callable[[Any, Any], Iterable[tuple[Any, Any]]]
-_Split: TypeAlias = tuple[Ints, Ints]
 
 
 def compare(
@@ -64,10 +59,7 @@ def compare(
         try:
             data, target, options = _unpack(dataset)
             table = table_for(learners, data, target, **TableOptions(task=task) | options)
-            if callable(folds):
-                plan = [_given_folds(folds(data, target), _positions(table, data, target, options))]
-            else:
-                plan = [_dealt_folds(table, folds, seed, repeat) for repeat in range(repeats)]
+            plan = [make_folds(table, folds, _seed_of(seed, r)) for r in range(repeats)]
             metrics.append(metric_for(table, learners, metric, higher_is_better))
         except (TypeError, ValueError) as error:
             kind = TypeError if isinstance(error, TypeError) else ValueError
@@ -113,9 +105,8 @@ def _by_name(argument: str, given: object, example: str) -> dict[str, Any]:
 def _check_plan(folds: Folds, repeats: int, seed: int) -> None:
     Range(1, whole=True).check("repeats", repeats)
     Range(0, whole=True).check("seed", seed)
-    if not callable(folds):
-        Range(2, whole=True).check("folds, unless a function,", folds)
-    elif repeats != 1:
+    check_folds("folds", folds)
+    if callable(folds) and repeats != 1:
         raise ValueError(
             f"repeats must be 1 when folds is a function, got {repeats}; "
             "let the function return the folds of every repeat"
@@ -133,38 +124,6 @@ def _unpack(dataset: object) -> tuple[Any, Any, TableOptions]:
     )
 
 
-def _dealt_folds(table: Table, folds: int, seed: int, repeat: int) -> list[_Split]:
-    if folds > len(table):
-        raise ValueError(f"folds must be at most {len(table)}, the number of rows, got {folds}")
-    # Not seed + repeat, with which neighbouring seeds would share most of their repeats.
-    fold = deal_folds(table, folds, int(np.random.default_rng([seed, repeat]).integers(2**63)))
-    return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(folds)]
-
-
-def _positions(table: Table, data: Any, target: Any, options: TableOptions) -> Ints:
-    """Return where each of the caller's rows is in the table, or -1 if it was left out."""
-    with warnings.catch_warnings(action="ignore"):  # making the table has warned already
-        kept = read_outcomes(as_frame(data), target, options.get("weights")).kept
-    return np.arange(len(table)) if kept is None else np.where(kept, kept.cumsum() - 1, -1)
-
-
-def _given_folds(pairs: Iterable[tuple[Any, Any]], positions: Ints) -> list[_Split]:
-    splits = []
-    for k, pair in enumerate(pairs):
-        try:
-            train, test = (rows[rows >= 0] for rows in (positions[np.asarray(p)] for p in pair))
-        except (IndexError, TypeError, ValueError):
-            raise ValueError(
-                f"folds must return (train, test) pairs of positions among {len(positions)} rows, "
-                f"got {reprlib.repr(pair)}"
-            ) from None
-        shared = np.intersect1d(train, test)
-        if len(shared) or not len(train) or not len(test):
-            raise ValueError(
-                f"fold {k} needs rows to train on and other rows to test on, "
-                f"got {len(train)} and {len(test)}, with {len(shared)} in both"
-            )
-        splits.append((train, test))
-    if not splits:
-        raise ValueError("folds must return at least one (train, test) pair, got none")
-    return splits
+def _seed_of(seed: int, repeat: int) -> int:
+    """Not seed + repeat, with which neighbouring seeds would share most of their repeats."""
+    return int(np.random.default_rng([seed, repeat]).integers(2**63))

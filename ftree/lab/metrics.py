@@ -10,6 +10,7 @@ import numpy as np
 
 from ftree.conventions import Floats, Task, check_choice, name_of
 from ftree.data import Rows, Table
+from ftree.inspection.measures import auc, brier, log_loss
 from ftree.lab import sklearn_metrics
 from ftree.lab.jobs import recoded
 from ftree.objectives import Objective
@@ -106,13 +107,14 @@ def _balanced_accuracy(y: Any, answers: Any, weight: Floats) -> Any:
     return _accuracy(y, answers, weight / np.bincount(y, weight)[y])
 
 
-def _log_loss(y: Any, p: Floats, weight: Floats) -> Any:
-    given = p[np.arange(len(y)), y].clip(np.finfo(np.float64).eps)
-    return np.average(-np.log(given), weights=weight)
+def _of_shares(measure: Callable[[Floats, Floats], float | None]) -> Callable[..., float]:
+    def score(y: Any, shares: Floats, weight: Floats) -> float:
+        found = measure(shares, (y[:, None] == range(shares.shape[1])) * weight[:, None])
+        if found is None:
+            raise ValueError(f"{measure.__name__} needs two classes in each fold; use fewer folds")
+        return found
 
-
-def _brier(y: Any, p: Floats, weight: Floats) -> Any:
-    return np.average(((p - (y[:, None] == range(p.shape[1]))) ** 2).sum(1), weights=weight)
+    return score
 
 
 def _rmse(y: Floats, answers: Any, weight: Floats) -> Any:
@@ -135,8 +137,9 @@ _NAMED = {
     for metric in (
         Metric("accuracy", _accuracy, "classification"),
         Metric("balanced_accuracy", _balanced_accuracy, "classification"),
-        Metric("log_loss", _log_loss, "classification", False, reads_probabilities=True),
-        Metric("brier", _brier, "classification", False, reads_probabilities=True),
+        Metric("auc", _of_shares(auc), "classification", reads_probabilities=True),
+        Metric("log_loss", _of_shares(log_loss), "classification", False, reads_probabilities=True),
+        Metric("brier", _of_shares(brier), "classification", False, reads_probabilities=True),
         Metric("r2", _r2, "regression"),
         Metric("rmse", _rmse, "regression", False),
         Metric("mae", _mae, "regression", False),

@@ -3,13 +3,13 @@
 import attrs
 import numpy as np
 
-from ftree.conventions import Floats, PrintsAsCode, Range
+from ftree.conventions import Floats, Ints, PrintsAsCode, Range
 from ftree.objectives.recorded import objective_of
 from ftree.objectives.summaries import closed_form
 from ftree.objectives.totals import Totals
 from ftree.prune.contract import Training, required
 from ftree.prune.validated import losses_as_leaves
-from ftree.tree import FlatTree, SummaryArrays, Tree, Values, flatten
+from ftree.tree import SummaryArrays, Tree, Values, flatten
 from ftree.tree.model import trusted_tree
 
 
@@ -32,27 +32,34 @@ class shrink(PrintsAsCode):
         flat = flatten(tree)
         if not self.strength:
             return tree
-        values = Values.of(tree.answer, self._estimates(flat))
-        form = closed_form(objective_of(tree))
-        if form and tree.objective.has_risks:
-            totals = Totals.of_summaries([node.summary for node in flat.nodes], tree.answer)
-            return _with_values(tree, values, form.loss.of_totals(totals, values))
-        if training is None or not training.record.has_risks:
-            return _with_values(tree, values, None)
-        table, objective = required(self, tree, training).table, training.objective
-        shrunk, everyone = _with_values(tree, values, None), np.arange(len(table))
-        return _with_values(
-            tree, values, losses_as_leaves(shrunk, objective, table, everyone, 1).sums
-        )
+        estimates = shrunk_estimates(flat.estimates, flat.parent, flat.weight, self.strength)
+        shrunk = with_estimates(tree, estimates)
+        if shrunk.objective.has_risks or training is None or not training.record.has_risks:
+            return shrunk
+        table = required(self, tree, training).table
+        risks = losses_as_leaves(shrunk, training.objective, table, np.arange(len(table)), 1).sums
+        return _with_values(tree, Values.of(tree.answer, estimates), risks)
 
-    def _estimates(self, flat: FlatTree) -> Floats:
-        kept = (flat.weight / (flat.weight + self.strength))[:, None]
-        shrunk = flat.estimates.copy()
-        for nodes in flat.by_depth():
-            parents = flat.parent[nodes]
-            change = flat.estimates[nodes] - flat.estimates[parents]
-            shrunk[nodes] = shrunk[parents] + kept[parents] * change
-        return shrunk
+
+def shrunk_estimates(estimates: Floats, parent: Ints, weight: Floats, strength: float) -> Floats:
+    """Shrink the estimates of nodes that are numbered as in a flat tree."""
+    if not strength:
+        return estimates
+    shrunk = (estimates - estimates[parent]) * (weight / (weight + strength))[parent, None]
+    shrunk[0], start = estimates[0], 1
+    while start < len(parent):
+        nodes = slice(start, start := int(parent.searchsorted(start)))
+        shrunk[nodes] += shrunk[parent[nodes]]
+    return np.asarray(shrunk)
+
+
+def with_estimates(tree: Tree, estimates: Floats) -> Tree:
+    """Give the nodes other estimates, and the risks of those if they follow from the totals."""
+    values, form = Values.of(tree.answer, estimates), closed_form(objective_of(tree))
+    if not (form and tree.objective.has_risks):
+        return _with_values(tree, values, None)
+    totals = Totals.of_summaries([node.summary for node in flatten(tree).nodes], tree.answer)
+    return _with_values(tree, values, form.loss.of_totals(totals, values))
 
 
 def _with_values(tree: Tree, values: Values, risks: Floats | None) -> Tree:

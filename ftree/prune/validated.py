@@ -10,6 +10,7 @@ from attrs.validators import optional
 
 from ftree.conventions import NEGLIGIBLE, TIE, Floats, Ints, PrintsAsCode, Range
 from ftree.data import ColumnsOrValues, Data, Table
+from ftree.data.folds import Fold, Folds, check_folds, make_folds, most_folds
 from ftree.engine.members import Members
 from ftree.engine.ragged import sums_by
 from ftree.objectives import Objective
@@ -28,7 +29,6 @@ from ftree.prune.contract import Training, cheapest_cuts, cut_back, required
 from ftree.tree import Tree, flatten
 
 _log = logging.getLogger("ftree")
-_FOLDS = optional(Range(2, whole=True))
 _MANY_ROWS = 100_000  # from here a fold takes long enough to report
 
 
@@ -47,13 +47,18 @@ class ValidatedStep:
 class cross_validated(PrintsAsCode):
     """Choose `cp` for cost-complexity pruning by cross-validation, as CART does.
 
-    There are 10 folds by default, or one a row on a smaller table. `one_se` takes the smallest
-    tree within a standard error of the best.
+    There are 10 `folds` by default, or one a row on a smaller table, and they part none of `fit`'s
+    `groups`. For others, give a function from `(data, target)` to `(train, test)` row positions.
+    `one_se` takes the smallest tree within a standard error of the best.
     """
 
-    folds: int | None = attrs.field(default=None, validator=_FOLDS)
+    folds: Folds | None = attrs.field(default=None)
     seed: int = attrs.field(default=0, validator=Range(0, whole=True))
     one_se: bool = attrs.field(default=False, kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        if self.folds is not None:
+            check_folds("cross_validated: folds", self.folds)
 
     def __call__(self, tree: Tree, training: Training | None = None) -> Tree:
         steps = self.table(tree, training)
@@ -66,24 +71,22 @@ class cross_validated(PrintsAsCode):
         """Return the figures that the choice is made from."""
         training = required(self, tree, training)
         table, path = training.table, cost_complexity_path(tree)
-        folds, unit = _count_folds(self.folds, 10, table), _typical_loss(tree)
+        folds, unit = _folds(table, self.folds, 10, self.seed), _typical_loss(tree)
         # Each step stands for a range of cp, and is tried at the geometric middle of it.
         cps = np.array([step.cp for step in path])
         alphas = np.append(np.sqrt(cps[:-1] * cps[1:]) * unit_of_cp(known_risks(tree)), np.inf)
-        fold, total = deal_folds(table, folds, self.seed), table.weight.sum()
         errors, squares = np.zeros((2, len(path)))
-        for k in range(folds if folds > 1 else 0):
+        for k, (train, test) in enumerate(folds):
             if len(table) >= _MANY_ROWS:
-                _log.info("cross-validating: fold %d of %d", k + 1, folds)
-            grown = training.regrow((fold != k).nonzero()[0])
-            flat, scaled = flatten(grown), alphas * grown.root.summary.weight / total
+                _log.info("cross-validating: fold %d of %d", k + 1, len(folds))
+            grown = training.regrow(train)
+            flat, scaled = flatten(grown), alphas * grown.root.summary.weight / table.weight.sum()
             points = breaking_points(flat, flat.risk)
-            held_out = losses_as_leaves(
-                grown, training.objective, table, (fold == k).nonzero()[0], unit
-            )
+            held_out = losses_as_leaves(grown, training.objective, table, test, unit)
             errors += over_leaves(flat, points, scaled, held_out.sums)
             squares += over_leaves(flat, points, scaled, held_out.squares)
-        spread = np.sqrt((squares - errors**2 / total).clip(0))
+        tested = sum(table.weight[test].sum() for _, test in folds)
+        spread = np.sqrt((squares - errors**2 / (tested or 1)).clip(0))
         figures = zip(path, (errors * unit).tolist(), (spread * unit).tolist(), strict=True)
         return tuple(
             ValidatedStep(step.cp, step.leaves, step.risk, error, standard_error)
@@ -102,7 +105,9 @@ class reduced_error(PrintsAsCode):
     data: Data | None = attrs.field(default=None, eq=id, repr=False)
     target: ColumnsOrValues | None = attrs.field(default=None, eq=id, repr=False)
     weights: ColumnsOrValues | None = attrs.field(default=None, eq=id, repr=False, kw_only=True)
-    folds: int | None = attrs.field(default=None, validator=_FOLDS, kw_only=True)
+    folds: int | None = attrs.field(
+        default=None, validator=optional(Range(2, whole=True)), kw_only=True
+    )
     seed: int = attrs.field(default=0, validator=Range(0, whole=True), kw_only=True)
 
     def __attrs_post_init__(self) -> None:
@@ -117,11 +122,10 @@ class reduced_error(PrintsAsCode):
         if self.data is None:
             training = required(self, tree, training, ", or give it held-out data and target")
             table = training.table
-            fold = deal_folds(table, _count_folds(self.folds, 3, table), self.seed)
-            if len(table) < 2:
+            if not (folds := _folds(table, self.folds, 3, self.seed)):
                 return tree
-            tree = reader = training.regrow(fold.nonzero()[0])
-            rows = (fold == 0).nonzero()[0]
+            tree = reader = training.regrow(folds[0].train)
+            rows = folds[0].test
         else:
             if training:
                 check_same_objective(tree, training.record, "the recipe of the training rows")
@@ -141,28 +145,16 @@ class reduced_error(PrintsAsCode):
         return cut_back(tree, cheapest_cuts(tree, loss, NEGLIGIBLE * np.abs(loss)))
 
 
-def _count_folds(asked: int | None, default: int, table: Table) -> int:
-    if asked is not None and asked > len(table):
-        raise ValueError(
-            f"folds must be a whole number in [2, {len(table)}], the number of rows, got {asked}"
-        )
-    return asked or min(default, len(table))
+def _folds(table: Table, asked: Folds | None, usual: int, seed: int) -> list[Fold]:
+    """A table with too few rows for the usual number has fewer folds, or none."""
+    folds = asked or min(usual, most_folds(table))
+    return [] if folds == 1 else make_folds(table, folds, seed)
 
 
 def _typical_loss(tree: Tree) -> float:
     """Return a power of two, which divides exactly, near the root's mean loss."""
     summary = tree.root.summary
     return 2.0 ** (math.frexp(summary.risk / (summary.weight or 1))[1] - 1)
-
-
-def deal_folds(table: Table, folds: int, seed: int) -> Ints:
-    """Give each row a fold at random, with every class spread evenly."""
-    order = np.random.default_rng(seed).permutation(len(table))
-    if table.task == "classification":
-        order = order[table.y[order, 0].argsort(kind="stable")]
-    fold = np.empty(len(table), np.int64)
-    fold[order] = np.arange(len(table)) % folds
-    return fold
 
 
 class NodeLosses(NamedTuple):

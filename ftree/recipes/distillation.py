@@ -1,4 +1,4 @@
-"""One small tree that imitates a committee of randomised trees.
+"""One small tree that imitates a committee.
 
 A greedy tree chooses its deeper splits from few rows, and so partly by chance. A committee can
 label as many rows as the tree needs (the "born again" trees of Breiman and Shang, 1996).
@@ -9,126 +9,70 @@ import math
 import attrs
 import numpy as np
 
-from ftree import prune, split
-from ftree.conventions import Floats, Ints
-from ftree.criteria import information_gain
+from ftree import split
+from ftree.conventions import Floats
 from ftree.data import Table
+from ftree.data.evidence import Evidence
+from ftree.engine.ragged import sums_by
 from ftree.engine.sorting import midpoints
 from ftree.objectives.usual import BY_TASK
 from ftree.prediction import predictor_of
 from ftree.prediction.resummary import resummarise
+from ftree.prune.complexity import cut_at_price, path_under, unit_of_cp
+from ftree.prune.shrinkage import with_estimates
+from ftree.recipes.committee import Verdict, binary_splits, consult_committee, sample_size
 from ftree.recipes.recipe import Recipe
-from ftree.recipes.refinement import refine
-from ftree.tree import Node, ThresholdSplit, Tree, fold, with_children
-from ftree.tree.model import tested_features, with_root
+from ftree.split import Candidates
+from ftree.tree import FlatTree, Node, ThresholdSplit, Tree, flatten, fold, with_children
+from ftree.tree.model import with_root
 
 MEMBERS = 30
-MEMBER_ROWS = 2_500
 INVENTED_ROWS = 10_000
-REFINEMENTS = 2
-LEAF_PRICE = 0.08
-"""What a leaf must save, in standard deviations of the committee's count of errors."""
+CERTAINTY = 2
+"""The standard errors by which the committee must be onto something."""
 
-_LABELS = BY_TASK["classification"]
+LEAF_PRICE = 0.7
+"""What a leaf must save, as a multiple of what luck would."""
 
+DOUBLING_PRICE = 0.015
+"""What twice the leaves must save, as a share of all that the committee explains."""
 
-def distil(table: Table, greedy: Tree, limits: split.Stage, seed: int) -> Tree:
-    """Return a tree whose tests follow the committee. Its summaries are of invented rows."""
-    rng, sample = np.random.default_rng(seed), _without_idle_codes(_unweighted(table), greedy)
-    x = np.asfortranarray(np.vstack([sample.x, _invent_rows(sample, rng)]))
-    beliefs, error_rate = _consult_committee(sample, x, rng)
-    price = LEAF_PRICE * math.sqrt(len(sample) * max(error_rate, 0.01))
-
-    # The tree grows on each row's likeliest class, and is judged on every class that it may have.
-    copies, (rows, classes) = len(x) / len(sample), beliefs.nonzero()
-    taught = _labelled(table, x, beliefs.argmax(1), np.ones(len(x)))
-    believed = _labelled(table, x[rows], classes, beliefs[rows, classes] / copies)
-    tree = _charge(
-        resummarise(_student(limits, copies).fit(taught), believed, _LABELS), 0.7 * price
-    )
-    for _ in range(REFINEMENTS):
-        tree = resummarise(refine(tree, taught, beliefs), believed, _LABELS)
-    return _charge(tree, price)
+COMMITTEE_ROWS = 60
+"""How many real rows the committee's belief about a leaf is worth, where all is noise."""
 
 
-def _labelled(like: Table, x: Floats, classes: Ints, weight: Floats) -> Table:
-    return Table(like.schema, like.classes, x, classes.astype(np.uint16)[:, None], weight)
+@attrs.frozen
+class Limits:
+    max_depth: float
+    max_leaves: float
+    min_leaf: float
 
 
-def _member(seed: int, extreme: bool) -> Recipe:
-    stages = split.pipeline(
-        split.min_split(4),
-        split.sample_columns(0.5 if extreme else 1 / 3, seed),
-        *([split.random_cuts(seed)] if extreme else []),
-        split.thresholds(information_gain, node_best=True),
-        split.one_against_rest(information_gain),
-        split.score(information_gain),
-        split.best(),
-    )
-    return Recipe(stages, "best_side")
+def distil(table: Table, evidence: Evidence, limits: Limits, rng: np.random.Generator) -> Tree:
+    """Return a tree whose tests follow the committee, and whose summaries count the table."""
+    # Every belief has an entry for each class, so beyond 100 of them fewer are asked for.
+    effort = min(1, 100 / max(1, table.class_offsets[-1]))
+    real = table.x[evidence.draw(sample_size(len(evidence)), rng)]
+    x = np.asfortranarray(np.vstack([real, _invent_rows(table, real, effort, rng)]))
+    verdict = consult_committee(table, evidence, x, max(6, int(MEMBERS * effort)), rng)
+    if verdict.certainty < CERTAINTY or verdict.noise >= verdict.variance:
+        limits = attrs.evolve(limits, max_depth=0)
+    objective = BY_TASK[table.task]
+    tree = resummarise(_imitate(table, evidence, x, verdict, limits), table, objective)
+    tree = _without_light_branches(tree, limits.min_leaf)
+    tree = _cut_to_size(tree, x, verdict, limits.max_leaves)
+    tree = _centre_thresholds(resummarise(tree, table, objective))
+    return _blend(tree, x, verdict)
 
 
-def _student(limits: split.Stage, copies: float) -> Recipe:
-    stages = split.pipeline(
-        limits,
-        split.min_leaf(max(3, copies / 2)),
-        split.thresholds(information_gain, node_best=True),
-        split.subsets(information_gain),
-        split.score(information_gain),
-        split.best(),
-    )
-    return Recipe(stages, "best_side", prune.collapse())
-
-
-def _consult_committee(table: Table, x: Floats, rng: np.random.Generator) -> tuple[Floats, float]:
-    """Return its class probabilities for `x`, which starts with the table's rows, and its error
-    rate on those among the members that did not see them.
-
-    Half is a random forest, on bootstrap samples, and half extremely randomised trees.
-    """
-    votes = np.zeros((len(x), len(table.classes[0])))
-    unseen_votes = np.zeros_like(votes[: len(table)])
-    for extreme in [False, True] * (MEMBERS // 2):
-        size = min(int(len(table) * (0.85 if extreme else 1)), MEMBER_ROWS)
-        rows = rng.choice(len(table), size, replace=not extreme)
-        member = _member(int(rng.integers(2**31)), extreme).fit(table.take(rows))
-        vote = predictor_of(member).estimates(x)
-        votes += vote
-        vote[rows] = 0
-        unseen_votes += vote[: len(table)]
-    wrong = (unseen_votes.argmax(1) != table.y[:, 0])[unseen_votes.any(1)]
-    # Randomised members disagree more than the committee errs, so squaring sharpens their votes.
-    beliefs = votes**2 / (votes**2).sum(1, keepdims=True)
-    return beliefs * (beliefs >= 0.005), float(wrong.mean())
-
-
-def _unweighted(table: Table) -> Table:
-    """Return copies in place of weights, sorted, so that row order changes nothing drawn."""
-    order = np.lexsort([*table.x.T, table.y[:, 0]])
-    ends = table.weight[order].cumsum()
-    copies = table.take(order[ends.searchsorted(np.arange(0.5, ends[-1]))])
-    return attrs.evolve(copies, weight=np.ones(len(copies)))
-
-
-def _without_idle_codes(table: Table, greedy: Tree) -> Table:
-    """Blank the columns that a committee would learn by heart: those with more levels than rows a
-    level, unless the greedy tree, which pays for its levels, found them worth the price."""
-    used, features = tested_features(greedy), enumerate(table.schema.features)
-    idle = [
-        f.kind == "nominal" and len(f.levels) ** 2 > len(table) and i not in used
-        for i, f in features
-    ]
-    return attrs.evolve(table, x=np.where(idle, np.nan, table.x))
-
-
-def _invent_rows(table: Table, rng: np.random.Generator) -> Floats:
-    """Return rows near the table's: half with every cell moved a little, half with a few moved far.
+def _invent_rows(table: Table, real: Floats, effort: float, rng: np.random.Generator) -> Floats:
+    """Return rows near the real ones: half with every cell moved a little, half with a few far.
 
     A cell moves in rank, so that it keeps to the values that its column really has.
     """
-    count = INVENTED_ROWS
-    x, slightly = table.x[rng.integers(len(table), size=count)], np.arange(count) % 2 == 0
-    for cells, column, feature in zip(x.T, table.x.T, table.schema.features, strict=True):
+    count = int(INVENTED_ROWS * effort)
+    x, slightly = real[rng.integers(len(real), size=count)], np.arange(count) % 2 == 0
+    for cells, column, feature in zip(x.T, real.T, table.schema.features, strict=True):
         moved = rng.random(count) < np.where(slightly, 0.1, 0.25)
         if feature.kind == "nominal":
             cells[moved] = rng.choice(column, moved.sum())
@@ -140,12 +84,87 @@ def _invent_rows(table: Table, rng: np.random.Generator) -> Floats:
     return x
 
 
-def _charge(tree: Tree, price: float) -> Tree:
-    """Prune the leaves that save less risk than this."""
-    return prune.cost_complexity(price / (tree.root.summary.risk or 1))(tree)
+def _imitate(table: Table, evidence: Evidence, x: Floats, verdict: Verdict, limits: Limits) -> Tree:
+    """Grow a tree on the beliefs, as far as any leaf could pay."""
+    beliefs, in_bits = verdict.beliefs, bool(table.classes)
+
+    def could_pay(c: Candidates) -> Candidates:
+        squares = c.frontier.totals.squares.sum(1)[c.node] / len(x)
+        return c.where((squares > LEAF_PRICE * verdict.chance) & (c.depth < limits.max_depth))
+
+    asked = limits.min_leaf / table.weight.sum()
+    stages = split.pipeline(
+        could_pay,
+        split.min_leaf(max(10, len(x) / len(evidence), len(x) * asked)),
+        binary_splits(len(x) / evidence.subjects, in_bits),
+    )
+    schema = attrs.evolve(table.schema, targets=_unused_names(table, beliefs.shape[1]))
+    recipe = Recipe(stages, "best_side", statistics=(lambda rows: rows.y) if in_bits else None)
+    return recipe.fit(Table(schema, (), x, np.ascontiguousarray(beliefs), np.ones(len(x))))
 
 
-def centre_thresholds(tree: Tree) -> Tree:
+def _unused_names(table: Table, count: int) -> list[str]:
+    longest = max((feature.name for feature in table.schema.features), key=len)
+    return [f"{longest} {i}" for i in range(count)]
+
+
+def _without_light_branches(tree: Tree, least: float) -> Tree:
+    """Put the heavier branch in place of a split whose other has too few real rows, or none."""
+
+    def mend(node: Node, children: list[Node]) -> Node:
+        weights = [child.summary.weight for child in node.children]
+        if weights and (min(weights) < least or not min(weights)):
+            return children[weights.index(max(weights))]
+        return with_children(node, children)
+
+    return with_root(tree, fold(tree, mend))
+
+
+def _cut_to_size(tree: Tree, x: Floats, verdict: Verdict, max_leaves: float) -> Tree:
+    """Keep the subtree that saves most after paying for its leaves, and for each doubling."""
+    flat = flatten(tree)
+    # A split is credited only with what both the committee and the real rows see in it.
+    believed = _savings(flat, *_node_beliefs(tree, x, verdict))
+    risks = _add_up(flat, np.minimum(believed, _savings(flat, flat.weight, flat.estimates)))
+    # Where there is hardly any noise, the last mistakes are worth mending.
+    doubling = min(DOUBLING_PRICE * (verdict.variance - verdict.noise), verdict.noise / 4)
+    step = min(
+        (step for step in path_under(flat, risks) if step.leaves <= max_leaves),
+        key=lambda step: (
+            step.risk
+            + LEAF_PRICE * verdict.chance * step.leaves
+            + doubling * math.log2(step.leaves)
+        ),
+    )
+    return cut_at_price(tree, risks, step.cp * unit_of_cp(risks))
+
+
+def _node_beliefs(tree: Tree, x: Floats, verdict: Verdict) -> tuple[Floats, Floats]:
+    """Return how many of the rows reach each node, and the mean of the beliefs about them."""
+    predictor = predictor_of(tree)
+    flat, ends = predictor.flat, predictor.last_nodes(x)
+    sums = np.zeros(flat.estimates.shape)
+    np.add.at(sums, ends, verdict.beliefs)
+    count = _add_up(flat, np.bincount(ends, minlength=len(flat)).astype(np.float64))[:, None]
+    means = np.divide(_add_up(flat, sums), count, out=flat.estimates.copy(), where=count > 0)
+    return count[:, 0], means
+
+
+def _savings(flat: FlatTree, weight: Floats, estimates: Floats) -> Floats:
+    """Return the mean squared error that each split removes."""
+    changes = ((estimates - estimates[flat.parent]) ** 2).sum(1)
+    return sums_by(flat.parent, weight / weight[0] * changes, len(flat))
+
+
+def _add_up(flat: FlatTree, amounts: Floats) -> Floats:
+    """Return the total over each node's subtree."""
+    totals = amounts.copy()
+    for nodes in reversed(list(flat.by_depth())):
+        np.add.at(totals, flat.parent[nodes], totals[nodes].copy())
+    return totals
+
+
+def _centre_thresholds(tree: Tree) -> Tree:
     """Move each threshold halfway between its neighbours, as growing puts it."""
 
     def centred(node: Node, children: list[Node]) -> Node:
@@ -155,3 +174,23 @@ def centre_thresholds(tree: Tree) -> Tree:
         return node
 
     return with_root(tree, fold(tree, centred))
+
+
+def _blend(tree: Tree, x: Floats, verdict: Verdict) -> Tree:
+    """Average each node's own estimate with the committee's, the more so the noisier they are."""
+    flat = flatten(tree)
+    if len(flat) == 1:
+        return tree
+    own, (_, believed) = flat.estimates, _node_beliefs(tree, x, verdict)
+    rows = flat.weight[:, None] / flat.weight[0] * (verdict.noise / (verdict.chance or 1) or len(x))
+    leaves = flat.width == 0
+    unexplained = flat.risk[leaves].sum() / flat.risk[0]
+    if tree.classes:
+        explained = _savings(flat, flat.weight, own).sum()
+        unexplained = max(0, 1 - explained / verdict.variance)
+    worth = COMMITTEE_ROWS * math.sqrt(unexplained)
+    estimates = own + (believed - own) * worth / (rows + worth)
+    if tree.classes:  # a quarter of a row like the root's, so that no class is ruled out
+        estimates += (own[0] - estimates) * 0.25 / (rows + worth + 0.25)
+    estimates[0] = own[0]
+    return with_estimates(tree, estimates)

@@ -30,6 +30,7 @@ def fit(
     recipe: Learner | None = None,
     *,
     weights: ColumnsOrValues | None = None,
+    groups: ColumnsOrValues | None = None,
     nominal: Labels = (),
     ordered: Orders | None = None,
     ignore: Labels = (),
@@ -39,10 +40,12 @@ def fit(
     """Grow a tree that predicts `target`: a column's name, several names, or the values.
 
     `data` is a pandas, polars or Arrow table, a dict of columns, a 2-D array, or a list of rows
-    or records. A weight counts as so many copies of its row. Text, booleans and categories are
-    nominal, and so are the columns named in `nominal`. `ordered` gives the levels of ordered
-    columns from low to high, which ordered categories bring themselves. Large tables use every
-    core unless `n_jobs` says otherwise; the tree is the same either way.
+    or records. A weight counts as so many copies of its row. `groups` names the rows that belong
+    together, such as one patient's, by a column or by values; no validation parts them.
+
+    Text, booleans and categories are nominal, and so are the columns named in `nominal`. `ordered`
+    gives the levels of ordered columns from low to high, which ordered categories bring themselves.
+    Large tables use every core unless `n_jobs` says otherwise; the tree is the same either way.
 
     >>> import ftree
     >>> tree = ftree.fit({"hours": [1, 2, 7, 9], "passed": ["no", "no", "yes", "yes"]}, "passed")
@@ -55,6 +58,7 @@ def fit(
         data,
         target,
         weights=weights,
+        groups=groups,
         nominal=nominal,
         ordered=ordered,
         ignore=ignore,

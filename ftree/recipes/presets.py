@@ -19,7 +19,8 @@ from ftree.criteria.contract import Traits
 from ftree.data import RowFunction
 from ftree.objectives import Objective
 from ftree.prune import Pruner, error_based
-from ftree.recipes.recipe import ClassWeights, Recipe
+from ftree.recipes.class_weights import ClassWeights
+from ftree.recipes.recipe import Recipe
 from ftree.search.frontier import Policy
 from ftree.split import Stage
 

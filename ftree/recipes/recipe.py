@@ -1,10 +1,7 @@
 """The recipe for a greedy tree."""
 
-import math
-from collections.abc import Mapping, Sequence
 from functools import cache
-from numbers import Real
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, get_args
 
 import attrs
 import numpy as np
@@ -31,18 +28,12 @@ from ftree.objectives.recorded import truly_recorded
 from ftree.objectives.usual import BY_LOSS, BY_TASK, with_leaf
 from ftree.prune import Pruner, Training
 from ftree.prune.contract import run_pruner
+from ftree.recipes.class_weights import apply_class_weights, as_class_weights
 from ftree.search.frontier import Growth, Policy
 from ftree.split import Stage
 from ftree.split.pipelines import check_stage, stages_in
-from ftree.tree import Label, Tree
+from ftree.tree import Tree
 from ftree.tree.schema import Costs, check_costs, plain
-
-ClassWeights: TypeAlias = Mapping[Any, float] | Sequence[tuple[Label, float]] | Literal["balanced"]
-
-
-def _pairs(weights: ClassWeights | None) -> Any:
-    """Hold a mapping as pairs, so that a recipe hashes."""
-    return plain(list(weights.items())) if isinstance(weights, Mapping) else plain(weights)
 
 
 def _matrix(costs: ArrayLike | None) -> Costs | None:
@@ -66,7 +57,7 @@ class Recipe(PrintsAsCode):
     task: Task | None = None
     statistics: RowFunction | None = attrs.field(default=None, validator=optional(check_function))
     leaf: RowFunction | None = attrs.field(default=None, validator=optional(check_function))
-    class_weights: Any = attrs.field(default=None, converter=_pairs)
+    class_weights: Any = attrs.field(default=None, converter=as_class_weights)
     costs: Costs | None = attrs.field(default=None, converter=_matrix)
     objective: Objective | None = attrs.field(default=None, kw_only=True)
 
@@ -74,8 +65,6 @@ class Recipe(PrintsAsCode):
         check_stage("Recipe: split", self.split)
         check_choice("missing", self.missing, get_args(Policy))
         check_choice("task", self.task, (None, *get_args(Task)))
-        if self.class_weights not in (None, "balanced"):
-            _check_class_weights(self.class_weights)
         if self.objective is not None:
             _check_objective(self, self.objective)
 
@@ -131,29 +120,10 @@ class Recipe(PrintsAsCode):
 
     def weighted(self, table: Table) -> tuple[Table, Floats | None]:
         """Return the table with costs and class weights applied, and the latter by class."""
-        if self.costs is None and self.class_weights is None:
-            return table, None
-        classes = sole_classes(
-            table, "class_weights and costs need", "pass weights= to fit instead"
-        )
         if self.costs is not None:
-            check_costs(self.costs, classes)
+            check_costs(self.costs, sole_classes(table, "costs need", "leave them out"))
             table = attrs.evolve(table, schema=attrs.evolve(table.schema, costs=self.costs))
-        if self.class_weights is None:
-            return table, None
-        factors = self._class_factors(table, classes)
-        return attrs.evolve(table, weight=table.weight * factors[table.y[:, 0]]), factors
-
-    def _class_factors(self, table: Table, classes: tuple[Label, ...]) -> Floats:
-        totals = np.bincount(table.y[:, 0], table.weight, len(classes))
-        if self.class_weights == "balanced":
-            return np.asarray(totals.sum() / np.count_nonzero(totals) / np.where(totals, totals, 1))
-        given = dict(self.class_weights)
-        if strange := [label for label in given if label not in classes]:
-            raise ValueError(f"class_weights names {strange[0]!r}, but the classes are {classes}")
-        factors = np.array([given.get(label, 1) for label in classes], np.float64)
-        # As with rows' own weights, small factors must not trip the size limits.
-        return np.asarray(factors / min(1, float(factors @ totals / totals.sum())))
+        return apply_class_weights(table, self.class_weights)
 
 
 def _check_objective(recipe: Recipe, objective: object) -> None:
@@ -170,13 +140,3 @@ def _check_objective(recipe: Recipe, objective: object) -> None:
         raise ValueError(
             f"costs choose a label, which {objective} does not give; put them in its loss"
         )
-
-
-def _check_class_weights(pairs: Any) -> None:
-    if not isinstance(pairs, tuple) or not all(isinstance(p, tuple) and len(p) == 2 for p in pairs):
-        raise ValueError(f"class_weights must be 'balanced' or a dict by class, got {pairs!r}")
-    for label, factor in pairs:
-        if not isinstance(factor, Real) or not 0 < float(factor) < math.inf:
-            raise ValueError(
-                f"class_weights must be finite numbers above 0, got {factor!r} for {label!r}"
-            )

@@ -6,8 +6,8 @@ from sklearn.datasets import load_diabetes
 
 import ftree
 from ftree import prune
+from ftree.data.folds import deal_folds
 from ftree.grow import loop
-from ftree.prune.validated import deal_folds
 from ftree.recipes import recipe as recipe_module
 
 

@@ -1,0 +1,83 @@
+"""Parting a table's rows into some to train on and others to test on."""
+
+import reprlib
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from ftree.conventions import Ints, Range
+from ftree.data.table import Table
+
+FoldFunction: TypeAlias = Callable[[Any, Any], Iterable[tuple[Any, Any]]]
+"""From `(data, target)`, as `fit` was given them, to `(train, test)` pairs of row positions."""
+
+Folds: TypeAlias = int | FoldFunction
+
+
+class Fold(NamedTuple):
+    train: Ints
+    test: Ints
+
+
+def check_folds(name: str, folds: object) -> None:
+    if not callable(folds):
+        Range(2, whole=True).check(f"{name}, unless a function,", folds)
+
+
+def most_folds(table: Table) -> int:
+    return len(table) if table.groups is None else len(np.unique(table.groups))
+
+
+def make_folds(table: Table, folds: Folds, seed: int) -> list[Fold]:
+    """Deal so many folds, or ask a function for them."""
+    if callable(folds):
+        return _given_folds(table, folds)
+    if folds > (most := most_folds(table)):
+        unit = "rows" if table.groups is None else "groups"
+        raise ValueError(f"folds must be at most {most}, the number of {unit}, got {folds}")
+    fold = deal_folds(table, folds, seed)
+    return [Fold(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(folds)]
+
+
+def deal_folds(table: Table, folds: int, seed: int) -> Ints:
+    """Give each row a fold at random, with every class spread evenly and no group parted."""
+    group = np.arange(len(table))
+    if table.groups is not None:
+        group = np.unique(table.groups, return_inverse=True)[1]
+    order = np.random.default_rng(seed).permutation(group.max() + 1)
+    if table.classes:
+        mean_class = np.bincount(group, table.y[:, 0]) / np.bincount(group)
+        order = order[mean_class[order].argsort(kind="stable")]
+    fold = np.empty(len(order), np.int64)
+    fold[order] = np.arange(len(order)) % folds
+    return fold[group]
+
+
+def _given_folds(table: Table, function: FoldFunction) -> list[Fold]:
+    """Restate a function's folds in those of the caller's rows that the table has."""
+    if (origin := table.origin) is None:
+        raise ValueError("a function for folds needs the caller's data; fit with ftree.fit")
+    position = np.full(origin.size, -1)
+    position[origin.rows] = np.arange(len(table))
+    folds = []
+    for k, pair in enumerate(function(origin.data, origin.target)):
+        try:
+            train, test = (np.arange(origin.size)[np.asarray(part)] for part in pair)
+        except (IndexError, TypeError, ValueError):
+            raise ValueError(
+                f"folds must return (train, test) pairs of positions among {origin.size} rows, "
+                f"got {reprlib.repr(pair)}"
+            ) from None
+        shared = np.intersect1d(train, test)
+        if len(shared) or not len(train) or not len(test):
+            raise ValueError(
+                f"fold {k} needs rows to train on and other rows to test on, "
+                f"got {len(train)} and {len(test)}, with {len(shared)} in both"
+            )
+        fold = Fold(*(rows[rows >= 0] for rows in (position[train], position[test])))
+        if len(fold.train) and len(fold.test):  # an outer validation may have taken them all
+            folds.append(fold)
+    if not folds:
+        raise ValueError("folds must return at least one (train, test) pair of rows, got none")
+    return folds

@@ -1,0 +1,154 @@
+"""What `evaluate` returns, and how it prints."""
+
+from typing import NamedTuple
+
+import attrs
+
+from ftree.display import tables, wording
+from ftree.display.wording import amount, figure, label
+from ftree.tree import Label
+from ftree.tree.model import USUAL
+
+_WIDEST_MATRIX = 20  # classes
+_LISTED_ERRORS = 15
+
+
+class Outcome(NamedTuple):
+    true: Label
+    predicted: Label
+    weight: float
+
+
+@attrs.frozen
+class Scores:
+    """The mean `loss` on some rows under the tree's `objective`; None if that has no known loss."""
+
+    target: str
+    weight: float
+    loss: float | None = attrs.field(kw_only=True)
+    objective: str = attrs.field(kw_only=True, repr=False)
+
+    def __str__(self) -> str:
+        loss = self._own_loss().removeprefix(", ")
+        return f"{label(self.target)}: {loss} ({wording.rows(self.weight)})"
+
+    def _own_loss(self) -> str:
+        """The usual losses only repeat the other figures."""
+        return (
+            ""
+            if self.loss is None or self.objective == USUAL.name
+            else f", loss {figure(self.loss)}"
+        )
+
+
+@attrs.frozen
+class ClassificationScores(Scores):
+    """One target's `outcomes`: each `(true, predicted, weight)` that occurred.
+
+    `classes` are the tree's, followed by any that it never saw. `auc` is a mean over the classes,
+    each against the rest, and None unless two occur. `brier` adds up over all classes. `constant`
+    holds the scores of giving every row the class shares of these very rows.
+    """
+
+    accuracy: float
+    classes: tuple[Label, ...]
+    outcomes: tuple[Outcome, ...]
+    auc: float | None = attrs.field(kw_only=True)
+    log_loss: float = attrs.field(kw_only=True)
+    brier: float = attrs.field(kw_only=True)
+    constant: "ClassificationScores | None" = attrs.field(kw_only=True, default=None, repr=False)
+
+    @property
+    def recall(self) -> dict[Label, float | None]:
+        """For each class, the share of its rows that were given it; None if it has no rows."""
+        return self._share_right([outcome.true for outcome in self.outcomes])
+
+    @property
+    def precision(self) -> dict[Label, float | None]:
+        """For each class, the share of the rows given it that have it; None if none were."""
+        return self._share_right([outcome.predicted for outcome in self.outcomes])
+
+    def _share_right(self, owners: list[Label]) -> dict[Label, float | None]:
+        totals, right = dict.fromkeys(self.classes, 0.0), dict.fromkeys(self.classes, 0.0)
+        for owner, (true, predicted, weight) in zip(owners, self.outcomes, strict=True):
+            totals[owner] += weight
+            right[owner] += weight * (true == predicted)
+        return {name: right[name] / total if total else None for name, total in totals.items()}
+
+    @property
+    def confusion(self) -> tuple[tuple[float, ...], ...]:
+        """The weight at `[true][predicted]`, in the order of `classes`."""
+        found = {(true, predicted): weight for true, predicted, weight in self.outcomes}
+        return tuple(tuple(found.get((t, p), 0.0) for p in self.classes) for t in self.classes)
+
+    def __str__(self) -> str:
+        right = sum(weight for true, predicted, weight in self.outcomes if true == predicted)
+        rows = f"{amount(right)} of {wording.rows(self.weight)}"
+        heading = (
+            f"{label(self.target)}: accuracy {figure(self.accuracy)} ({rows}){self._own_loss()}"
+        )
+        listed = len(self.classes) <= _WIDEST_MATRIX
+        mistakes = self._matrix() if listed else self._commonest_errors()
+        return "\n".join(filter(None, [heading, mistakes])) + f"\n\n{self._beside_constant(listed)}"
+
+    def _matrix(self) -> str:
+        lines = [["true \\ predicted", *map(label, self.classes)]]
+        for true, weights in zip(self.classes, self.confusion, strict=True):
+            lines.append([label(true), *map(amount, weights)])
+        return tables.plain(lines, numbers=range(1, len(lines[0])))
+
+    def _commonest_errors(self) -> str:
+        errors = sorted(
+            (o for o in self.outcomes if o.true != o.predicted), key=lambda o: -o.weight
+        )
+        lines = [[f"{label(t)} → {label(p)}", amount(n)] for t, p, n in errors[:_LISTED_ERRORS]]
+        if rest := errors[_LISTED_ERRORS:]:
+            lines.append([f"… {len(rest):,} more", amount(sum(n for _, _, n in rest))])
+        lines.insert(0, ["true → predicted", "rows"])
+        return tables.plain(lines, numbers=range(1, 2)) if errors else ""
+
+    def _beside_constant(self, by_class: bool) -> str:
+        columns = {"tree": self._figures(by_class)}
+        if self.constant:
+            columns["a constant"] = self.constant._figures(by_class)
+        lines = [["", *columns]]
+        for name in columns["tree"]:
+            figures = (column[name] for column in columns.values())
+            lines.append([name, *("-" if n is None else f"{n:.3f}" for n in figures)])
+        return tables.plain(lines, numbers=range(1, len(lines[0])))
+
+    def _figures(self, by_class: bool) -> dict[str, float | None]:
+        figures = {
+            "accuracy": self.accuracy,
+            "AUC": self.auc,
+            "log loss": self.log_loss,
+            "Brier score": self.brier,
+        }
+        for measure, shares in ("recall", self.recall), ("precision", self.precision):
+            if by_class:
+                figures |= {f"{measure} of {label(name)}": n for name, n in shares.items()}
+        return figures
+
+
+@attrs.frozen
+class RegressionScores(Scores):
+    """One target's root mean squared error, mean absolute error and R².
+
+    R² compares the tree with these rows' own mean. Where they all have one value it is 1 for
+    exact answers and otherwise 0, as in scikit-learn.
+    """
+
+    rmse: float
+    mae: float
+    r2: float
+
+    def __str__(self) -> str:
+        errors = f"RMSE {figure(self.rmse)}, MAE {figure(self.mae)}, R² {figure(self.r2)}"
+        return f"{label(self.target)}: {errors}{self._own_loss()} ({wording.rows(self.weight)})"
+
+
+class ByTarget(tuple[Scores, ...]):
+    __slots__ = ()
+
+    def __str__(self) -> str:
+        return ("\n" if isinstance(self[0], RegressionScores) else "\n\n").join(map(str, self))

@@ -1,0 +1,41 @@
+"""The scores that a recipe can be expected to get on new rows."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from ftree.data import Table
+from ftree.data.evidence import with_independent_rows
+from ftree.data.folds import make_folds
+from ftree.engine.members import Members
+from ftree.engine.ragged import starts_of
+from ftree.inspection.evaluation import score_groups
+from ftree.lab.jobs import fit_part, recoded
+from ftree.prediction import predictor_of
+from ftree.recipes import Learner
+from ftree.recipes.fitting import objective_for
+from ftree.tree import Values
+
+
+def cross_validate(table: Table, recipe: Learner, folds: int, seed: int) -> Any:
+    """Score each row by the tree that a recipe grows without it, and without its subject."""
+    table, held_out, answers = with_independent_rows(table), [], []
+    for train, test in make_folds(table, folds, seed):
+        with warnings.catch_warnings(action="ignore"):  # what holds of a part may not of the whole
+            tree = fit_part(recipe, table.take(train))
+        x = recoded(table.take(test), tree.schema.features)
+        members, values = predictor_of(tree).grouped(x, table.weight[test])
+        held_out.append(members._replace(rows=test[members.rows].astype(np.uint32)))
+        answers.append(values)
+    members = Members(
+        rows=np.concatenate([part.rows for part in held_out]),
+        weight=np.concatenate([part.weight for part in held_out]),
+        starts=starts_of(np.concatenate([part.sizes for part in held_out])),
+    )
+    values = Values(
+        tree.answer,
+        choices=np.concatenate([part.choices for part in answers]),
+        estimates=np.concatenate([part.estimates for part in answers]),
+    )
+    return score_groups(tree, objective_for(tree, recipe), table, members, values)

@@ -1,0 +1,184 @@
+"""A committee of randomised trees, tuned on the rows that each member did not see."""
+
+import math
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from ftree import split
+from ftree.conventions import Floats, Ints, Mask
+from ftree.criteria import information_gain, variance_gain
+from ftree.data import Table
+from ftree.data.evidence import Evidence
+from ftree.prediction import predictor_of
+from ftree.prune.shrinkage import shrunk_estimates
+from ftree.recipes.recipe import Recipe
+from ftree.split import Candidates, Stage
+from ftree.tree import Answer
+from ftree.tree.model import USUAL
+
+STRENGTHS = (0, 3, 10, 30, 100, 300)
+"""The shrinkages to try, in subjects."""
+
+SHARPENINGS = (1, 1.1, 1.25, 1.5, 2, 3)
+FREE_LEVELS = 10
+"""Grouping this many levels has about the luck of choosing a threshold, which is not charged."""
+
+_CHECKED_ROWS = 20_000
+
+
+def sample_size(rows: int) -> int:
+    """Return how many rows one tree needs. Beyond 1,600 it grows as the square root."""
+    return min(rows, int(40 * math.sqrt(rows)))
+
+
+@attrs.frozen(eq=False)
+class Verdict:
+    """A committee's `beliefs[row, entry]`, and how it did on rows that were held out.
+
+    `noise` is its mean squared error, and `variance` a constant's. `chance` is how much of that
+    one more leaf would seem to remove by luck. `certainty` is the number of standard errors by
+    which its estimates go with the targets.
+    """
+
+    beliefs: Floats
+    noise: float
+    variance: float
+    chance: float
+    certainty: float
+
+
+def consult_committee(
+    table: Table, evidence: Evidence, x: Floats, size: int, rng: np.random.Generator
+) -> Verdict:
+    """Return what so many trees, grown on the evidence, believe about the rows `x`."""
+    picked = np.sort(rng.permutation(len(evidence))[:_CHECKED_ROWS])
+    asked = np.asfortranarray(np.vstack([x, table.x[evidence.rows[picked]]]))
+    members = [_member(table, evidence, asked, picked, i % 2 == 0, rng) for i in range(size)]
+    judged = np.any([member.unseen for member in members], 0)
+    checked, answer = evidence.take(picked[judged]), table.answer_for(USUAL)
+    truth = _as_estimates(table.y[checked.rows], answer)
+    usual = np.average(truth, 0, checked.weight)
+
+    def held_out(strength: float) -> Floats:
+        total, votes = np.zeros((len(picked), answer.width)), np.zeros((len(picked), 1))
+        for member in members:
+            total[member.unseen] += member.estimates(strength)[member.ends[len(x) :][member.unseen]]
+            votes[member.unseen] += 1
+        return np.asarray(total[judged] / votes[judged])
+
+    def error(estimates: Floats) -> float:
+        return float(np.average(((estimates - truth) ** 2).sum(1), weights=checked.weight))
+
+    per_subject = len(evidence) / evidence.subjects
+    strength = min((s * per_subject for s in STRENGTHS), key=lambda s: error(held_out(s)))
+    blunt = held_out(strength)
+    sharpening = min(SHARPENINGS, key=lambda s: error(_sharpen(blunt, s, usual, answer)))
+    estimates = _sharpen(blunt, sharpening, usual, answer)
+    beliefs = np.zeros((len(x), answer.width))
+    for member in members:
+        beliefs += member.estimates(strength)[member.ends[: len(x)]] / size
+
+    # Errors are added up by subject before they are squared, so that only subjects count.
+    misses = _by_subject(checked, truth - estimates)
+    agreement = _by_subject(checked, ((estimates - usual) * (truth - usual)).sum(1, keepdims=True))
+    scale = np.abs(agreement).max() or 1  # keeps its squares within a float's range
+    spread = (agreement / scale).std() / math.sqrt(len(agreement))
+    return Verdict(
+        beliefs=_sharpen(beliefs, sharpening, usual, answer),
+        noise=error(estimates),
+        variance=error(usual),
+        chance=(misses**2).sum() / len(checked) / len(evidence),
+        certainty=(agreement / scale).mean() / (spread or 1e-9),
+    )
+
+
+def binary_splits(rows_per_subject: float, in_bits: bool) -> Stage:
+    """Choose among thresholds and groups of levels, charging a group for the luck of many levels.
+
+    Each level beyond the free ones costs a bit, for the side that it takes.
+    """
+    criterion = information_gain if in_bits else variance_gain
+
+    def charge(c: Candidates) -> Candidates:
+        bits = (c.levels - FREE_LEVELS).clip(0) * c.nominal * rows_per_subject / c.weight
+        if not bits.any():
+            return c
+        totals = c.frontier.totals
+        # A bit a row is worth this much of a variance, under normal noise.
+        unit = 1 if in_bits else math.log(4) * (totals.squares.sum(1) / totals.weight)[c.node]
+        score = c.score - bits * unit
+        return c.with_score(score).where((bits == 0) | (score > 0))
+
+    return split.pipeline(
+        split.thresholds(criterion, node_best=True),
+        split.subsets(criterion),
+        split.score(criterion),
+        charge,
+        split.best(),
+    )
+
+
+class _Member(NamedTuple):
+    """A tree's arrays, the node where each row asked about `ends`, and the checked rows that are
+    `unseen` by it. The tree itself would take several times the memory."""
+
+    own: Floats
+    parent: Ints
+    weight: Floats
+    ends: Ints
+    unseen: Mask
+
+    def estimates(self, strength: float) -> Floats:
+        return shrunk_estimates(self.own, self.parent, self.weight, strength)
+
+
+def _member(
+    table: Table,
+    evidence: Evidence,
+    asked: Floats,
+    checked: Ints,
+    extreme: bool,
+    rng: np.random.Generator,
+) -> _Member:
+    """Grow a tree of a random forest, or else an `extreme`ly randomised one, on some subjects."""
+    seed, share = int(rng.integers(2**31)), 0.8 if extreme else 0.63
+    chosen = np.zeros(evidence.subjects, bool)
+    count = max(1, min(int(share * evidence.subjects), sample_size(len(evidence))))
+    chosen[rng.choice(evidence.subjects, count, replace=False)] = True
+    seen = evidence.take(chosen[evidence.subject].nonzero()[0])
+    rows = seen.draw(min(len(seen), sample_size(len(evidence))), rng)
+    stages = split.pipeline(
+        split.min_split(4),
+        split.sample_columns(0.5 if extreme else 1 / 3, seed),
+        *([split.random_cuts(seed)] if extreme else []),
+        binary_splits(max(1, len(rows) / count), in_bits=bool(table.classes)),
+    )
+    sample = Table(table.schema, table.classes, table.x[rows], table.y[rows], np.ones(len(rows)))
+    predictor = predictor_of(Recipe(stages, "best_side").fit(sample))
+    flat, unseen = predictor.flat, ~chosen[evidence.subject[checked]]
+    return _Member(flat.estimates, flat.parent, flat.weight, predictor.last_nodes(asked), unseen)
+
+
+def _as_estimates(y: NDArray[Any], answer: Answer) -> Floats:
+    """Return the estimates that would be right for each row."""
+    if not answer.classes:
+        return y
+    certain = np.zeros((len(y), answer.width))
+    np.put_along_axis(certain, y + answer.starts, 1, axis=1)
+    return certain
+
+
+def _sharpen(estimates: Floats, factor: float, usual: Floats, answer: Answer) -> Floats:
+    """Undo the blunting that comes of averaging trees that disagree."""
+    if not answer.classes:
+        return usual + factor * (estimates - usual)
+    powers = answer.split(estimates**factor)
+    return np.hstack([each / each.sum(1, keepdims=True) for each in powers])
+
+
+def _by_subject(evidence: Evidence, amounts: Floats) -> Floats:
+    starts = evidence.subject.searchsorted(np.arange(evidence.subjects))
+    return np.add.reduceat(amounts * evidence.weight[:, None], starts)
