@@ -1,6 +1,6 @@
 """The rows at a node, as users' functions see them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from typing import Any, TypeAlias
 
 import attrs
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ftree.conventions import Floats, read_only
+from ftree.data.frames import column_name
 from ftree.data.table import Table
 from ftree.engine.members import Members
 
@@ -41,8 +42,8 @@ class Rows:
         y = self.table.targets_of(self.index)
         return y[:, 0] if y.shape[1] == 1 else y
 
-    def __getitem__(self, name: str) -> NDArray[Any]:
-        table = self.table
+    def __getitem__(self, column: Hashable) -> NDArray[Any]:
+        table, name = self.table, column_name(column)
         if name in table.side:
             return table.side[name].take(self.index, 0)
         if name not in table.schema.positions:

@@ -1,7 +1,7 @@
 """An objective, and the checks on what its functions return."""
 
 import reprlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any, TypeAlias
 
 import attrs
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from ftree.conventions import Floats, PrintsAsCode, Task, check_function, name_of
 from ftree.criteria import Criterion
 from ftree.data import RowFunction, Rows, Table
+from ftree.data.frames import column_name
 from ftree.tree import ObjectiveRecord
 from ftree.tree.schema import check_labels, check_name
 
@@ -22,6 +23,10 @@ CUSTOM = ObjectiveRecord("custom", gives="number")
 
 def _names(names: str | Iterable[str]) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(names)
+
+
+def _columns(names: str | Iterable[Hashable]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(map(column_name, names))
 
 
 @attrs.frozen(repr=False)
@@ -54,7 +59,7 @@ class Objective(PrintsAsCode):
         kw_only=True, default=None, validator=optional(check_function)
     )
     names: tuple[str, ...] = attrs.field(kw_only=True, default=(), converter=_names)
-    reads: tuple[str, ...] = attrs.field(kw_only=True, default=(), converter=_names)
+    reads: tuple[str, ...] = attrs.field(kw_only=True, default=(), converter=_columns)
     criterion: Criterion | None = attrs.field(
         kw_only=True, default=None, validator=optional(check_function)
     )

@@ -7,6 +7,7 @@ import numpy as np
 
 from ftree.conventions import Floats
 from ftree.data import ColumnsOrValues, Data, Orders, Table, labelled_table
+from ftree.data.frames import as_frame
 from ftree.data.notices import listing
 from ftree.objectives import Objective
 from ftree.objectives.summaries import slot_losses
@@ -34,8 +35,11 @@ def read_labelled(
     """Encode the columns that a tree tests, or `every_column`, which users' functions may read."""
     if hasattr(type(target), "fit"):
         raise TypeError("target must be a name or values, got a recipe; pass it as recipe=...")
+    frame = as_frame(data)
+    if objective.reads:  # an array holds more than the features, so match its x0, x1, ... by name
+        frame = attrs.evolve(frame, named=True)
     table = labelled_table(
-        tree, data, target, weights=weights, every_column=every_column, ordered=ordered
+        tree, frame, target, weights=weights, every_column=every_column, ordered=ordered
     )
     if absent := [name for name in objective.reads if name not in table.side]:
         raise ValueError(

@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 import attrs
 import numpy as np
 import onnxruntime
+import pandas as pd
 import pytest
 
 import ftree
@@ -213,3 +214,18 @@ def test_its_functions_see_a_numeric_target_as_it_is():
 def test_a_side_column_is_asked_for_by_name(tree, recipe):
     with pytest.raises(ValueError, match="reads the column 'dose', which is missing"):
         ftree.evaluate(tree, features_of(FRESH), FRESH["response"], recipe)
+
+
+@pytest.mark.parametrize(("as_data", "column"), [(np.array, "x1"), (pd.DataFrame, 1)])
+def test_a_side_column_without_a_text_name_is_read_again_after_fitting(as_data, column):
+    data, y = as_data([[0.0, 1.0], [0.0, 2.0], [1.0, 3.0], [1.0, 4.0]]), [1.5, 2.5, 5.0, 6.0]
+    above_offset = ftree.Objective(
+        estimate=lambda rows: np.mean(rows.y - rows[column]),
+        loss=lambda value, rows: (rows.y - rows[column] - value) ** 2,
+        reads=[column],
+    )
+    recipe = ftree.cart(objective=above_offset)
+    tree = ftree.fit(data, y, recipe)
+    assert [child.summary.value for child in tree.root.children] == [0.5, 2.0]
+    assert ftree.evaluate(tree, data, y, recipe).loss == 0
+    assert ftree.refit(tree, data, y, recipe) == tree
