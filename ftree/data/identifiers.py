@@ -39,10 +39,12 @@ def find_identifiers(data: Any, exempt: Collection[str] = ()) -> dict[str, str]:
     return found
 
 
-def without_identifiers(table: Table) -> Table:
+def without_identifiers(table: Table, keep: Collection[str] = ()) -> Table:
     """Drop the features that differ in every row, and are nominal or else named as identifiers."""
     features = table.schema.features
-    kept = [i for i, f in enumerate(features) if not _identifies(f, table.x[:, i])]
+    kept = [
+        i for i, f in enumerate(features) if f.name in keep or not _identifies(f, table.x[:, i])
+    ]
     if len(kept) in (0, len(features)):
         return table
     schema = attrs.evolve(table.schema, features=[features[i] for i in kept])

@@ -58,7 +58,8 @@ def cards(tree: Tree, max_depth: Depth, path: Path | None = None) -> list[Card]:
         detail = wording.rows(summary.weight)
         about = [edge.in_full, f"{outcomes.value(summary.value)}: {outcomes.rows(summary)}"]
         if isinstance(node, Leaf) or not shown.children:
-            detail = outcomes.agreeing(summary) or detail
+            rates = [f"{shorten(name, 7)} {rate}" for name, rate in outcomes.rare_rates(summary)]
+            detail = ", ".join([*rates, detail]) if rates else outcomes.agreeing(summary) or detail
         else:
             heading = label(node.feature)
             if not summary.counts and not tree.answer.is_vector:  # its bar says enough of those

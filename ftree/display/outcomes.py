@@ -10,6 +10,9 @@ from ftree.tree import Classes, Number, Summary, Tree, flatten
 from ftree.tree.model import check_tree
 
 _LISTED = 8  # entries of a vector
+_LISTED_RATES = 3
+_DOMINANT = 0.75  # of the rows
+_FEWEST_ROWS = 50  # in fewer, the counts say it all
 
 
 class Outcomes:
@@ -62,8 +65,32 @@ class Outcomes:
         return None if right == total else f"{right} of {total}"
 
     def outcome(self, summary: Summary) -> str:
-        """Return what a node predicts with its support, as `yes (49 of 54)`."""
-        return f"{self.value(summary.value)} ({self.agreeing(summary) or amount(summary.weight)})"
+        """Return what a node predicts with its support, as `yes (49 of 54)`, and any rare rates."""
+        support = self.agreeing(summary) or amount(summary.weight)
+        rates = "".join(f", {name} {rate}" for name, rate in self.rare_rates(summary))
+        return f"{self.value(summary.value)} ({support}){rates}"
+
+    @cached_property
+    def _rare(self) -> list[Any]:
+        """The next commonest classes, if one has so many rows that labels say little."""
+        root = self.tree.root.summary
+        counts = self.counts(root)
+        ranked = sorted(filter(counts.get, counts), key=lambda name: -counts[name])
+        dominated = (
+            root.weight >= _FEWEST_ROWS and ranked and counts[ranked[0]] >= _DOMINANT * root.weight
+        )
+        return ranked[1 : 1 + _LISTED_RATES] if dominated else []
+
+    def rare_rates(self, summary: Summary) -> list[tuple[str, str]]:
+        """Return each rare class's name, and the probability that a node gives it."""
+        if not self._rare or not summary.weight:
+            return []
+        counts = self.counts(summary)
+        shift = dict(zip(counts, summary.shift, strict=False))
+        return [
+            (label(name), _percent(counts[name] / summary.weight + shift.get(name, 0)))
+            for name in self._rare
+        ]
 
     def rows(self, summary: Summary) -> str:
         """Return a node's weight, and that of each class in it."""
@@ -77,3 +104,9 @@ class Outcomes:
         """What to call a node's number."""
         nouns = {"usual": "mean", "poisson_deviance": "mean", "absolute_error": "median"}
         return nouns.get(self.tree.objective.name, "value")
+
+
+def _percent(share: float) -> str:
+    if 0 < share < 0.0001:
+        return "<0.01%"
+    return f"{100 * share:.2g}%" if abs(share) < 0.095 else f"{share:.0%}"

@@ -9,7 +9,7 @@ import numpy as np
 from attrs.validators import optional
 from numpy.typing import ArrayLike
 
-from ftree.conventions import Floats, PrintsAsCode, Task, check_function, name_of
+from ftree.conventions import Floats, PrintsAsCode, Task, as_names, check_function, name_of
 from ftree.criteria import Criterion
 from ftree.data import RowFunction, Rows, Table
 from ftree.data.frames import column_name
@@ -19,10 +19,6 @@ from ftree.tree.schema import check_labels, check_name
 LossFunction: TypeAlias = Callable[[Floats, Rows], ArrayLike]
 
 CUSTOM = ObjectiveRecord("custom", gives="number")
-
-
-def _names(names: str | Iterable[str]) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(names)
 
 
 def _columns(names: str | Iterable[Hashable]) -> tuple[str, ...]:
@@ -58,7 +54,7 @@ class Objective(PrintsAsCode):
     statistics: RowFunction | None = attrs.field(
         kw_only=True, default=None, validator=optional(check_function)
     )
-    names: tuple[str, ...] = attrs.field(kw_only=True, default=(), converter=_names)
+    names: tuple[str, ...] = attrs.field(kw_only=True, default=(), converter=as_names)
     reads: tuple[str, ...] = attrs.field(kw_only=True, default=(), converter=_columns)
     criterion: Criterion | None = attrs.field(
         kw_only=True, default=None, validator=optional(check_function)

@@ -8,11 +8,11 @@ import numpy as np
 from attrs.validators import optional
 
 from ftree import prune
-from ftree.conventions import PrintsAsCode, Range
+from ftree.conventions import PrintsAsCode, Range, as_names
 from ftree.data import Table
 from ftree.data.evidence import FEW_SUBJECTS, Evidence, weigh_evidence
 from ftree.data.identifiers import without_identifiers
-from ftree.data.notices import listing, warn
+from ftree.data.notices import listing, quote, warn
 from ftree.objectives.usual import BY_TASK
 from ftree.prediction.resummary import resummarise
 from ftree.recipes.class_weights import apply_class_weights, as_class_weights
@@ -26,7 +26,8 @@ class default(PrintsAsCode):
     """A small tree with sound estimates, and nothing to tune.
 
     It has at most `max_depth` levels of tests and `max_leaves` leaves, each with a weight of at
-    least `min_leaf`. `class_weights` are those of a `Recipe`.
+    least `min_leaf`. `class_weights` are those of a `Recipe`. Columns that look like identifiers
+    are left out, unless named in `keep`.
     """
 
     task: ClassVar[None] = None
@@ -38,9 +39,10 @@ class default(PrintsAsCode):
     )
     min_leaf: float | None = attrs.field(default=None, kw_only=True, validator=optional(Range(0)))
     class_weights: Any = attrs.field(default=None, kw_only=True, converter=as_class_weights)
+    keep: tuple[str, ...] = attrs.field(default=(), kw_only=True, converter=as_names)
 
     def fit(self, table: Table) -> Tree:
-        useful = without_identifiers(table)
+        useful = self._without_identifiers(table)
         evidence = weigh_evidence(useful)
         useful, factors = apply_class_weights(useful, self.class_weights)
         if factors is not None:
@@ -61,6 +63,17 @@ class default(PrintsAsCode):
                 "constant, so the tree is a single leaf; more rows or other columns may help"
             )
         return table.tree(tree.root, tree.objective)
+
+    def _without_identifiers(self, table: Table) -> Table:
+        """One that holds numbers might have predicted something, so its loss is announced."""
+        if strange := [name for name in self.keep if name not in table.schema.by_name]:
+            raise ValueError(f"keep names {listing(strange)}, which is not among the features")
+        useful = without_identifiers(table, self.keep)
+        for feature in table.schema.features:
+            if feature.kind == "number" and feature.name not in useful.schema.by_name:
+                name = quote(feature.name)
+                warn(f"left out {name} as an identifier; ftree.default(keep=[{name}]) uses it")
+        return useful
 
     def _by_the_textbook(self, table: Table, evidence: Evidence, limits: Limits) -> Tree:
         """Return C4.5's tree, for a table with too few rows to hold any out."""

@@ -1,6 +1,7 @@
 """A committee of randomised trees, tuned on the rows that each member did not see."""
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import attrs
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from ftree import split
 from ftree.conventions import Floats, Ints, Mask
-from ftree.criteria import information_gain, variance_gain
+from ftree.criteria import Criterion, information_gain, variance_gain
 from ftree.data import Table
 from ftree.data.evidence import Evidence
 from ftree.prediction import predictor_of
@@ -95,16 +96,24 @@ def consult_committee(
     )
 
 
-def binary_splits(rows_per_subject: float, in_bits: bool) -> Stage:
+def binary_splits(
+    rows_per_subject: float, in_bits: bool, grouping: Callable[[Criterion], Stage] = split.subsets
+) -> Stage:
     """Choose among thresholds and groups of levels, charging a group for the luck of many levels.
 
     Each level beyond the free ones costs a bit, for the side that it takes.
     """
     criterion = information_gain if in_bits else variance_gain
 
+    def price(c: Candidates) -> Floats:
+        charged = (c.levels - FREE_LEVELS).clip(0) * c.nominal
+        return np.asarray(charged * rows_per_subject / c.weight)
+
+    def affordable(c: Candidates) -> Candidates:
+        return c.where(price(c) < 0.5)  # a split gains one bit at the very most
+
     def charge(c: Candidates) -> Candidates:
-        bits = (c.levels - FREE_LEVELS).clip(0) * c.nominal * rows_per_subject / c.weight
-        if not bits.any():
+        if not (bits := price(c)).any():
             return c
         totals = c.frontier.totals
         # A bit a row is worth this much of a variance, under normal noise.
@@ -113,8 +122,9 @@ def binary_splits(rows_per_subject: float, in_bits: bool) -> Stage:
         return c.with_score(score).where((bits == 0) | (score > 0))
 
     return split.pipeline(
+        affordable,
         split.thresholds(criterion, node_best=True),
-        split.subsets(criterion),
+        grouping(criterion),
         split.score(criterion),
         charge,
         split.best(),
@@ -150,11 +160,16 @@ def _member(
     chosen[rng.choice(evidence.subjects, count, replace=False)] = True
     seen = evidence.take(chosen[evidence.subject].nonzero()[0])
     rows = seen.draw(min(len(seen), sample_size(len(evidence))), rng)
+    # A deep tree can take a few levels one at a time, which is far quicker.
+    many_levels = any(
+        f.kind == "nominal" and len(f.levels) > FREE_LEVELS for f in table.schema.features
+    )
+    grouping = split.subsets if many_levels else split.one_against_rest
     stages = split.pipeline(
         split.min_split(4),
         split.sample_columns(0.5 if extreme else 1 / 3, seed),
         *([split.random_cuts(seed)] if extreme else []),
-        binary_splits(max(1, len(rows) / count), in_bits=bool(table.classes)),
+        binary_splits(max(1, len(rows) / count), bool(table.classes), grouping),
     )
     sample = Table(table.schema, table.classes, table.x[rows], table.y[rows], np.ones(len(rows)))
     predictor = predictor_of(Recipe(stages, "best_side").fit(sample))
