@@ -1,7 +1,4 @@
-"""Between Arrow arrays and NumPy or Python.
-
-Arrow's own conversions import pandas if it is installed, which takes longer than most files.
-"""
+"""Between Arrow and NumPy or Python. Arrow's own conversions take long, as they import pandas."""
 
 from collections.abc import Iterable
 from typing import Any, TypeAlias
@@ -13,11 +10,16 @@ from numpy.typing import NDArray
 Texts: TypeAlias = pa.StringArray
 
 
+def from_bytes(data: object, lengths: Iterable[int]) -> pa.LargeBinaryArray:
+    """View a buffer as cells of these lengths."""
+    offsets = np.cumsum([0, *lengths])
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
+
+
 def from_strings(strings: Iterable[str]) -> Texts:
-    encoded = [string.encode(errors="backslashreplace") for string in strings]
-    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
-    content = pa.py_buffer(b"".join(encoded))
-    return pa.StringArray.from_buffers(len(encoded), pa.py_buffer(offsets), content)
+    cells = [text.encode(errors="backslashreplace") for text in strings]
+    return from_bytes(b"".join(cells), map(len, cells)).cast(pa.string())
 
 
 def content(texts: Texts) -> NDArray[np.int8]:
@@ -27,10 +29,6 @@ def content(texts: Texts) -> NDArray[np.int8]:
     return np.frombuffer(data, np.int8)[bounds[0] : bounds[len(texts)]]
 
 
-def is_ascii(texts: Texts) -> bool:
-    return bool(content(texts).min(initial=0) >= 0)
-
-
 def replaced(texts: Texts, old: bytes, new: bytes) -> Texts:
     """Replace one byte by another, several times as fast as Arrow's general function."""
     _, offsets, data = texts.buffers()
@@ -38,18 +36,11 @@ def replaced(texts: Texts, old: bytes, new: bytes) -> Texts:
     return pa.StringArray.from_buffers(len(texts), offsets, data, offset=texts.offset)
 
 
-def from_numpy(values: NDArray[Any]) -> pa.Array:
-    """Convert numbers or booleans."""
-    if values.dtype == bool:
-        return from_numpy(values.view(np.uint8)).cast(pa.bool_())
-    buffers = [None, pa.py_buffer(np.ascontiguousarray(values))]
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+def from_numpy(positions: NDArray[np.int64]) -> pa.Int64Array:
+    return pa.Array.from_buffers(pa.int64(), len(positions), [None, pa.py_buffer(positions)])
 
 
 def to_numpy(array: pa.Array) -> NDArray[Any]:
     """View numbers or booleans that have no nulls."""
-    if array.type == pa.bool_():
-        return to_numpy(array.cast(pa.uint8())).view(bool)
-    return np.frombuffer(array.buffers()[1], str(array.type), array.offset + len(array))[
-        array.offset :
-    ]
+    is_mask = array.type == pa.bool_()
+    return np.from_dlpack(array.cast("uint8")).view(bool) if is_mask else np.from_dlpack(array)

@@ -43,28 +43,24 @@ _DATE = re.compile(
 )
 
 
-@attrs.frozen
-class Doubt:
-    """Why a column cannot be read safely: `text` is a cell that shows it."""
+@attrs.define
+class Doubt(Exception):
+    """Why dates cannot be read safely: `text` is one that shows it."""
 
     text: str
     reason: str
     remedy: str
 
 
-@attrs.frozen(eq=False)
-class Dates:
-    """An instant for each text, in UTC if `zoned`, and NaT for a text that is no date."""
-
-    instants: Instants
-    zoned: bool = False
-    doubt: Doubt | None = None
+@attrs.frozen
+class _Moment:
+    instant: dt.datetime
+    zoned: bool
+    short_year: bool
 
 
-def as_dates(column: Column, near: Sequence[float] = ()) -> Column | None:
+def as_dates(column: Column) -> Column | None:
     """Return a column of text as dates, or None if some level is no date.
-
-    `near` holds dates that these will be compared with, such as a tree's thresholds, in seconds.
 
     >>> from ftree.data.columns import read_column
     >>> as_dates(read_column("due", ["31 Jan 2024", "NA", "2024-02-01"])).values.astype(str)
@@ -77,110 +73,92 @@ def as_dates(column: Column, near: Sequence[float] = ()) -> Column | None:
 
     texts = [str(level).strip() for level in column.levels]
     written = np.array([text not in GAPS for text in texts])
-    dates = read_dates(from_strings(text for text in texts if text not in GAPS), None, near)
-    if np.isnat(dates.instants).any():
-        return None
-    if dates.doubt:
+    try:
+        instants, zoned = read_dates(from_strings(text for text in texts if text not in GAPS))
+    except Doubt as doubt:
         raise ValueError(
-            f"{quote(dates.doubt.text)} in the column {column.name!r} {dates.doubt.reason}; "
+            f"{quote(doubt.text)} in the column {column.name!r} {doubt.reason}; "
             f"convert the column to dates, or pass nominal=[{column.name!r}]"
-        )
+        ) from None
+    if np.isnat(instants).any():
+        return None
     present = written[column.values]
-    instants = dates.instants[written.cumsum()[column.values[present]] - 1]
+    instants = instants[written.cumsum()[column.values[present]] - 1]
     known = column.spread(present, False)
-    return Column(column.name, "date", instants, None if known.all() else known, zoned=dates.zoned)
+    return Column(column.name, "date", instants, None if known.all() else known, zoned=zoned)
 
 
 def is_date(text: str) -> bool:
     return bool(_parse(text, "day") or _parse(text, "month"))
 
 
-def read_dates(texts: "Texts", day_first: bool | None, near: Sequence[float] = ()) -> Dates:
-    """Read texts in the order of day and month that is given, or else that fits the most."""
-    dates = _read_iso(texts) or _read_spelled(texts.to_pylist(), day_first, near)
-    days = dates.instants.astype("M8[D]")
-    timed = dates.zoned or not np.array_equal(days, dates.instants, equal_nan=True)
-    return dates if timed else attrs.evolve(dates, instants=days)
+def read_dates(
+    texts: "Texts", day_first: bool | None = None, near: Sequence[int] = ()
+) -> tuple[Instants, bool]:
+    """Return each text's instant or NaT, and whether they have zones and so are in UTC.
+
+    Raise `Doubt` if all are dates, but in two ways. They will be compared with the years `near`.
+    """
+    instants, zoned = _read_iso(texts) or _read_spelled(texts.to_pylist(), day_first, near)
+    days = instants.astype("M8[D]")
+    return instants if zoned or (days < instants).any() else days, zoned
 
 
-def _read_iso(texts: "Texts") -> Dates | None:
+def _read_iso(texts: "Texts") -> tuple[Instants, bool] | None:
     """Convert ISO dates at once. Arrow refuses them unless all have a zone, or none has."""
     import pyarrow as pa
-
-    from ftree.data.arrow import to_numpy
 
     for zone in (None, "UTC"):
         with suppress(pa.ArrowInvalid):
             texts[:1].cast(pa.timestamp("us", zone))  # as failing on many texts is slow
             ticks = texts.cast(pa.timestamp("us", zone)).cast(pa.int64())
-            return Dates(to_numpy(ticks).view("M8[us]"), zoned=zone is not None)
+            return np.from_dlpack(ticks).view("M8[us]"), zone is not None
     return None
 
 
-@attrs.frozen
-class _Moment:
-    instant: dt.datetime
-    zoned: bool
-    short_year: bool
-
-
-def _read_spelled(texts: list[str], day_first: bool | None, near: Sequence[float]) -> Dates:
-    readings = [
-        {text: moment for text in dict.fromkeys(texts) if (moment := _parse(text, order))}
-        for order in _ORDERS[day_first]
-    ]
+def _read_spelled(
+    texts: list[str], day_first: bool | None, near: Sequence[int]
+) -> tuple[Instants, bool]:
+    readings = [_read_in(order, texts) for order in _ORDERS[day_first]]
     moments = max(readings, key=len)
-    rivals = [rival for rival in readings if len(rival) == len(moments)]
-    if day_first is None and any(moment.short_year for moment in moments.values()):
-        # 24-03-15 fits either way, but days differ more than years do.
-        rival = {text: moment for text in moments if (moment := _parse(text, "year"))}
-        if len(rival) == len(moments) and _span(rival) < _span(moments):
-            rivals.append(rival)
-    doubt = _order_doubt(moments, rivals) or _century_doubt(moments, near) or _zone_doubt(moments)
+    if len(moments) == len(set(texts)):
+        if day_first is None and any(moment.short_year for moment in moments.values()):
+            # 24-03-15 fits either way, but days differ more than years do.
+            year_first = _read_in("year", texts)
+            readings += [year_first] if _span(year_first) < _span(moments) else []
+        _check(moments, [rival for rival in readings if len(rival) == len(moments)], near)
     instants = [moments[text].instant if text in moments else None for text in texts]
-    zoned = any(moment.zoned for moment in moments.values())
-    return Dates(np.array(instants, "M8[us]"), zoned, doubt)
+    return np.array(instants, "M8[us]"), any(moment.zoned for moment in moments.values())
+
+
+def _read_in(order: _Order, texts: list[str]) -> dict[str, _Moment]:
+    return {text: moment for text in dict.fromkeys(texts) if (moment := _parse(text, order))}
 
 
 def _span(moments: dict[str, _Moment]) -> int:
-    years = [moment.instant.year for moment in moments.values()]
-    return max(years) - min(years)
+    return int(np.ptp([moment.instant.year for moment in moments.values()] or [0]))
 
 
-def _order_doubt(moments: dict[str, _Moment], rivals: list[dict[str, _Moment]]) -> Doubt | None:
-    for rival in rivals:
-        for text, moment in moments.items():
-            if rival.get(text, moment) != moment:
-                either = f"{moment.instant.date()} or {rival[text].instant.date()}"
-                remedy = "pass day_first=True or day_first=False, or write dates as 2024-01-31"
-                return Doubt(text, f"is ambiguous, {either}", remedy)
-    return None
-
-
-def _century_doubt(moments: dict[str, _Moment], near: Sequence[float]) -> Doubt | None:
-    """Trust two-digit years only if no other century could put the dates in another order."""
-    short = {text: moment.instant.year for text, moment in moments.items() if moment.short_year}
-    if not short:
-        return None
-    compared = np.array(near, np.int64).astype("M8[s]").astype("M8[Y]").astype(int) + 1970
-    years = [*short.values(), *compared.tolist()]
-    earliest, latest = min(years), max(years)
-    # Beside dates of the last century, one that is yet to come may well be an older birth.
-    overreaches = latest - earliest >= 50 or (earliest < 2000 and latest > dt.date.today().year)
-    text = max(short, key=short.__getitem__)
-    if short[text] in SHORT_YEARS and not overreaches:
-        return None
-    digits = f"{short[text] % 100:02}"
-    reason = f"has a two-digit year, which may be 19{digits} or 20{digits}"
-    return Doubt(text, reason, "write the years with four digits")
-
-
-def _zone_doubt(moments: dict[str, _Moment]) -> Doubt | None:
-    examples = {moment.zoned: text for text, moment in reversed(moments.items())}
-    if len(examples) < 2:
-        return None
-    reason = f"has no time zone, but {quote(examples[True])} has one"
-    return Doubt(examples[False], reason, "give every time its zone, or none")
+def _check(
+    moments: dict[str, _Moment], rivals: list[dict[str, _Moment]], near: Sequence[int]
+) -> None:
+    """Raise `Doubt` if the order of the parts, the zone or the century is unclear."""
+    zoned = any(moment.zoned for moment in moments.values())
+    for text, moment in moments.items():
+        if others := [rival[text] for rival in rivals if rival[text] != moment]:
+            reason = f"is ambiguous, {moment.instant.date()} or {others[0].instant.date()}"
+            raise Doubt(text, reason, "pass day_first=True or day_first=False")
+        if zoned and not moment.zoned:
+            raise Doubt(text, "has no time zone, but others have", "give all a zone, or none")
+    if short := {
+        moment.instant.year: text for text, moment in moments.items() if moment.short_year
+    }:
+        earliest, latest, year = min([*short, *near]), max([*short, *near]), max(short)
+        # Beside dates of the last century, one that is yet to come may well be an older birth.
+        overreaches = latest - earliest >= 50 or (earliest < 2000 and year > dt.date.today().year)
+        if overreaches or year not in SHORT_YEARS:
+            reason = f"has a two-digit year, which may be 19{year % 100:02} or 20{year % 100:02}"
+            raise Doubt(short[year], reason, "write the years with four digits")
 
 
 def _parse(text: str, order: _Order) -> _Moment | None:

@@ -1,7 +1,12 @@
-"""The ways that people write numbers."""
+"""The ways that people write numbers and gaps."""
 
 import re
 from collections.abc import Iterable, Sequence
+
+MISSING = frozenset({"", "?", "NA"})
+_NO_NUMBER = "na n/a NaN -NaN NaT null #N/A #DIV/0! #NAME? #NULL! #NUM! #REF! #VALUE!"
+NO_NUMBER = frozenset(f"{_NO_NUMBER} {_NO_NUMBER.lower()} {_NO_NUMBER.upper()}".split())
+"""Missing among numbers and dates, and ordinary levels elsewhere."""
 
 _TO_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
     "\u2212\u00a0\u2009\u202f\u2019", "-   '"
@@ -38,6 +43,12 @@ def parse_number(text: str, decimal: str) -> int | float | None:
         return None
     plain = text.translate(_TO_PLAIN[decimal])
     return int(plain) if plain[-1].isdigit() and plain.lstrip("+-").isdigit() else float(plain)
+
+
+def any_number(text: str) -> float | None:
+    """Read a number with either decimal mark, and perhaps a currency or percent sign."""
+    text = SIGNS.sub("", to_ascii(text)).strip()
+    return number if (number := parse_number(text, ".")) is not None else parse_number(text, ",")
 
 
 def find_unit(texts: Sequence[str]) -> str | None:

@@ -1,4 +1,4 @@
-"""Weka's ARFF, dense or sparse, and KEEL's dialect of it."""
+"""Weka's ARFF, dense or sparse."""
 
 import datetime as dt
 import re
@@ -16,7 +16,6 @@ _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _TOKEN = re.compile(rf"""{_QUOTED}|%.*|[{{}},]|[^\s{{}},%]+""")
 _ATTRIBUTE = re.compile(rf"(?i)@attribute\s+(?P<name>{_QUOTED}|[^\s{{]+)\s*(?P<type>.*)")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
-_GAPS = "?", "<null>"
 
 # Java's letters for the parts of a date, and Python's.
 _DATE_FIELDS = {
@@ -33,20 +32,17 @@ def is_arff(text: Content) -> bool:
 
 def read(text: str, request: Request) -> dict[str, Values]:
     lines = enumerate(map(str.strip, re.split(r"\r\n?|\n", text)), start=1)
-    attributes, outputs = [], []
+    attributes = []
     for number, line in lines:
         if match := _ATTRIBUTE.match(line):
             attributes.append(_attribute(_unquote(match["name"]), match["type"], number))
-        elif re.match(r"(?i)@outputs?\s", line):
-            outputs = _values(_tokens(line)[1:])
         elif line.lower().startswith("@data"):
             break
-        elif line.lower().startswith("@att"):
-            raise ValueError(f"line {number} must be @attribute, a name and a type; mend it")
+        elif re.match("(?i)@(?!relation)", line):
+            raise ValueError(f"line {number} is no ARFF attribute with a type; mend or delete it")
     rows = ((number, _tokens(line)) for number, line in lines)
     cases = [_case(tokens, number, attributes) for number, tokens in rows if tokens]
-    table = read_cases(attributes, cases, request)
-    return {name: table[name] for name in sorted(table, key=outputs.__contains__)}
+    return read_cases(attributes, cases, request)
 
 
 def _tokens(line: str) -> list[str]:
@@ -133,4 +129,4 @@ def _sparse_case(tokens: list[str], line: int, attributes: Sequence[Attribute]) 
 
 
 def _cell(value: str) -> str | None:
-    return None if value in _GAPS else _unquote(value)
+    return None if value == "?" else _unquote(value)

@@ -2,39 +2,50 @@
 
 import re
 from collections.abc import Iterator
+from os import PathLike
 from pathlib import Path
 
 from ftree.files.declared import Attribute, Case, read_cases
 from ftree.files.inference import Values
 from ftree.files.request import Request
-from ftree.files.source import to_utf8
+from ftree.files.source import Source, load, to_utf8
 
 _NAME = r"(?:\\.|[^\\,:])+"
 _ENTRY = re.compile(rf"(?P<name>{_NAME}):(?P<values>{_NAME}(?:,{_NAME})*)")
 
 
-def cases_beside(names: Path) -> Path:
-    cases = names.with_suffix(".DATA" if names.suffix.isupper() else ".data")
-    if names.exists() and not cases.exists():
-        raise ValueError(f"a .names file only describes the columns; put {cases.name!r} beside it")
-    return cases if names.exists() else names
+def cases_of(source: Source) -> Source:
+    """Return the .data file that a .names file stands for, and any other source as it is."""
+    if not (names := _beside(source, ".names", given=(".names",))):
+        return source
+    if not (cases := _beside(source, ".data", given=(".names",))):
+        raise ValueError(f"a .names file only describes columns; put '{names.stem}.data' beside it")
+    return cases
 
 
-def attributes_beside(cases: Path, encoding: str | None) -> list[Attribute] | None:
-    """Return what a .names file declares, or None if there is none or it is only prose."""
-    if cases.suffix.lower() not in (".data", ".test"):
+def _beside(source: Source, suffix: str, given: tuple[str, ...]) -> Path | None:
+    """Return the file with another suffix, if it exists and the source has a `given` one."""
+    if not isinstance(source, str | PathLike) or Path(source).suffix.lower() not in given:
         return None
-    names = cases.with_suffix(".NAMES" if cases.suffix.isupper() else ".names")
-    if not names.is_file():
+    path = Path(source).expanduser()
+    other = path.with_suffix(suffix.upper() if path.suffix.isupper() else suffix)
+    return other if other.is_file() else None
+
+
+def attributes_beside(cases: Source, request: Request) -> list[Attribute] | None:
+    """Return what a .names file declares, or None if there is none or it is only prose."""
+    names = _beside(cases, ".names", given=(".data", ".test"))
+    if not names or request.header is not None or request.separator:
         return None
     content = names.read_bytes()
     # Latin-1 reads any bytes, so prose is passed over whatever its encoding.
     if _attributes(content.decode("latin-1")) is None:
         return None
-    return _attributes(str(to_utf8(content, encoding), "utf-8"))
+    return _attributes(str(to_utf8(content, request.encoding), "utf-8"))
 
 
-def read(text: str, attributes: list[Attribute], request: Request) -> dict[str, Values]:
+def read(source: Source, attributes: list[Attribute], request: Request) -> dict[str, Values]:
+    text = str(to_utf8(load(source), request.encoding), "utf-8")
     cases = [
         Case(number, [None if cell == "?" else cell for cell in _values(line)])
         for number, line in _lines(text)

@@ -13,7 +13,6 @@ from ftree.data.arrow import from_strings
 from ftree.data.notices import counted, listing, quote
 from ftree.data.spellings import parse_number
 from ftree.files.inference import Values
-from ftree.files.numbers import number_array
 from ftree.files.request import Request
 
 
@@ -86,9 +85,7 @@ def _column(
             raise refusal(text, f"{attribute.kind}s") from None
     column = list(map(values.get, cells))
     if attribute.kind == "number":
-        return number_array(
-            attribute.name, [v if isinstance(v, int | float) else None for v in column]
-        )
+        return np.array(column, object if int in map(type, values.values()) else float)
     if any(getattr(value, "tzinfo", None) for value in values.values()):
         if bare := [text for text in texts if not getattr(values[text], "tzinfo", None)]:
             raise refusal(bare[0], "times with a zone")

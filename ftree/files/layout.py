@@ -1,138 +1,98 @@
 """Where the table is in a sheet: below any titles, and under a header if it has one."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import TypeAlias
 
-import attrs
-import numpy as np
-
 from ftree.data.dates import is_date
 from ftree.data.notices import listing, warn
-from ftree.data.spellings import SIGNS, parse_number
-from ftree.files.cells import MISSING, NO_NUMBER
-from ftree.files.delimited import ragged
-from ftree.files.sheet import HEAD, Sheet, is_blank
+from ftree.data.spellings import MISSING, NO_NUMBER, any_number
+from ftree.files.request import Request
+from ftree.files.sheet import HEAD, Sheet, is_blank, ragged
 
 Row: TypeAlias = Sequence[str]
 
 
-@attrs.frozen
-class Layout:
-    """A table's rows, and its `names`: None without a header, and "" where one is blank."""
-
-    body: Sheet
-    names: Row | None
-
-
-def find_table(
-    sheet: Sheet, header: bool | None, known_names: Collection[str], known_levels: Collection[str]
-) -> Layout:
-    """Find the header, if any. What is `known` comes from the tree that the rows are for."""
-    filled = sheet.filled_rows()
-    if not len(filled):
+def find_table(sheet: Sheet, request: Request) -> tuple[Row | None, Sheet]:
+    """Return the header, if there is one, and the rows of data."""
+    if not len(filled := sheet.filled_rows()):
         raise ValueError("the file holds only separators; give one with at least one row")
-    top = int(filled[0])
-    head = sheet.rows(top, top + HEAD)
-    known = {name.casefold() for name in known_names}
-    named = [any(cell.casefold() in known for cell in row) for row in head]
-    position = 0 if header is False or named[0] else _below_titles(head)
-    if header is None and not named[position]:
-        verdict = _is_data(head[position], head[position + 1 :], known_levels)
-        if position and verdict is not False:  # so what is above may be data too
-            position, verdict = 0, _is_data(head[0], head[1:], known_levels)
-        if verdict is None:
+    top = sheet.keep(filled[:HEAD])
+    head, lines, header = top.rows(0, HEAD), top.lines.tolist(), request.header
+    position = 0 if header is False else _below_titles(head, lines)
+    if header is None:
+        if position and not _is_header(head[position:], request):  # so the titles may be data
+            position = 0
+        if (header := _is_header(head[position:], request)) is None:
             raise ValueError(
-                f"line {sheet.line_of(top)} may be data or a header ({listing(head[0], 5)}); "
+                f"line {lines[0]} may be data or a header ({listing(head[0], 5)}); "
                 "pass header=False if the file has no header, or header=True if these are names"
             )
-        header = not verdict
-
-    first = top + position
-    sheet = _without_overhang(sheet, first, _extent(head[position]))
-    if header is False:
-        return Layout(sheet, None)
-    if titles := [sheet.line_of(top + i) for i in range(position) if any(head[i])]:
-        warn(f"skipped line {listing(titles)}, above the header on line {sheet.line_of(first)}")
-    body = sheet.keep(np.arange(first + 1, len(sheet)))
-    return Layout(body, head[position][: len(body.columns)])
-
-
-def _extent(row: Row) -> int:
-    """Return the number of cells up to the last that is not empty."""
-    return next((i for i in range(len(row), 0, -1) if row[i - 1]), 0)
+    first = filled[position]
+    for width in sheet.top_widths[first:]:  # only a title may be shorter than the rows below
+        if not all(is_blank(column).all() for column in sheet.table[first:].columns[width:]):
+            raise ragged(sheet.lines[len(sheet.top_widths)], sheet.table.num_columns, width)
+    if not header:
+        return None, sheet
+    if position:
+        warn(
+            f"skipped line {listing(lines[:position])}, above the header on line {lines[position]}"
+        )
+    if first + 1 == len(sheet.lines) or (first == filled[-1] and not request.tree):
+        raise ValueError(f"the file has a header ({listing(head[position])}) but no rows; add some")
+    return head[position], Sheet(sheet.table[first + 1 :], sheet.lines[first + 1 :])
 
 
-def _without_overhang(sheet: Sheet, first: int, extent: int) -> Sheet:
-    """Cut the sheet to the width of its `first` row, which those below must share."""
-    if sheet.widths is None:
-        return sheet
-    width = int(sheet.widths[first])
-    odd = np.zeros(len(sheet), bool)
-    odd[sheet.filled_rows()] = True
-    odd &= sheet.widths < extent
-    for column in sheet.columns[width:]:
-        odd |= ~is_blank(column)
-    if odd[first:].any():
-        row = first + int(odd[first:].argmax())
-        raise ValueError(ragged(sheet.line_of(row), int(sheet.widths[row]), width, sheet.separator))
-    return attrs.evolve(sheet, columns=sheet.columns[:width])
+def _below_titles(head: Sequence[Row], lines: Sequence[int]) -> int:
+    """Pass over titles: rows at most half full, and others above an empty line or plain names."""
+    width = sum(map(any, zip(*head, strict=True)))
+    for i, (row, below) in enumerate(pairwise(head)):
+        names = sum(map(bool, row)) + (not row[0] and bool(row[1]))  # pandas omits the first
+        words = all(cell[:1].isalpha() and cell not in MISSING | NO_NUMBER for cell in below)
+        above_names = words and any(any_number(cell) for later in head[i + 2 :] for cell in later)
+        if names >= width or (
+            2 * names > width and lines[i + 1] == lines[i] + 1 and not above_names
+        ):
+            return i
+    return 0
 
 
-def _below_titles(head: Sequence[Row]) -> int:
-    """Pass over titles, which fill half a row at most, or else stand above a clear header."""
-    extents = Counter(_extent(row) for row in head if any(row))
-    width = max(extents, key=lambda extent: (extents[extent], extent))
-    # pandas leaves the first column unnamed.
-    named = [sum(map(bool, row)) + (not row[0] and any(row[1:2])) for row in head]
-    first = next((i for i, count in enumerate(named) if 2 * count > width), 0)
-    full = next((i for i, count in enumerate(named) if count >= width), first)
-    if full == first:
-        return first
-    words = all(cell[:1].isalpha() and cell != "NA" for cell in head[full] if cell)
-    numbers = any(cell[:1].isdigit() for row in head[full + 1 : full + 2] for cell in row)
-    return full if not named[full - 1] or (words and numbers) else first
-
-
-def _is_data(row: Row, below: Sequence[Row], known_levels: Collection[str]) -> bool | None:
-    """Tell whether a row is like those below it, or return None if that is unclear."""
-    below = [other for other in below if other != row] or below
+def _is_header(rows: Sequence[Row], request: Request) -> bool | None:
+    """Tell whether the first row is unlike those below it, or return None if that is unclear."""
+    row = rows[0]
+    if set(map(str.casefold, row)) & set(map(str.casefold, request.known_names)):
+        return True
+    levels = {str(level) for feature in request.features.values() for level in feature.levels}
+    below = [other for other in rows if other != row] or rows[1:]
     numbers, dates, recurring, new_levels, unique_texts = [], 0, 0, 0, 0
     for i, cell in enumerate(row):
-        if cell in MISSING or NO_NUMBER.fullmatch(cell):
+        if cell in MISSING | NO_NUMBER:
             continue
         column = [other[i] for other in below if other[i] not in MISSING]
-        kind = _kind(cell)
-        usual = Counter(map(_kind, column[:10]) if column else [kind]).most_common(1)[0][0]
-        if usual == kind == "number":
-            numbers.append(_number(cell) or 0)
-        elif usual == kind == "date":
+        usual, _ = Counter(map(_kind, column[:10] or [cell])).most_common()[0]
+        if usual == _kind(cell) == "number":
+            numbers.append(any_number(cell) or 0)
+        elif usual == _kind(cell) == "date":
             dates += 1
-        elif cell in column or cell in known_levels:
+        elif cell in column or cell in levels:
             recurring += 1
         elif usual != "text":
-            return False
+            return True
         elif 2 * len(set(column)) <= len(column) > 0:
             new_levels += 1
         else:
             unique_texts += 1
     values = len(numbers) + dates
     if not values and recurring <= new_levels + unique_texts:
-        return False
+        return True
     if values + recurring < 4 * new_levels or (not recurring and _is_series(numbers)):
         return None
-    return True
-
-
-def _number(text: str) -> float | None:
-    text = SIGNS.sub("", text).strip()
-    number = parse_number(text, ".")
-    return parse_number(text, ",") if number is None else number
+    return False
 
 
 def _kind(text: str) -> str:
-    return "number" if _number(text) is not None else "date" if is_date(text) else "text"
+    return "number" if any_number(text) is not None else "date" if is_date(text) else "text"
 
 
 def _is_series(numbers: list[float]) -> bool:

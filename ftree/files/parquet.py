@@ -8,7 +8,7 @@ from ftree.files.request import Request
 SIGNATURE = b"PAR1\x15"
 
 
-def read(content: bytes, request: Request) -> dict[str, Values]:
+def read(content: object, request: Request) -> dict[str, Values]:
     from pyarrow.parquet import ParquetFile
 
     try:

@@ -1,7 +1,5 @@
 """What the caller asks of a file."""
 
-import math
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
@@ -9,7 +7,8 @@ import attrs
 
 from ftree.conventions import check_choice
 from ftree.data.frames import Frame, unique_names
-from ftree.tree import Feature, ThresholdSplit, Tree, preorder
+from ftree.data.spellings import MISSING
+from ftree.tree import Feature, Tree
 from ftree.tree.model import tested_features
 
 
@@ -56,6 +55,10 @@ class Request:
         return frame.find_all(getattr(self, option), option)
 
     @property
+    def marks(self) -> frozenset[str]:
+        return self.missing or MISSING
+
+    @property
     def known_names(self) -> list[str]:
         if not self.tree:
             return []
@@ -73,11 +76,3 @@ class Request:
                 features.append(Feature(target, "nominal", labels))
             features += tested_features(self.tree).values()
         return {feature.name: feature for feature in features}
-
-    @cached_property
-    def thresholds(self) -> dict[str, list[float]]:
-        thresholds = defaultdict(list)
-        for node in preorder(self.tree.root) if self.tree else ():
-            if isinstance(node, ThresholdSplit) and math.isfinite(node.threshold):
-                thresholds[node.feature].append(node.threshold)
-        return thresholds

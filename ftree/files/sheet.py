@@ -1,7 +1,7 @@
 """A grid of text, as a delimited file or a workbook holds it."""
 
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import attrs
 import numpy as np
@@ -9,68 +9,60 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ftree.conventions import Ints, Mask
-from ftree.data.arrow import Texts, content, from_numpy, from_strings, is_ascii, to_numpy
+from ftree.data.arrow import Texts, content, from_numpy, from_strings, to_numpy
+from ftree.data.notices import counted
 
 HEAD = 100
-"""The rows that are searched for the separator and the header."""
+"""The rows that are searched for the header and the decimal mark."""
 
 _PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\ufeff\u200b"
 
 
-def clean(texts: Texts | pa.ChunkedArray) -> Texts:
-    """Remove the differences that nobody can see: padding, and how accents are stored."""
-    texts = texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts
-    if content(texts).min(initial=127) > ord(" "):
-        return texts
-    texts = pc.utf8_trim(texts, _PADDING)
-    if is_ascii(texts) or unicodedata.is_normalized("NFC", content(texts).tobytes().decode()):
-        return texts
-    return from_strings(unicodedata.normalize("NFC", text) for text in texts.to_pylist())
-
-
-def is_blank(texts: pa.ChunkedArray) -> Mask:
-    blank: Mask = to_numpy(pc.binary_length(clean(texts))) == 0
-    return blank
-
-
 @attrs.frozen(eq=False)
 class Sheet:
-    """Columns of equal length, and the line of the file that each row begins on.
+    """Columns of text, and the line of the file that each row begins on.
 
-    `widths` counts the cells that each row was written with, if they differ. `bare_na` says
-    that text is quoted and NA is not, as R writes its gaps.
+    If the first rows were written with other numbers of cells, `top_widths` holds those.
     """
 
-    columns: Sequence[pa.ChunkedArray]
-    line_of: Callable[[int], int]
-    widths: Ints | None = None
-    separator: str = ""
-    bare_na: bool = False
-
-    def __len__(self) -> int:
-        return len(self.columns[0])
+    table: pa.Table
+    lines: Ints
+    top_widths: Sequence[int] = ()
 
     def rows(self, start: int, stop: int) -> list[tuple[str, ...]]:
-        """Return some rows, cleaned."""
-        cells = (clean(column[start:stop]).to_pylist() for column in self.columns)
+        columns = self.table[start:stop].columns
+        cells = (clean(column.combine_chunks()).to_pylist() for column in columns)
         return list(zip(*cells, strict=True))
 
     def keep(self, rows: Ints) -> "Sheet":
         """Return the sheet with only these rows, which are in order."""
-        if len(rows) and rows[-1] - rows[0] == len(rows) - 1:
-            columns = [column[rows[0] : rows[-1] + 1] for column in self.columns]
-        else:
-            columns = [column.take(from_numpy(rows)) for column in self.columns]
-        widths = None if self.widths is None else self.widths[rows]
-        line_of = self.line_of  # and not self, whose columns may then be freed
-        return attrs.evolve(
-            self, columns=columns, line_of=lambda row: line_of(int(rows[row])), widths=widths
-        )
+        table = self.table[rows[0] : rows[-1] + 1]
+        table = table if len(table) == len(rows) else table.take(from_numpy(rows - rows[0]))
+        return Sheet(table, self.lines[rows])
 
     def filled_rows(self) -> Ints:
-        blank = np.ones(len(self), bool)
-        for column in self.columns:
-            blank &= is_blank(column)
-            if not blank.any():
-                break
+        blank = np.ones(len(self.lines), bool)
+        for column in self.table.columns:
+            if blank.any():
+                blank &= is_blank(column)
         return np.flatnonzero(~blank)
+
+
+def clean(texts: Texts) -> Texts:
+    """Remove the differences that nobody can see: padding, and how accents are stored."""
+    if (lowest := content(texts).min(initial=127)) <= ord(" "):
+        texts = pc.utf8_trim(texts, _PADDING)
+    if lowest >= 0 or unicodedata.is_normalized("NFC", content(texts).tobytes().decode()):
+        return texts
+    return from_strings(unicodedata.normalize("NFC", text) for text in texts.to_pylist())
+
+
+def is_blank(column: pa.ChunkedArray) -> Mask:
+    return ~to_numpy(pc.binary_length(clean(column.combine_chunks()))).astype(bool)
+
+
+def ragged(line: int, cells: int, width: int) -> ValueError:
+    return ValueError(
+        f"line {line} has {counted(cells, 'cell')}, but the table has {counted(width, 'column')}; "
+        'mend or delete the line, or pass the right separator, such as separator=";"'
+    )

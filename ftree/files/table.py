@@ -1,59 +1,52 @@
 """From a sheet to named columns of values."""
 
-import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-import pyarrow as pa
+import attrs
 
 from ftree.data.frames import numbered
 from ftree.data.levels import match_levels
 from ftree.data.matching import match_names
 from ftree.data.notices import counted, listing, warn
-from ftree.data.spellings import decimal_mark
-from ftree.files.cells import MISSING, Cells, Dialect
+from ftree.data.spellings import MISSING, decimal_mark
+from ftree.files.cells import Cells
 from ftree.files.inference import Values, as_codes, as_feature, infer
-from ftree.files.layout import Layout, find_table
-from ftree.files.levels import as_levels, writes_na
+from ftree.files.layout import find_table
+from ftree.files.levels import as_levels
 from ftree.files.request import Request
 from ftree.files.sheet import HEAD, Sheet, is_blank
 from ftree.files.totals import without_totals
-from ftree.tree import Tree
 
 
 def read_sheet(sheet: Sheet, request: Request) -> dict[str, Values]:
-    features, tree = request.features, request.tree
-    levels = {str(level) for feature in features.values() for level in feature.levels}
-    layout = find_table(sheet, request.header, request.known_names, levels)
-    body, filled = layout.body, layout.body.filled_rows()
-    if not len(body if tree else filled):
-        raise ValueError(
-            f"the file has a header ({listing(layout.names or ())}) but no rows; add some"
-        )
-    head = list(zip(*body.rows(0, HEAD), strict=True))
-    decimal = request.decimal or decimal_mark(head)
-    na_is_gap = sheet.bare_na or writes_na(head)
-    dialect = Dialect(request.missing, decimal, request.day_first, sheet.separator, na_is_gap)
-    if not tree:  # which needs an answer for every row
-        body = without_totals(body.keep(filled), dialect)
-
-    written = layout.names or [""] * len(body.columns)
-    positions = [i for i, name in enumerate(written) if name or _is_column(layout, i, request)]
-    names = _names(layout, positions, request)
+    header, body = find_table(sheet, request)
+    decimal = request.decimal or decimal_mark(zip(*body.rows(0, HEAD), strict=True))
+    request = attrs.evolve(request, decimal=decimal)
+    if not request.tree:  # which needs an answer for every row
+        body = without_totals(body.keep(body.filled_rows()), decimal or ".")
+    columns = body.table.columns
+    if header is None:
+        if is_blank(columns[-1]).all() and not request.tree:  # a trailing separator
+            columns.pop()
+        names = _names_by_position(len(columns), body, request)
+    else:
+        kept = [i for i, name in enumerate(header) if name or not is_blank(columns[i]).all()]
+        names, columns = [header[i] or f"x{i}" for i in kept], [columns[i] for i in kept]
+        renamed = {found: name for name, found in match_names(names, request.known_names).items()}
+        names = [renamed.get(name, name) for name in names]
     nominal, ignored = request.find("nominal", names), request.find("ignore", names)
 
     def read(i: int) -> tuple[Values, list[str]]:
-        cells = Cells.of(names[i], body.columns[positions[i]], body.line_of)
-        if feature := features.get(cells.name):
-            values = as_feature(cells, dialect, feature, request.thresholds[cells.name])
-        elif tree:
-            values = as_levels(cells, dialect, known=())
-        else:
-            values = as_codes(cells, dialect) if i in nominal else infer(cells, dialect)
-        return values, cells.notices
+        cells = Cells.of(names[i], columns[i], body.lines)
+        if feature := request.features.get(cells.name):
+            return as_feature(cells, request, feature), cells.notices
+        if request.tree:
+            return as_levels(cells, request, known=()), cells.notices
+        return (as_codes if i in nominal else infer)(cells, request), cells.notices
 
     wanted, table = [i for i in range(len(names)) if i not in ignored], {}
-    with ThreadPoolExecutor(min(4, pa.cpu_count())) as pool:
+    with ThreadPoolExecutor(2) as pool:  # more would wait for the interpreter, and take memory
         for i, (values, notices) in zip(wanted, pool.map(read, wanted), strict=True):
             table[names[i]] = values
             for notice in notices:
@@ -61,53 +54,30 @@ def read_sheet(sheet: Sheet, request: Request) -> dict[str, Values]:
     return table
 
 
-def _is_column(layout: Layout, position: int, request: Request) -> bool:
-    """An empty column without a name is only a trailing separator, unless its place matters."""
-    if layout.names is None and (request.tree or position < len(layout.body.columns) - 1):
-        return True
-    return not is_blank(layout.body.columns[position]).all()
-
-
-def _names(layout: Layout, positions: list[int], request: Request) -> Sequence[str]:
-    tree = request.tree
-    if layout.names is not None:
-        names = [layout.names[i] or f"x{i}" for i in positions]
-        renamed = {found: name for name, found in match_names(names, request.known_names).items()}
-        return [renamed.get(name, name) for name in names]
-    names = list(numbered(len(positions)))
-    if request.header is None:
-        first = f"line {layout.body.line_of(int(layout.body.filled_rows()[0]))}"
-        if tree and not all(re.fullmatch(r"x\d+", f.name) for f in tree.schema.features):
-            raise ValueError(
-                f"{first} names none of the tree's columns; add a header, or pass header=False "
-                "if the columns are its features in order"
-            )
-        warn(
-            f"{first} is data, so the columns are called x0 to {names[-1]}; "
-            "pass header=False to confirm, or header=True if it holds their names"
-        )
-    return _by_position(names, layout.body, tree) if tree else names
-
-
-def _by_position(names: list[str], body: Sheet, tree: Tree) -> list[str]:
-    """Name the columns of a file to predict that has no header."""
-    features = [feature.name for feature in tree.schema.features]
-    if len(names) == len(features):
-        return features
+def _names_by_position(count: int, body: Sheet, request: Request) -> Sequence[str]:
+    """Name the columns of a file that has no header."""
+    names, tree = numbered(count), request.tree
+    features = [feature.name for feature in tree.schema.features] if tree else []
     if set(features) <= set(names):
+        if request.header is None:
+            warn(
+                f"line {body.lines[0]} is data, so the columns are called x0 to {names[-1]}; "
+                "pass header=False to confirm, or header=True if it holds their names"
+            )
         return names
-    everything = [*features, *tree.schema.targets]
-    if len(names) == len(everything) and _ends_in_target(body, tree):
-        return everything
+    if request.header is None:
+        raise ValueError(
+            f"line {body.lines[0]} names none of the tree's columns; add a header, or pass "
+            "header=False if the columns are its features in order"
+        )
+    if count == len(features):
+        return features
+    if tree and tree.classes and count == len(request.known_names):
+        # The extra column may as well be an identifier in front, which would shift all the others.
+        last = sorted({row[-1] for row in body.rows(0, HEAD)} - MISSING)
+        if (match_levels(last, tree.classes_by_target[-1]) >= 0).all():
+            return request.known_names
     raise ValueError(
         f"a file without a header must hold {listing(features)} in order, "
-        f"got {counted(len(names), 'column')}; add a header"
+        f"got {counted(count, 'column')}; add a header"
     )
-
-
-def _ends_in_target(body: Sheet, tree: Tree) -> bool:
-    """An extra column may as well be an identifier in front, which would shift all the others."""
-    if not tree.classes:
-        return False
-    cells = sorted({row[-1] for row in body.rows(0, HEAD)} - MISSING)
-    return bool((match_levels(cells, tree.classes_by_target[-1]) >= 0).all())

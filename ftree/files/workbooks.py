@@ -1,9 +1,11 @@
-"""Excel and OpenDocument workbooks, as the text of their cells."""
+"""Excel workbooks, as the text of their cells."""
 
 import datetime as dt
 import io
 import re
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from ftree.conventions import require
@@ -15,17 +17,18 @@ from ftree.files.sheet import Sheet
 SIGNATURES = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
-def first_sheet(content: bytes) -> Sheet:
+def first_sheet(content: Any) -> Sheet:
     """Return the first visible sheet that holds anything."""
     calamine = require("python_calamine", "reading a workbook", "python-calamine")
     try:
         book = calamine.load_workbook(io.BytesIO(content))
         visible = calamine.SheetVisibleEnum.Visible
         names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == visible]
-        merges = b"mimetype" not in content[:64]  # calamine knows none in OpenDocument
-        sheets = [book.get_sheet_by_name(name, load_merged_cells=merges) for name in names]
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=True) for name in names]
     except calamine.CalamineError as error:
-        raise ValueError(f"the file is no readable workbook ({error}); save it as CSV") from None
+        raise ValueError(
+            f"the file is no Excel workbook ({error}); unpack it, or save it as CSV"
+        ) from None
     if not (sheets := [sheet for sheet in sheets if sheet.height]):
         raise ValueError("the workbook is empty; give one with a header and at least one row")
     first, *others = sheets
@@ -37,13 +40,13 @@ def first_sheet(content: bytes) -> Sheet:
     (top, left), rows = first.start, first.to_python()
     columns = [list(map(_spell, cells)) for cells in zip(*rows, strict=True)]
     # A cell merged with those below it holds for all their rows.
-    for (start, column), (end, _) in first.merged_cell_ranges if merges else ():
+    for (start, column), (end, _) in first.merged_cell_ranges:
         if 0 <= column - left < len(columns) and top <= start < top + len(rows):
             cells = columns[column - left]
             for row in range(start - top, min(end - top + 1, len(rows))):
                 cells[row] = cells[start - top]
-    texts = [pa.chunked_array([from_strings(cells)]) for cells in columns]
-    return Sheet(texts, lambda row: int(top) + row + 1)
+    table = pa.table({str(i): from_strings(cells) for i, cells in enumerate(columns)})
+    return Sheet(table, top + 1 + np.arange(len(rows)))
 
 
 def _spell(cell: object) -> str:

@@ -11,8 +11,8 @@ from ftree.data.columns import read_column
 from ftree.data.dates import as_dates
 
 
-def dates(*cells, near=()):
-    return as_dates(read_column("born", list(cells)), near)
+def dates(*cells):
+    return as_dates(read_column("born", list(cells)))
 
 
 def iso(*cells):
@@ -73,10 +73,10 @@ def test_dates_that_can_be_read_two_ways_are_refused(cells, cause):
         dates(*cells)
 
 
-def test_two_digit_years_must_lie_near_each_other_and_near_the_thresholds():
+def test_two_digit_years_must_lie_near_each_other():
     assert iso("3/14/98", "7/30/03") == ["1998-03-14", "2003-07-30"]
     with pytest.raises(ValueError, match="1924 or 2024"):
-        dates("3/14/24", near=[float(np.datetime64("1940-06-01", "s").astype(int))])
+        dates("3/14/24", "7/30/71")
 
 
 @given(st.datetimes(dt.datetime(1000, 1, 1)), st.sampled_from(["hours", "minutes", "auto"]))

@@ -54,6 +54,10 @@ def test_a_late_ragged_row_is_named(rows):
         read(after(rows, str, "1,2"))
 
 
+def test_an_empty_first_cell_may_stand_before_a_padded_quote():
+    assert read('x,y\n, ","\n') == {"x": [None], "y": [","]}
+
+
 def test_a_quote_inside_a_cell_is_text():
     assert read('x,y\n5" nail,a\nsay "no",b\n')["x"] == ['5" nail', 'say "no"']
 
@@ -70,7 +74,8 @@ def test_a_cell_may_be_longer_than_a_block():
         ('x y\n "a b"\t 1,5 \nc 2\n', {"x": ["a b", "c"], "y": [1.5, 2]}),
         ('"a,b";"c,d"\n"e,f";"g,h"\n', {"a,b": ["e,f"], "c,d": ["g,h"]}),
         ("x,tags\n1,a;b\n2,c;d\n", {"x": [1, 2], "tags": ["a;b", "c;d"]}),
-        ("name, first\tn\nLi, Al\t1\n", {"name, first": ["Li, Al"], "n": [1]}),
+        ("name, first\tn\nLi, Al\t1\nWu\t2\n", {"name, first": ["Li, Al", "Wu"], "n": [1, 2]}),
+        ("petal length\n1.5\n", {"petal length": [1.5]}),
     ],
 )
 def test_the_separator_must_split_the_header_as_it_does_the_rows(text, table):
@@ -94,4 +99,4 @@ def test_what_the_csv_module_writes_comes_back(rows, separator, quoting):
     rows, text = [("x", "y"), *rows], io.StringIO()
     csv.writer(text, delimiter=separator, quoting=quoting).writerows(rows)
     sheet = split(text.getvalue().encode(), separator)
-    assert list(zip(*(cells.to_pylist() for cells in sheet.columns), strict=True)) == rows
+    assert list(zip(*(cells.to_pylist() for cells in sheet.table.columns), strict=True)) == rows

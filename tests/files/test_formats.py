@@ -54,13 +54,6 @@ def test_arff_times_keep_their_zone():
     assert read(text) == {"t": [dt.datetime(2024, 3, 1, 12, tzinfo=dt.UTC)]}
 
 
-def test_keel_s_output_comes_last():
-    text = (
-        "@relation r\n@attribute y {a, b}\n@attribute x real [0, 9]\n@outputs y\n@data\na, <null>"
-    )
-    assert list(read(text).items()) == [("x", [None]), ("y", ["a"])]
-
-
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
@@ -71,6 +64,7 @@ def test_keel_s_output_comes_last():
         ("{0 7", "{9 7", "line 14 must pair positions"),
         ("note string", "note relational", "line 7: the ARFF attribute 'note'"),
         ("yyyy", "yy", "line 8: the date format"),
+        ("@data", "@outputs grade\n@data", "line 10 is no ARFF attribute"),
         ("@data", "", "no rows"),
     ],
 )
@@ -128,40 +122,28 @@ def test_cases_must_fit_their_names_or_do_without(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("roles", "order"),
-    [("\t\tclass", "abc"), ("class", "bca"), ("", "abc"), ("\t\t", "abc")],
+    "roles", ["\t\tclass", "class", "", "\t\t", "m\t\tc", "meta\tignore\tclass"]
 )
-def test_orange_s_types_and_roles_are_no_rows(roles, order):
-    text = f"a\tb\tc\nd\tcontinuous\tp q\n{roles}\n1\t2.5\tp\n2\t?\tq\n"
-    assert read(text) == {"a": ["1", "2"], "b": [2.5, None], "c": ["p", "q"]}
-    assert "".join(read(text)) == order
+def test_orange_s_types_and_roles_are_named(roles):
+    with pytest.raises(ValueError, match="lines 2 and 3 give Orange's types"):
+        read(f"a\tb\tc\nd\tcontinuous\tp q\n{roles}\n1\t2.5\tp\n2\t?\tq\n")
 
 
-def test_orange_s_metas_are_no_features():
-    with pytest.warns(UserWarning, match="left out 'who'"):
-        assert kinds("who\tx\ty\ns\td\td\nmeta\t\tclass\nAl\t1\tp\nBo\t2\tq\n") == {"x": "nominal"}
-
-
-def test_orange_s_lines_need_tabs_and_other_letters_are_data():
+def test_orange_s_lines_may_have_spaces_and_other_letters_are_data():
     with pytest.raises(ValueError, match="lines 2 and 3 give Orange's types"):
         read("x y\nd d\nclass\n1 p\n")
-    assert read("u\tv\nd\tc\nc\tm\n") == {"u": ["d", "c"], "v": ["c", "m"]}
+    assert read("u\tv\nd\tc\nc\tm\nd\tm\n") == {"u": ["d", "c", "d"], "v": ["c", "m", "m"]}
 
 
-RECORDS = [{"n": 1, "zip": "02134", "ok": True}, {"n": None, "zip": "NA", "ok": False}, {"n": 3}]
+RECORDS = [{"n": 1, "ok": True}, {"n": None, "ok": False}]
 
 
 @pytest.mark.parametrize(
-    "text", [json.dumps(RECORDS, indent=1), "\n".join(map(json.dumps, RECORDS))]
+    "text",
+    [json.dumps(RECORDS, indent=1), "\n".join(map(json.dumps, RECORDS)), "[[1, 2]]", "[]"],
 )
-def test_json_records_keep_their_types(text):
-    table = {"n": [1, None, 3], "zip": ["02134", "NA", None], "ok": [True, False, None]}
-    assert repr(read(text)) == repr(table)
-
-
-@pytest.mark.parametrize("text", ['{"x": {"0": 1}}', "[[1, 2]]", '[{"x": 1},', "[]"])
-def test_other_json_is_refused_by_name(text):
-    with pytest.raises(ValueError, match="JSON"):
+def test_json_is_refused_by_name(text):
+    with pytest.raises(ValueError, match="the file is JSON"):
         read(text)
 
 

@@ -14,8 +14,9 @@ from hypothesis import strategies as st
 import ftree
 from ftree.data.arrow import from_strings
 from ftree.data.spellings import parse_number
-from ftree.files.cells import Cells, Dialect
+from ftree.files.cells import Cells
 from ftree.files.numbers import read_numbers
+from ftree.files.request import Request
 from tests.files.reading import BODY, CLEAN, HEADER, column, read
 
 SEMICOLONS = CLEAN.replace(",", ";")
@@ -82,7 +83,8 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(form):
         ("x;y\n1.234;a\n5.678;b\n", "line 2: .*1.234 or 1234.*decimal"),
         ("d,y\n3/14/55,a\n7/30/99,b\n", "line 2: '3/14/55' in the column 'd' .*1955 or 2055"),
         ("t,y\n2024-03-01T12:00Z,a\n2024-03-01T12:00,b\n", "line 3: .*'t' has no time zone"),
-        ("a;b,c\n1;x,3\n", "separated by any of ';', ','"),
+        ("a;b,c\n1;x,3\n", "unclear what separates.*separator="),
+        ("name, first\tn\nLi, Al\t1\n", "unclear what separates"),
         ("x,x,y\n1,2,a\n", "2 columns called 'x'"),
         (HEADER, "no rows"),
         (" \n", "empty"),
@@ -163,10 +165,9 @@ def test_na_among_other_text_is_a_gap(others):
         assert column("NA", *others) == [None, *others]
 
 
-@pytest.mark.parametrize("text", ['"x","n"\n"TX",1\nNA,2\n', "x,n\nTX,NA\nNA,2\n"])
-def test_na_is_a_gap_in_a_file_that_writes_gaps_so(text):
-    with pytest.warns(UserWarning, match="'NA' in the column 'x' as missing"):
-        assert read(text)["x"] == ["TX", None]
+def test_a_gap_elsewhere_does_not_cost_a_region_its_name():
+    with pytest.warns(UserWarning, match="'NA' in the column 'x' as a level"):
+        assert read("x,n\nEU,NA\nNA,2\n") == {"x": ["EU", "NA"], "n": [None, 2]}
 
 
 def test_two_digit_years_to_predict_stay_in_the_century_of_training():
@@ -184,9 +185,11 @@ def test_the_columns_can_be_written_to():
 @settings(max_examples=300)
 @given(st.text("0123456789+-.eE", min_size=1, max_size=6))
 def test_arrow_takes_a_plain_numeral_only_as_the_pattern_does(text):
-    numbers = read_numbers(Cells("x", int, from_strings([text])), Dialect(decimal="."))
+    numbers = read_numbers(
+        Cells("x", np.array([2]), from_strings([text]), np.array([0])), Request(decimal=".")
+    )
     expected = [parse_number(text, "."), parse_number(text, ","), np.nan]
-    assert np.array_equal(numbers.floats, [next(n for n in expected if n is not None)], True)
+    assert np.array_equal(numbers, [next(n for n in expected if n is not None)], True)
 
 
 def test_a_shared_unit_is_dropped_and_other_amounts_are_never_silently_nominal():

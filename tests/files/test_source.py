@@ -11,26 +11,25 @@ from ftree import datasets
 from tests.files.reading import CLEAN, read
 
 
-def zipped(content, names=("t.csv",)):
+def zipped(content):
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name in names:
-            archive.writestr(name, content)
+        archive.writestr("t.csv", content)
     return file.getvalue()
 
 
-@pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lzma.compress, zipped])
-def test_a_packed_file_reads_as_its_content(pack, tmp_path):
-    packed = pack(CLEAN.encode())
+def test_a_gzip_file_reads_as_its_content(tmp_path):
+    packed = gzip.compress(CLEAN.encode())
     (tmp_path / "t").write_bytes(packed)
     assert read(tmp_path / "t") == read(CLEAN)
     with pytest.raises(ValueError, match="cannot be unpacked"):
         read(packed[:-20])
 
 
-def test_an_archive_of_several_files_names_them():
-    with pytest.raises(ValueError, match=r"holds 'a\.csv', 'b\.csv'"):
-        read(zipped(CLEAN, ["a.csv", "b.csv"]))
+@pytest.mark.parametrize("pack", [bz2.compress, lzma.compress, zipped])
+def test_other_archives_must_be_unpacked(pack):
+    with pytest.raises(ValueError, match="unpack it"):
+        read(pack(CLEAN.encode()))
 
 
 def test_an_empty_file_on_disk_says_so(tmp_path):
@@ -40,6 +39,7 @@ def test_an_empty_file_on_disk_says_so(tmp_path):
 
 
 @pytest.mark.parametrize("encoding", ["gbk", "utf-8", "utf-16", "utf-16-le"])
+@pytest.mark.filterwarnings("ignore:read the file as gb")
 def test_chinese_text_is_decoded(encoding):
     melons, _ = datasets.watermelon()
     assert read(pd.DataFrame(melons).to_csv(index=False).encode(encoding)) == melons
@@ -50,21 +50,16 @@ def test_the_first_accent_may_come_late():
     assert read(f"x,y\n{rows * 17_000}Łódź,2\n".encode())["x"][-1] == "Łódź"
 
 
-def test_a_legacy_encoding_is_logged(caplog):
-    with caplog.at_level("DEBUG", "ftree"):
+def test_a_legacy_encoding_is_named_with_what_it_gave():
+    with pytest.warns(UserWarning, match="as cp1252, with the characters '°'"):
         assert list(read("t °C,y\n3,a\n4,b\n".encode("cp1252"))) == ["t °C", "y"]
-    assert "decoded as cp1252" in caplog.text
 
 
 @pytest.mark.parametrize("words", [["Århus", "Tromsø"], ["ñ", "n"], ["Málaga", "Logroño"]])
-@pytest.mark.filterwarnings("ignore:read the file as Western")
-def test_a_few_accents_are_read_rightly_or_asked_about(words):
+def test_a_few_accents_are_never_guessed_silently(words):
     content = ("x,y\n" + "".join(f"{word},1\n" for word in words)).encode("cp1252")
-    try:
-        outcome = read(content)["x"]
-    except ValueError as error:
-        outcome = str(error)
-    assert outcome == words or "encoding is unclear" in outcome
+    with pytest.warns(UserWarning, match="with the characters .*pass encoding="):
+        read(content)
     assert read(content, encoding="cp1252")["x"] == words
 
 
