@@ -7,13 +7,13 @@ from contextlib import suppress
 from itertools import islice, takewhile
 
 import attrs
-import clevercsv
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
 from ftree.data.arrow import from_bytes
+from ftree.data.notices import listing
 from ftree.files.sheet import HEAD, Sheet, ragged
 from ftree.files.source import Content
 
@@ -57,14 +57,26 @@ def split(text: Content, separator: str, predicting: bool = False) -> Sheet:
 
 
 def find_separator(text: Content) -> str:
-    head = text[: 2**16].decode(errors="ignore").replace("\0", "")
-    lines = [line for line in head.splitlines() if line.strip()][:25] or [""]
-    # Any text has spaces, so they separate only if they alone can split the first lines.
-    spaced = all(line.split()[1:] for line in lines[:2]) and not re.search("[,;\t|]", lines[0])
-    dialect = clevercsv.Detector().detect("\n".join(lines), list(",;\t| " if spaced else ",;\t|"))
-    if dialect is None:
-        raise ValueError('it is unclear what separates the cells; pass it, such as separator=";"')
-    return str(dialect.delimiter or ",")
+    """Choose the mark that splits the most of the first rows into the same number of cells."""
+    head = text[: 2**18]
+    agreeing: dict[str, int] = {}
+    for mark in "\t;|, ":
+        widths = []
+        with suppress(ValueError):  # quotes look stray beside the wrong mark
+            for row in islice((row for row in _records(head, mark) if row.cells), HEAD):
+                widths.append(len(row.cells))
+        # Any text has spaces, so they come last, and must split the first two lines.
+        gives_way = mark == " " and (agreeing or 1 in widths[:2])
+        if 2 * widths.count(1) <= len(widths) > 0 and not gives_way:
+            agreeing[mark] = max(widths.count(width) for width in widths if width > 1)
+    best = [mark for mark in agreeing if agreeing[mark] == max(agreeing.values())] or [","]
+    decimal_commas = best[1:] == [","] and not re.search(rb"\D,|,\D", head)
+    if len(best) > 1 and "\t" not in best and not decimal_commas:
+        raise ValueError(
+            f"the cells may be separated by any of {listing(best)}; "
+            f'pass the right one, such as separator="{best[0]}"'
+        )
+    return best[0]
 
 
 def _is_plain(text: Content, separator: str) -> bool:

@@ -56,8 +56,9 @@ def _warn_of_lookalikes(cells: Cells) -> None:
     firsts = cells.spellings.take(pc.index_in(keys, keys))
     if (unlike := to_numpy(pc.not_equal(cells.spellings, firsts))).any():
         line, text = cells.locate(unlike)
-        levels = firsts[unlike.argmax()].as_py(), text
+        first_line, first = cells.locate(cells.among([firsts[unlike.argmax()].as_py()]))
         cells.notices.append(
-            f"line {line}: the column {cells.name!r} has the levels {listing(levels)}, "
-            "which differ only in letter case, width or a final stop; they stay distinct"
+            f"line {line}: the column {cells.name!r} has the levels {listing([first, text])}, "
+            f"the former from line {first_line}; they differ only in letter case, width or a "
+            "final stop, and stay distinct"
         )

@@ -83,7 +83,7 @@ def _without_unit(cells: Cells, texts: Texts, expected: bool) -> Texts:
         # 0.5 among percentages or kilograms may be on another scale, so the fewer kind is odd.
         if 2 * marked.sum() < len(written):
             return texts
-        written = [text if unit in text or text == "0" else "" for text in written]
+        written = [text if unit in text or any_number(text) == 0 else "" for text in written]
     amounts = [text.replace(unit, "", 1).strip() for text in written]
     if is_word and None not in map(any_number, amounts):
         cells.notices.append(f"read {cells.name!r} as numbers, without the unit {unit!r}")

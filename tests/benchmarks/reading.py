@@ -1,8 +1,8 @@
 """`ftree.read_csv` against `pandas.read_csv` on 1,000,000 x 20, each in a fresh process.
 
-The time covers the call, and not the import of either reader. pandas is told the separator and the
-marks, and leaves dates as text. Memory is the peak of the whole process, which for ftree counts
-the file, as it is mapped.
+On both sides the time covers the call, from a path to columns, and not the import of the reader.
+pandas is told the separator and the marks, and leaves dates as text.
+Memory is the peak of the whole process, which for ftree counts the file, as it is mapped.
 """
 
 import json

@@ -74,7 +74,8 @@ def test_a_cell_may_be_longer_than_a_block():
         ('x y\n "a b"\t 1,5 \nc 2\n', {"x": ["a b", "c"], "y": [1.5, 2]}),
         ('"a,b";"c,d"\n"e,f";"g,h"\n', {"a,b": ["e,f"], "c,d": ["g,h"]}),
         ("x,tags\n1,a;b\n2,c;d\n", {"x": [1, 2], "tags": ["a;b", "c;d"]}),
-        ("name, first\tn\nLi, Al\t1\nWu\t2\n", {"name, first": ["Li, Al", "Wu"], "n": [1, 2]}),
+        ("name, first\tn\nLi, Al\t1\n", {"name, first": ["Li, Al"], "n": [1]}),
+        ("x,y\nC:\\,a|b\nD:\\,c|d\n", {"x": ["C:\\", "D:\\"], "y": ["a|b", "c|d"]}),
         ("petal length\n1.5\n", {"petal length": [1.5]}),
     ],
 )

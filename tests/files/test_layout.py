@@ -51,6 +51,13 @@ def test_a_total_that_can_be_data_is_kept_with_a_notice():
         assert read("cover,n\nsome,1\nnone,2\ntotal,3\n")["n"] == [1, 2, 3]
 
 
+def test_empty_lines_get_no_answer_and_keep_the_lines_numbered():
+    tree = ftree.fit({"age": [20, 60], "ok": ["no", "yes"]}, "ok", ftree.id3())
+    assert read("age,n\n1,a\n\n2,b\n\n", tree=tree)["age"] == [1, 2]
+    with pytest.raises(ValueError, match="line 4: the column 'age'"):
+        read("age,n\n1,a\n\nold,b\n", tree=tree)
+
+
 def test_a_file_to_predict_keeps_every_row():
     tree = ftree.fit({"age": [20, 60], "ok": ["no", "yes"]}, "ok", ftree.id3())
     table = read(CLEAN + "Total,166,,,\n\n,,,,\n\n", tree=tree)
