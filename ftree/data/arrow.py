@@ -36,8 +36,12 @@ def replaced(texts: Texts, old: bytes, new: bytes) -> Texts:
     return pa.StringArray.from_buffers(len(texts), offsets, data, offset=texts.offset)
 
 
-def from_numpy(positions: NDArray[np.int64]) -> pa.Int64Array:
-    return pa.Array.from_buffers(pa.int64(), len(positions), [None, pa.py_buffer(positions)])
+def from_numpy(values: NDArray[Any]) -> pa.Array:
+    """Convert numbers or booleans."""
+    if values.dtype == bool:
+        return from_numpy(values.view(np.uint8)).cast(pa.bool_())
+    kind = pa.from_numpy_dtype(values.dtype)
+    return pa.Array.from_buffers(kind, len(values), [None, pa.py_buffer(values)])
 
 
 def to_numpy(array: pa.Array) -> NDArray[Any]:

@@ -45,17 +45,14 @@ class Cells:
         if (kept := ~self.among(marks)).all():
             return self
         codes = self.spread(np.where(kept, kept.cumsum(dtype=np.int32) - 1, -1), -1)
-        return attrs.evolve(self, spellings=self.chosen(np.flatnonzero(kept)), codes=codes)
+        return attrs.evolve(self, spellings=self.spellings.filter(from_numpy(kept)), codes=codes)
 
     def among(self, texts: Iterable[str]) -> Mask:
         return to_numpy(pc.is_in(self.spellings, from_strings(texts)))
 
-    def chosen(self, positions: Ints) -> Texts:
-        return self.spellings.take(from_numpy(positions))
-
     def spread(self, values: NDArray[Any], gap: object) -> NDArray[Any]:
         """Given a value for each spelling, return one for each row."""
-        return np.append(values, np.array(gap, values.dtype)).take(self.codes)
+        return np.append(values, np.array(gap, values.dtype))[self.codes]
 
     def count(self, spellings: Mask) -> int:
         """Count the rows that hold these spellings."""
@@ -64,8 +61,8 @@ class Cells:
     @cached_property
     def sample(self) -> list[str]:
         """Spellings enough to show what a column with many more is not."""
-        count = len(self.spellings)
-        return list(self.chosen(np.arange(0, count, count // _SAMPLE + 1)).to_pylist())
+        chosen = np.arange(0, len(self.spellings), len(self.spellings) // _SAMPLE + 1)
+        return list(self.spellings.take(from_numpy(chosen)).to_pylist())
 
     def are_few(self, spellings: Mask) -> bool:
         """Tell whether these spellings are few and repeat, as codes do."""

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ftree.conventions import Mask
-from ftree.data.arrow import to_numpy
+from ftree.data.arrow import content, to_numpy
 from ftree.data.dates import Doubt, is_date, read_dates
 from ftree.data.notices import listing, quote
 from ftree.data.spellings import NO_NUMBER, SIGNS, any_number, parse_number, to_ascii
@@ -30,7 +30,7 @@ _QUANTITY = re.compile(rf"[-+<>~(]?({SIGNS.pattern})? ?[.,]?\d|(?i:[-+]?inf(init
 
 def infer(column: Cells, request: Request) -> Values:
     """Return numbers, dates or text, whichever the cells hold."""
-    cells = column.without(request.missing or request.marks | NO_NUMBER)
+    cells = _without_gaps(column, request)
     quantities = list(filter(_QUANTITY.match, map(to_ascii, cells.sample)))
     probe = cells.sample[:: len(cells.sample) // 20 + 1]
     dated = sum(map(is_date, probe)) > sum(any_number(text) is not None for text in probe)
@@ -55,7 +55,7 @@ def as_codes(column: Cells, request: Request) -> Values:
 
 def as_feature(column: Cells, request: Request, feature: Feature) -> Values:
     """Return the cells as what the column was in training."""
-    cells = column.without(request.missing or request.marks | NO_NUMBER)
+    cells = _without_gaps(column, request)
     if feature.is_categorical:
         if not all(isinstance(level, str | bool) for level in feature.levels):
             with suppress(ValueError):  # codes in doubt are merely unseen
@@ -68,6 +68,12 @@ def as_feature(column: Cells, request: Request, feature: Feature) -> Values:
     if odd.any():
         raise ValueError(_odd_cell(cells, odd, f"{feature.kind}s"))
     return values
+
+
+def _without_gaps(column: Cells, request: Request) -> Cells:
+    cells = column.without(request.marks)
+    has_letters = content(cells.spellings).max(initial=0) >= ord("A")  # or the search is wasted
+    return cells.without(NO_NUMBER) if request.missing is None and has_letters else cells
 
 
 def _numbers(cells: Cells, request: Request, expected: bool = False) -> tuple[Values, Mask]:
