@@ -30,11 +30,12 @@ _QUANTITY = re.compile(rf"[-+<>~(]?({SIGNS.pattern})? ?[.,]?\d|(?i:[-+]?inf(init
 
 def infer(column: Cells, request: Request) -> Values:
     """Return numbers, dates or text, whichever the cells hold."""
-    cells = _without_gaps(column, request)
-    quantities = list(filter(_QUANTITY.match, map(to_ascii, cells.sample)))
-    probe = cells.sample[:: len(cells.sample) // 20 + 1]
+    gaps = request.missing or request.marks | NO_NUMBER
+    sample = [to_ascii(text) for text in column.sample if text not in gaps]
+    quantities, probe = list(filter(_QUANTITY.match, sample)), sample[:: len(sample) // 20 + 1]
     dated = sum(map(is_date, probe)) > sum(any_number(text) is not None for text in probe)
     if dated or quantities or not probe:
+        cells = _without_gaps(column, request)
         values, odd = _dates(cells, request) if dated else _numbers(cells, request)
         if odd.any():
             _check_mixture(cells, odd, "dates" if dated else "numbers", quantities)
