@@ -14,8 +14,9 @@ from hypothesis import strategies as st
 import ftree
 from ftree.data.arrow import from_strings
 from ftree.data.spellings import parse_number
-from ftree.files.cells import Cells, Dialect
+from ftree.files.cells import Cells
 from ftree.files.numbers import read_numbers
+from ftree.files.request import Request
 from tests.files.reading import BODY, CLEAN, HEADER, column, read
 
 SEMICOLONS = CLEAN.replace(",", ";")
@@ -163,10 +164,9 @@ def test_na_among_other_text_is_a_gap(others):
         assert column("NA", *others) == [None, *others]
 
 
-@pytest.mark.parametrize("text", ['"x","n"\n"TX",1\nNA,2\n', "x,n\nTX,NA\nNA,2\n"])
-def test_na_is_a_gap_in_a_file_that_writes_gaps_so(text):
-    with pytest.warns(UserWarning, match="'NA' in the column 'x' as missing"):
-        assert read(text)["x"] == ["TX", None]
+def test_a_gap_elsewhere_does_not_cost_a_region_its_name():
+    with pytest.warns(UserWarning, match="'NA' in the column 'x' as a level"):
+        assert read("x,n\nEU,NA\nNA,2\n") == {"x": ["EU", "NA"], "n": [None, 2]}
 
 
 def test_two_digit_years_to_predict_stay_in_the_century_of_training():
@@ -184,9 +184,11 @@ def test_the_columns_can_be_written_to():
 @settings(max_examples=300)
 @given(st.text("0123456789+-.eE", min_size=1, max_size=6))
 def test_arrow_takes_a_plain_numeral_only_as_the_pattern_does(text):
-    numbers = read_numbers(Cells("x", int, from_strings([text])), Dialect(decimal="."))
+    numbers = read_numbers(
+        Cells("x", np.array([2]), from_strings([text]), np.array([0])), Request(decimal=".")
+    )
     expected = [parse_number(text, "."), parse_number(text, ","), np.nan]
-    assert np.array_equal(numbers.floats, [next(n for n in expected if n is not None)], True)
+    assert np.array_equal(numbers, [next(n for n in expected if n is not None)], True)
 
 
 def test_a_shared_unit_is_dropped_and_other_amounts_are_never_silently_nominal():
