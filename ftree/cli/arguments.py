@@ -4,9 +4,12 @@ import argparse
 import csv
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, NoReturn
 
 from ftree.cli import commands
+from ftree.cli.recipes import PRUNERS, RECIPES
+from ftree.cli.tables import EXAMPLES
 
 
 class _Parser(argparse.ArgumentParser):
@@ -39,18 +42,29 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     fit = command(commands.fit)
     source = fit.add_mutually_exclusive_group(required=True)
     source.add_argument("file", metavar="FILE", nargs="?", help=_FILE)
-    source.add_argument("--example", choices=commands.EXAMPLES, help="a built-in table")
-    fit.add_argument("--recipe", choices=commands.RECIPES, help="default: a pruned tree")
+    source.add_argument("--example", choices=EXAMPLES, help="a built-in table")
+    fit.add_argument(
+        "--recipe", choices=RECIPES, help="default: a small tree, with nothing to tune"
+    )
     fit.add_argument(
         "--prune",
         nargs="?",
         const="cross-validated",
-        choices=commands.PRUNERS,
+        choices=PRUNERS,
         type=lambda name: name.replace("_", "-"),
         help="replace the recipe's pruning; alone, it means cross-validated",
     )
     fit.add_argument("--max-depth", type=int, metavar="N", help="at most N tests on a path")
+    fit.add_argument("--max-leaves", type=int, metavar="N", help="at most N leaves")
+    fit.add_argument("--min-leaf", type=float, metavar="N", help="at least N rows in a leaf")
     fit.add_argument("--weights", metavar="COL", help="the column that counts each row")
+    fit.add_argument(
+        "--class-weights",
+        type=_class_weights,
+        metavar="balanced|CLASS=N,...",
+        help="make the classes weigh the same, or count some classes' rows N times",
+    )
+    fit.add_argument("--cv", type=int, metavar="N", help="score the recipe on N held-out folds")
     fit.add_argument("-o", "--output", metavar="MODEL", help="save the tree as JSON")
     fit.add_argument("--plot", metavar="SVG", help="draw the tree")
     _add_column_options(fit)
@@ -70,6 +84,9 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         _add_file_options(sub)
     predict.add_argument("--proba", action="store_true", help="give each class's probability")
     predict.add_argument(
+        "--id", action="append", default=[], metavar="COL", help="copy a column to the output"
+    )
+    predict.add_argument(
         "--unseen",
         choices=("missing", "error", "abstain"),
         default="missing",
@@ -83,6 +100,9 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         compare.add_argument(
             name, type=int, default=default, metavar="N", help=f"default: {default}"
         )
+    compare.add_argument(
+        "--metric", metavar="NAME", help="such as auc, log_loss or rmse (default: accuracy or r2)"
+    )
     _add_column_options(compare)
     _add_file_options(compare)
 
@@ -103,6 +123,17 @@ def _order(text: str) -> tuple[str, list[str]]:
     return name, levels
 
 
+def _class_weights(text: str) -> str | dict[str, float]:
+    """Read "balanced", or CLASS=N,... as a row of CSV."""
+    if text == "balanced":
+        return text
+    pairs = [pair.rpartition("=") for pair in next(csv.reader([text], skipinitialspace=True), [])]
+    with suppress(ValueError):
+        if pairs and all(name for name, _, _ in pairs):
+            return {name.strip(): float(factor) for name, _, factor in pairs}
+    raise argparse.ArgumentTypeError(f"must be balanced, or like yes=5,no=1, got {text!r}")
+
+
 def _add_column_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("columns", "Repeat an option to name several columns.")
     for name, meaning in (
@@ -120,6 +151,7 @@ def _add_column_options(parser: argparse.ArgumentParser) -> None:
         metavar="COL=LOW,MID,HIGH",
         help="give a column's levels an order, from low to high",
     )
+    group.add_argument("--groups", metavar="COL", help="the column that names rows of one subject")
     group.add_argument(
         "--task", choices=("classification", "regression"), help="default: as the target suggests"
     )

@@ -20,7 +20,8 @@ def _marks(missing: str | Iterable[object] | None) -> frozenset[str] | None:
 
 @attrs.frozen
 class Request:
-    """The options of `read_csv`, and the `levels` that the command declares for some columns."""
+    """The options of `read_csv`, and two of the command's: the `levels` that it declares for some
+    columns, and the columns that it wants `verbatim`."""
 
     encoding: str | None = None
     separator: str | None = None
@@ -32,6 +33,7 @@ class Request:
     ignore: str | Iterable[str] = ()
     tree: Tree | None = None
     levels: Mapping[str, Sequence[str]] = attrs.field(factory=dict)
+    verbatim: Sequence[str] = ()
 
     def __attrs_post_init__(self) -> None:
         check_choice("decimal", self.decimal, (None, ".", ","))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import attrs
+import numpy as np
 
 from ftree.data.frames import numbered
 from ftree.data.levels import match_levels
@@ -41,6 +42,8 @@ def read_sheet(sheet: Sheet, request: Request) -> dict[str, Values]:
         cells = Cells.of(names[i], columns[i], body.lines)
         if feature := request.features.get(cells.name):
             return as_feature(cells, request, feature), cells.notices
+        if cells.name in request.verbatim:
+            return np.array(columns[i].to_pylist(), object), []
         if request.tree:
             return as_levels(cells, request, known=()), cells.notices
         return (as_codes if i in nominal else infer)(cells, request), cells.notices

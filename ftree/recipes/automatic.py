@@ -72,7 +72,7 @@ class default(PrintsAsCode):
         for feature in table.schema.features:
             if feature.kind == "number" and feature.name not in useful.schema.by_name:
                 name = quote(feature.name)
-                warn(f"left out {name} as an identifier; ftree.default(keep=[{name}]) uses it")
+                warn(f"left out {name} as an identifier; to use it, give the default keep=[{name}]")
         return useful
 
     def _by_the_textbook(self, table: Table, evidence: Evidence, limits: Limits) -> Tree:

@@ -1,0 +1,105 @@
+"""From a file and the options to the columns that a subcommand works on."""
+
+from argparse import Namespace
+from typing import Any
+
+import numpy as np
+
+from ftree import datasets
+from ftree.cli.terminal import note
+from ftree.data import Table
+from ftree.data.columns import Column
+from ftree.data.frames import as_frame
+from ftree.data.identifiers import find_identifiers
+from ftree.data.notices import counted, listing, quote
+
+EXAMPLES = {
+    table.__name__: table for table in (datasets.weather, datasets.watermelon, datasets.fish)
+}
+
+
+def read_file(path: str, options: Namespace, **more: Any) -> dict[str, Any]:
+    from ftree.files.reader import read_table  # pyarrow is slow to import
+    from ftree.files.request import Request
+
+    names = ("encoding", "separator", "missing", "header", "decimal", "day_first")
+    request = Request(**{name: getattr(options, name) for name in names}, **more)
+    try:
+        return read_table(path, request)
+    except ValueError as error:
+        raise ValueError(f"{'standard input' if path == '-' else path}: {error}") from None
+
+
+def cells_of(column: Any) -> list[Any]:
+    """Return the values of a column that was read, with None for a missing number."""
+    cells = column.to_pylist() if hasattr(column, "to_pylist") else column.tolist()
+    return [cell if cell == cell else None for cell in cells]
+
+
+def training_data(
+    path: str | None, options: Namespace, weights: str | None = None
+) -> tuple[dict[str, Any], tuple[str, ...]]:
+    """Return the columns that a tree may use, and the names of the targets among them."""
+    ordered = dict(options.ordered)
+    roles = set(filter(None, [weights, options.groups]))
+    needed = {*options.target, *options.keep, *ordered, *roles}
+    if both := needed.intersection(options.ignore):
+        raise ValueError(f"--ignore names {listing(sorted(both))}, which is also needed; drop one")
+    if path is None:
+        data: dict[str, Any] = EXAMPLES[options.example]()[0]
+        ignored = as_frame(data).find_all(options.ignore, "--ignore")
+        data = {name: data[name] for i, name in enumerate(data) if i not in ignored}
+    else:
+        data = read_file(
+            path,
+            options,
+            nominal=[*options.nominal, *filter(None, [options.groups])],
+            ignore=options.ignore,
+            levels=ordered,
+        )
+    frame = as_frame(data)
+    frame.find_all(options.keep, "--keep")
+    frame.find_all(options.groups or (), "--groups")
+    frame.find_all(ordered, "--ordered")
+    target = tuple(options.target or [name for name in data if name not in roles][-1:])
+    frame.find_all(target, "--target")
+    if target and not options.target:
+        _check_default_target(frame.column(frame.find(target[0], "--target")))
+    identifiers = find_identifiers(data, {*target, *needed, *options.nominal})
+    if set(data) - {*identifiers, *target, *roles}:
+        for name, reason in identifiers.items():
+            note(f"left out {name!r} as an identifier, since {reason}; --keep uses it")
+            del data[name]
+    return data, target
+
+
+def _check_default_target(column: Column) -> None:
+    if len(values := column.as_nominal().levels) < 2:
+        held = f"only {listing(values)}" if values else "no value"
+        raise ValueError(
+            f"the last column, {column.name!r}, holds {held}, so there is nothing to predict; "
+            "name the column to predict with --target"
+        )
+
+
+def declared(options: Namespace, data: dict[str, Any]) -> dict[str, Any]:
+    """Return the keywords that tell `fit` which columns are nominal, ordered or groups."""
+    ordered = dict(options.ordered)
+    nominal = [name for name in options.nominal if name not in options.ignore]
+    if getattr(options, "example", None) == "fish":  # its 0 and 1 are codes
+        nominal = [name for name in data if name not in ordered]
+    return {"nominal": nominal, "ordered": ordered, "groups": options.groups}
+
+
+def describe(table: Table) -> None:
+    """Say how the columns were read."""
+    sizes = " and ".join(f"{len(classes):,}" for classes in table.classes)
+    task = f"{sizes} class{'es' * (sizes != '1')}" if sizes else "regression"
+    note(f"{counted(len(table), 'row')}; target {listing(table.schema.targets)} ({task})")
+    titles = {"number": "numeric", "date": "dates", "ordered": "ordered", "nominal": "nominal"}
+    for kind, title in titles.items():
+        if names := [feature.name for feature in table.schema.features if feature.kind == kind]:
+            note(f"{title}: {listing(names, 40)}")
+    gaps = zip(table.schema.features, np.isnan(table.x).sum(axis=0).tolist(), strict=True)
+    if counts := [f"{quote(feature.name)} {count:,}" for feature, count in gaps if count]:
+        note(f"missing cells: {', '.join(counts)}")
