@@ -85,4 +85,4 @@ class default(PrintsAsCode):
             path = prune.cost_complexity_path(tree)
             step = next(step for step in path if step.leaves <= limits.max_leaves)
             tree = prune.cost_complexity(step.cp)(tree)
-        return prune.shrink(row)(tree)
+        return prune.shrink(4 * row)(tree)

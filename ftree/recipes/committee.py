@@ -1,7 +1,7 @@
 """A committee of randomised trees, tuned on the rows that each member did not see."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import attrs
@@ -27,12 +27,10 @@ SHARPENINGS = (1, 1.1, 1.25, 1.5, 2, 3)
 FREE_LEVELS = 10
 """Grouping this many levels has about the luck of choosing a threshold, which is not charged."""
 
+LARGE = 5_000
+"""Beyond this many rows, each tree sees a falling share of them."""
+
 _CHECKED_ROWS = 20_000
-
-
-def sample_size(rows: int) -> int:
-    """Return how many rows one tree needs. Beyond 1,600 it grows as the square root."""
-    return min(rows, int(40 * math.sqrt(rows)))
 
 
 @attrs.frozen(eq=False)
@@ -97,17 +95,23 @@ def consult_committee(
 
 
 def binary_splits(
-    rows_per_subject: float, in_bits: bool, grouping: Callable[[Criterion], Stage] = split.subsets
+    rows_per_subject: float,
+    in_bits: bool,
+    narrowing: Sequence[Stage] = (),
+    grouping: Callable[[Criterion], Stage] = split.subsets,
 ) -> Stage:
     """Choose among thresholds and groups of levels, charging a group for the luck of many levels.
 
-    Each level beyond the free ones costs a bit, for the side that it takes.
+    Each level at the node costs up to a bit, for the side that it takes.
     """
     criterion = information_gain if in_bits else variance_gain
 
     def price(c: Candidates) -> Floats:
-        charged = (c.levels - FREE_LEVELS).clip(0) * c.nominal
-        return np.asarray(charged * rows_per_subject / c.weight)
+        bits = np.zeros(len(c))
+        if (liable := c.nominal & (c.levels > FREE_LEVELS)).any():
+            c = c.where(liable)
+            bits[liable] = c.distinct * (1 - FREE_LEVELS / c.levels) * rows_per_subject / c.weight
+        return bits
 
     def affordable(c: Candidates) -> Candidates:
         return c.where(price(c) < 0.5)  # a split gains one bit at the very most
@@ -123,6 +127,7 @@ def binary_splits(
 
     return split.pipeline(
         affordable,
+        *narrowing,
         split.thresholds(criterion, node_best=True),
         grouping(criterion),
         split.score(criterion),
@@ -156,21 +161,21 @@ def _member(
     """Grow a tree of a random forest, or else an `extreme`ly randomised one, on some subjects."""
     seed, share = int(rng.integers(2**31)), 0.8 if extreme else 0.63
     chosen = np.zeros(evidence.subjects, bool)
-    count = max(1, min(int(share * evidence.subjects), sample_size(len(evidence))))
+    share *= min(1, (LARGE / len(evidence)) ** 0.2)
+    count = max(1, int(share * evidence.subjects))
     chosen[rng.choice(evidence.subjects, count, replace=False)] = True
     seen = evidence.take(chosen[evidence.subject].nonzero()[0])
-    rows = seen.draw(min(len(seen), sample_size(len(evidence))), rng)
+    rows = seen.draw(len(seen), rng)
     # A deep tree can take a few levels one at a time, which is far quicker.
     many_levels = any(
         f.kind == "nominal" and len(f.levels) > FREE_LEVELS for f in table.schema.features
     )
     grouping = split.subsets if many_levels else split.one_against_rest
-    stages = split.pipeline(
-        split.min_split(4),
-        split.sample_columns(0.5 if extreme else 1 / 3, seed),
-        *([split.random_cuts(seed)] if extreme else []),
-        binary_splits(max(1, len(rows) / count), bool(table.classes), grouping),
-    )
+    narrowing: list[Stage] = [split.sample_columns(1 / 3, seed)]
+    if extreme:
+        narrowing = [split.sample_columns(0.5, seed), split.random_cuts(seed)]
+    splits = binary_splits(max(1, len(rows) / count), bool(table.classes), narrowing, grouping)
+    stages = split.pipeline(split.min_split(max(4, len(rows) / 1000)), splits)
     sample = Table(table.schema, table.classes, table.x[rows], table.y[rows], np.ones(len(rows)))
     predictor = predictor_of(Recipe(stages, "best_side").fit(sample))
     flat, unseen = predictor.flat, ~chosen[evidence.subject[checked]]

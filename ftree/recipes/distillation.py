@@ -20,7 +20,7 @@ from ftree.prediction import predictor_of
 from ftree.prediction.resummary import resummarise
 from ftree.prune.complexity import cut_at_price, path_under, unit_of_cp
 from ftree.prune.shrinkage import with_estimates
-from ftree.recipes.committee import Verdict, binary_splits, consult_committee, sample_size
+from ftree.recipes.committee import LARGE, Verdict, binary_splits, consult_committee
 from ftree.recipes.recipe import Recipe
 from ftree.split import Candidates
 from ftree.tree import FlatTree, Node, ThresholdSplit, Tree, flatten, fold, with_children
@@ -28,9 +28,6 @@ from ftree.tree.model import with_root
 
 MEMBERS = 30
 INVENTED_ROWS = 10_000
-CERTAINTY = 2
-"""The standard errors by which the committee must be onto something."""
-
 LEAF_PRICE = 0.7
 """What a leaf must save, as a multiple of what luck would."""
 
@@ -51,14 +48,19 @@ class Limits:
 def distil(table: Table, evidence: Evidence, limits: Limits, rng: np.random.Generator) -> Tree:
     """Return a tree whose tests follow the committee, and whose summaries count the table."""
     # Every belief has an entry for each class, so beyond 100 of them fewer are asked for.
-    effort = min(1, 100 / max(1, table.class_offsets[-1]))
-    real = table.x[evidence.draw(sample_size(len(evidence)), rng)]
+    effort = min(1, 10 / math.sqrt(max(1, table.class_offsets[-1])))
+    largeness = max(1, len(evidence) / LARGE)
+    real = table.x[evidence.draw(math.ceil(len(evidence) / largeness**0.35), rng)]
     x = np.asfortranarray(np.vstack([real, _invent_rows(table, real, effort, rng)]))
-    verdict = consult_committee(table, evidence, x, max(6, int(MEMBERS * effort)), rng)
-    if verdict.certainty < CERTAINTY or verdict.noise >= verdict.variance:
+    members = max(6, round(MEMBERS * effort / largeness**0.2))  # large trees vary less
+    verdict = consult_committee(table, evidence, x, members, rng)
+    # As with Schwarz's criterion, more subjects must give more proof.
+    proof = math.sqrt(math.log(1 + evidence.subjects / 15))
+    if verdict.certainty < proof or verdict.noise >= verdict.variance:
         limits = attrs.evolve(limits, max_depth=0)
+    student = _imitate(table, x, verdict, limits, len(real), min(len(real), evidence.subjects))
     objective = BY_TASK[table.task]
-    tree = resummarise(_imitate(table, evidence, x, verdict, limits), table, objective)
+    tree = resummarise(student, table, objective)
     tree = _without_light_branches(tree, limits.min_leaf)
     tree = _cut_to_size(tree, x, verdict, limits.max_leaves)
     tree = _centre_thresholds(resummarise(tree, table, objective))
@@ -80,12 +82,18 @@ def _invent_rows(table: Table, real: Floats, effort: float, rng: np.random.Gener
             rank = rng.uniform(known.searchsorted(cells), known.searchsorted(cells, "right"))
             far = (rng.uniform(0, len(known), count) - rank) * rng.random(count) * moved
             rank += np.where(slightly, rng.normal(0, 0.06 * len(known), count), far)
+            rank = len(known) - np.abs(len(known) - np.abs(rank))  # rebound from both ends
             np.copyto(cells, known.take(rank.astype(int), mode="clip"), where=cells == cells)
     return x
 
 
-def _imitate(table: Table, evidence: Evidence, x: Floats, verdict: Verdict, limits: Limits) -> Tree:
-    """Grow a tree on the beliefs, as far as any leaf could pay."""
+def _imitate(
+    table: Table, x: Floats, verdict: Verdict, limits: Limits, real: int, subjects: int
+) -> Tree:
+    """Grow a tree on the beliefs, as far as any leaf could pay.
+
+    The rows `x` stem from so many `real` rows, of so many `subjects`.
+    """
     beliefs, in_bits = verdict.beliefs, bool(table.classes)
 
     def could_pay(c: Candidates) -> Candidates:
@@ -95,8 +103,8 @@ def _imitate(table: Table, evidence: Evidence, x: Floats, verdict: Verdict, limi
     asked = limits.min_leaf / table.weight.sum()
     stages = split.pipeline(
         could_pay,
-        split.min_leaf(max(10, len(x) / len(evidence), len(x) * asked)),
-        binary_splits(len(x) / evidence.subjects, in_bits),
+        split.min_leaf(max(10, len(x) / real, len(x) * asked)),
+        binary_splits(len(x) / subjects, in_bits),
     )
     schema = attrs.evolve(table.schema, targets=_unused_names(table, beliefs.shape[1]))
     recipe = Recipe(stages, "best_side", statistics=(lambda rows: rows.y) if in_bits else None)

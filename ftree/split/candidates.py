@@ -106,6 +106,13 @@ class Candidates:
         return np.where(begin < known, np.maximum(self.weight - lacking, 0), 0)
 
     @property
+    def distinct(self) -> Ints:
+        """How many different values the node's rows have in the column."""
+        spans, weight = self.spans, self.frontier.members.weight
+        gaps = branches.count_cuts(self.keys, spans, weight, np.zeros(len(spans)))
+        return np.asarray(gaps + (spans[:, 0] < spans[:, 1]))
+
+    @property
     def cuts(self) -> Ints:
         """How many thresholds leave `min_weight` known rows on both sides; 0 if nominal."""
         least, weight = least_weight(self.min_weight), self.frontier.members.weight
