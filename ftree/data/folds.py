@@ -79,5 +79,7 @@ def _given_folds(table: Table, function: FoldFunction) -> list[Fold]:
         if len(fold.train) and len(fold.test):  # an outer validation may have taken them all
             folds.append(fold)
     if not folds:
-        raise ValueError("folds must return at least one (train, test) pair of rows, got none")
+        raise ValueError(
+            "folds must return at least one (train, test) pair among the rows being fitted, got none"
+        )
     return folds

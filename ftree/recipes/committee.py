@@ -159,9 +159,9 @@ def _member(
     rng: np.random.Generator,
 ) -> _Member:
     """Grow a tree of a random forest, or else an `extreme`ly randomised one, on some subjects."""
-    seed, share = int(rng.integers(2**31)), 0.8 if extreme else 0.63
+    seed, largeness = int(rng.integers(2**31)), max(1, len(evidence) / LARGE)
+    share = (0.8 if extreme else 0.63) / largeness**0.3
     chosen = np.zeros(evidence.subjects, bool)
-    share *= min(1, (LARGE / len(evidence)) ** 0.2)
     count = max(1, int(share * evidence.subjects))
     chosen[rng.choice(evidence.subjects, count, replace=False)] = True
     seen = evidence.take(chosen[evidence.subject].nonzero()[0])
@@ -171,9 +171,10 @@ def _member(
         f.kind == "nominal" and len(f.levels) > FREE_LEVELS for f in table.schema.features
     )
     grouping = split.subsets if many_levels else split.one_against_rest
-    narrowing: list[Stage] = [split.sample_columns(1 / 3, seed)]
-    if extreme:
-        narrowing = [split.sample_columns(0.5, seed), split.random_cuts(seed)]
+    # With more rows there is less chance to average out, and more to gain from the best column.
+    columns = min(1.0, (1 / 2 if extreme else 1 / 3) * largeness**0.25)
+    narrowing: list[Stage] = [split.sample_columns(columns, seed)]
+    narrowing += [split.random_cuts(seed)] if extreme else []
     splits = binary_splits(max(1, len(rows) / count), bool(table.classes), narrowing, grouping)
     stages = split.pipeline(split.min_split(max(4, len(rows) / 1000)), splits)
     sample = Table(table.schema, table.classes, table.x[rows], table.y[rows], np.ones(len(rows)))

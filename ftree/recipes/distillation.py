@@ -28,11 +28,14 @@ from ftree.tree.model import with_root
 
 MEMBERS = 30
 INVENTED_ROWS = 10_000
-LEAF_PRICE = 0.7
+LEAF_PRICE = 0.9
 """What a leaf must save, as a multiple of what luck would."""
 
+LEAST_LEAF_PRICE = 1e-4
+"""What it must save however many rows there are, as a share of all that the committee explains."""
+
 DOUBLING_PRICE = 0.015
-"""What twice the leaves must save, as a share of all that the committee explains."""
+"""What twice the leaves must save, as a share of the same."""
 
 COMMITTEE_ROWS = 60
 """How many real rows the committee's belief about a leaf is worth, where all is noise."""
@@ -50,9 +53,9 @@ def distil(table: Table, evidence: Evidence, limits: Limits, rng: np.random.Gene
     # Every belief has an entry for each class, so beyond 100 of them fewer are asked for.
     effort = min(1, 10 / math.sqrt(max(1, table.class_offsets[-1])))
     largeness = max(1, len(evidence) / LARGE)
-    real = table.x[evidence.draw(math.ceil(len(evidence) / largeness**0.35), rng)]
+    real = table.x[evidence.draw(math.ceil(len(evidence) / largeness**0.4), rng)]
     x = np.asfortranarray(np.vstack([real, _invent_rows(table, real, effort, rng)]))
-    members = max(6, round(MEMBERS * effort / largeness**0.2))  # large trees vary less
+    members = max(6, round(MEMBERS * effort / largeness**0.3))  # large trees vary less
     verdict = consult_committee(table, evidence, x, members, rng)
     # As with Schwarz's criterion, more subjects must give more proof.
     proof = math.sqrt(math.log(1 + evidence.subjects / 15))
@@ -98,7 +101,7 @@ def _imitate(
 
     def could_pay(c: Candidates) -> Candidates:
         squares = c.frontier.totals.squares.sum(1)[c.node] / len(x)
-        return c.where((squares > LEAF_PRICE * verdict.chance) & (c.depth < limits.max_depth))
+        return c.where((squares > _leaf_price(verdict)) & (c.depth < limits.max_depth))
 
     asked = limits.min_leaf / table.weight.sum()
     stages = split.pipeline(
@@ -107,8 +110,14 @@ def _imitate(
         binary_splits(len(x) / subjects, in_bits),
     )
     schema = attrs.evolve(table.schema, targets=_unused_names(table, beliefs.shape[1]))
-    recipe = Recipe(stages, "best_side", statistics=(lambda rows: rows.y) if in_bits else None)
+    recipe = Recipe(
+        stages, "best_side", statistics=(lambda rows: beliefs[rows.index]) if in_bits else None
+    )
     return recipe.fit(Table(schema, (), x, np.ascontiguousarray(beliefs), np.ones(len(x))))
+
+
+def _leaf_price(verdict: Verdict) -> float:
+    return max(LEAF_PRICE * verdict.chance, LEAST_LEAF_PRICE * (verdict.variance - verdict.noise))
 
 
 def _unused_names(table: Table, count: int) -> list[str]:
@@ -139,9 +148,7 @@ def _cut_to_size(tree: Tree, x: Floats, verdict: Verdict, max_leaves: float) -> 
     step = min(
         (step for step in path_under(flat, risks) if step.leaves <= max_leaves),
         key=lambda step: (
-            step.risk
-            + LEAF_PRICE * verdict.chance * step.leaves
-            + doubling * math.log2(step.leaves)
+            step.risk + _leaf_price(verdict) * step.leaves + doubling * math.log2(step.leaves)
         ),
     )
     return cut_at_price(tree, risks, step.cp * unit_of_cp(risks))

@@ -101,7 +101,7 @@ def test_column_options_choose_the_features(run):
 def test_predict_prints_csv(run):
     run("fit loans.csv -o m.json")
     assert run("predict m.json t.csv", "INCOME\n9000\n")[0] == "approved\nyes\n"
-    assert run("predict m.json t.csv --proba")[0] == "no,yes\n0.0,1.0\n"
+    assert run("predict m.json t.csv --proba")[0] == "no,yes\n0.125,0.875\n"
     run("predict m.json t.csv -o out.csv")
     assert Path("out.csv").read_text() == "approved\nyes\n"
 

@@ -69,9 +69,9 @@ def test_bad_settings_give_the_allowed_range():
     for confidence in 0, 0.6, float("nan"):
         with pytest.raises(ValueError, match=r"confidence must be a number in \(0, 0.5\]"):
             prune.error_based(confidence)
-    with pytest.raises(ValueError, match=r"folds must be a whole number in \[2, 3\]"):
+    with pytest.raises(ValueError, match=r"folds must be at most 3"):
         ftree.fit([[1], [2], [3]], list("aab"), ftree.cart(prune=prune.cross_validated(4)))
-    with pytest.raises(ValueError, match=r"folds must be a whole number in \[2, 3\]"):
+    with pytest.raises(ValueError, match=r"folds must be at most 3"):
         ftree.fit([[1], [2], [3]], list("aab"), ftree.cart(prune=prune.reduced_error(folds=4)))
     with pytest.raises(TypeError, match="pass the rows as data"):
         prune.reduced_error(target="y")

@@ -1,0 +1,94 @@
+"""The options that shape and score a recipe, and those that carry columns through."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ftree
+from ftree.cli import main
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    rng = np.random.default_rng(0)
+    who = np.arange(80).repeat(5)
+    x = rng.random(80)[who] + rng.normal(0, 1e-4, 400)
+    columns = {"code": [f"{i:04}" for i in range(400)], "x": x, "late": x + rng.random(400) > 1.3}
+    monkeypatch.chdir(tmp_path)
+    pd.DataFrame(columns).to_csv("signal.csv", index=False)
+    noise = {"x": x, "y": rng.choice([*"ab"], 80)[who]}
+    pd.DataFrame(noise | {"who": who}).to_csv("visits.csv", index=False)
+    pd.DataFrame(noise | {"x": rng.random(80)[who]}).to_csv("copies.csv", index=False)
+
+    def run(line, status=0):
+        assert main(line.split()) == status
+        return capsys.readouterr()[bool(status)]
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("options", "low", "high"),
+    [
+        ("visits.csv --ignore who", 0.9, 1),
+        ("visits.csv --groups who", 0, 0.65),
+        ("copies.csv", 0, 0.65),
+    ],
+)
+def test_cv_holds_out_whole_subjects(run, options, low, high):
+    output = run(f"fit {options} --recipe cart --cv 5")
+    assert low <= float(re.search(r"in 5 folds:\ny: accuracy ([\d.]+)", output)[1]) <= high
+
+
+def test_cv_scores_the_recipe_with_its_limits(run):
+    assert re.search(r"AUC +0\.[89]", run("fit signal.csv --cv 3"))
+    assert re.search(r"AUC +0\.[45]", run("fit signal.csv --cv 3 --max-depth 0"))
+
+
+@pytest.mark.parametrize(
+    ("options", "recipe"),
+    [
+        ("--max-leaves 2", ftree.default(max_leaves=2)),
+        (
+            "--min-leaf 90 --class-weights balanced",
+            ftree.default(min_leaf=90, class_weights="balanced"),
+        ),
+        (
+            "--recipe cart --min-leaf 90 --class-weights True=4",
+            ftree.cart(min_leaf=90, class_weights={"True": 4}),
+        ),
+    ],
+)
+def test_the_options_are_the_recipes_own(run, options, recipe):
+    run(f"fit signal.csv -o m.json {options}")
+    data = ftree.read_csv("signal.csv", ignore="code")
+    assert ftree.load("m.json") == ftree.fit(data, "late", recipe)
+
+
+def test_an_id_comes_through_as_it_was_written(run):
+    run("fit signal.csv --recipe cart -o m.json")
+    lines = run("predict m.json signal.csv --id code").splitlines()
+    assert [line.split(",")[0] for line in lines] == ["code", *(f"{i:04}" for i in range(400))]
+    assert "'kode'" in run("predict m.json signal.csv --id kode", 2)
+
+
+def test_compare_has_the_default_and_takes_a_metric(run):
+    output = run("compare signal.csv --folds 2 --metric auc")
+    assert "Mean auc" in output
+    assert "default" in output
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--cv 1", "--cv"),
+        ("--class-weights yes", "like yes=5"),
+        ("--class-weights maybe=2", "names 'maybe'"),
+        ("--recipe c45 --max-leaves 3", "for the default recipe"),
+        ("--groups whom", "'whom'"),
+    ],
+)
+def test_a_mistake_is_named(run, options, message):
+    assert message in run(f"fit signal.csv {options}", 2)
