@@ -80,6 +80,6 @@ def _given_folds(table: Table, function: FoldFunction) -> list[Fold]:
             folds.append(fold)
     if not folds:
         raise ValueError(
-            "folds must return at least one (train, test) pair among the rows being fitted, got none"
+            "folds must return at least one (train, test) pair of the fitted rows, got none"
         )
     return folds

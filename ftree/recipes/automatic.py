@@ -17,7 +17,7 @@ from ftree.objectives.usual import BY_TASK
 from ftree.prediction.resummary import resummarise
 from ftree.recipes.class_weights import apply_class_weights, as_class_weights
 from ftree.recipes.distillation import Limits, distil
-from ftree.recipes.presets import c45
+from ftree.recipes.presets import c45, cart
 from ftree.tree import Tree
 
 
@@ -55,6 +55,8 @@ class default(PrintsAsCode):
         )
         if table.classes and len(evidence) < FEW_SUBJECTS:
             tree = self._by_the_textbook(useful, evidence, limits)
+        elif evidence.subjects == 1:
+            tree = cart(max_depth=0).fit(useful)
         else:
             tree = distil(useful, evidence, limits, np.random.default_rng(self.seed))
         if tree.n_leaves == 1 and limits.max_depth > 0 and limits.max_leaves > 1:

@@ -20,7 +20,7 @@ from ftree.split import Candidates, Stage
 from ftree.tree import Answer
 from ftree.tree.model import USUAL
 
-STRENGTHS = (0, 3, 10, 30, 100, 300)
+STRENGTHS = (0, 3, 10, 30, 100, 300, 1000, 3000)
 """The shrinkages to try, in subjects."""
 
 SHARPENINGS = (1, 1.1, 1.25, 1.5, 2, 3)
@@ -30,22 +30,22 @@ FREE_LEVELS = 10
 LARGE = 5_000
 """Beyond this many rows, each tree sees a falling share of them."""
 
-_CHECKED_ROWS = 20_000
+_CHECKED_ESTIMATES = 600_000  # rows times classes; a rare event needs many rows to show
 
 
 @attrs.frozen(eq=False)
 class Verdict:
     """A committee's `beliefs[row, entry]`, and how it did on rows that were held out.
 
-    `noise` is its mean squared error, and `variance` a constant's. `chance` is how much of that
-    one more leaf would seem to remove by luck. `certainty` is the number of standard errors by
-    which its estimates go with the targets.
+    `noise` is its mean squared error, and `explained` what that saves on a constant's. Its errors
+    average out as those of so many `independent_rows` would. `certainty` is the number of standard
+    errors by which its estimates go with the targets.
     """
 
     beliefs: Floats
     noise: float
-    variance: float
-    chance: float
+    explained: float
+    independent_rows: float
     certainty: float
 
 
@@ -53,11 +53,14 @@ def consult_committee(
     table: Table, evidence: Evidence, x: Floats, size: int, rng: np.random.Generator
 ) -> Verdict:
     """Return what so many trees, grown on the evidence, believe about the rows `x`."""
-    picked = np.sort(rng.permutation(len(evidence))[:_CHECKED_ROWS])
+    answer = table.answer_for(USUAL)
+    picked = np.sort(
+        rng.permutation(len(evidence))[: max(LARGE, _CHECKED_ESTIMATES // answer.width)]
+    )
     asked = np.asfortranarray(np.vstack([x, table.x[evidence.rows[picked]]]))
     members = [_member(table, evidence, asked, picked, i % 2 == 0, rng) for i in range(size)]
     judged = np.any([member.unseen for member in members], 0)
-    checked, answer = evidence.take(picked[judged]), table.answer_for(USUAL)
+    checked = evidence.take(picked[judged])
     truth = _as_estimates(table.y[checked.rows], answer)
     usual = np.average(truth, 0, checked.weight)
 
@@ -81,15 +84,16 @@ def consult_committee(
         beliefs += member.estimates(strength)[member.ends[: len(x)]] / size
 
     # Errors are added up by subject before they are squared, so that only subjects count.
-    misses = _by_subject(checked, truth - estimates)
+    noise, misses = error(estimates), _by_subject(checked, truth - estimates)
+    clustered = (misses**2).sum() / len(checked)
     agreement = _by_subject(checked, ((estimates - usual) * (truth - usual)).sum(1, keepdims=True))
     scale = np.abs(agreement).max() or 1  # keeps its squares within a float's range
     spread = (agreement / scale).std() / math.sqrt(len(agreement))
     return Verdict(
         beliefs=_sharpen(beliefs, sharpening, usual, answer),
-        noise=error(estimates),
-        variance=error(usual),
-        chance=(misses**2).sum() / len(checked) / len(evidence),
+        noise=noise,
+        explained=error(usual) - noise,
+        independent_rows=len(evidence) * (min(1, noise / clustered) if clustered else 1),
         certainty=(agreement / scale).mean() / (spread or 1e-9),
     )
 
@@ -176,7 +180,8 @@ def _member(
     narrowing: list[Stage] = [split.sample_columns(columns, seed)]
     narrowing += [split.random_cuts(seed)] if extreme else []
     splits = binary_splits(max(1, len(rows) / count), bool(table.classes), narrowing, grouping)
-    stages = split.pipeline(split.min_split(max(4, len(rows) / 1000)), splits)
+    least = max(1, len(rows) // 3000)  # a large tree's finest splits would be shrunk away
+    stages = split.pipeline(split.min_split(4 * least), split.min_leaf(least), splits)
     sample = Table(table.schema, table.classes, table.x[rows], table.y[rows], np.ones(len(rows)))
     predictor = predictor_of(Recipe(stages, "best_side").fit(sample))
     flat, unseen = predictor.flat, ~chosen[evidence.subject[checked]]

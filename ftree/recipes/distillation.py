@@ -28,8 +28,14 @@ from ftree.tree.model import with_root
 
 MEMBERS = 30
 INVENTED_ROWS = 10_000
+WIDE = 100
+"""Beyond this many classes or columns, fewer rows are invented."""
+
 LEAF_PRICE = 0.9
 """What a leaf must save, as a multiple of what luck would."""
+
+LOCAL_LEAF_PRICE = 0.6
+"""The same, going by the noise in its own rows."""
 
 LEAST_LEAF_PRICE = 1e-4
 """What it must save however many rows there are, as a share of all that the committee explains."""
@@ -50,16 +56,18 @@ class Limits:
 
 def distil(table: Table, evidence: Evidence, limits: Limits, rng: np.random.Generator) -> Tree:
     """Return a tree whose tests follow the committee, and whose summaries count the table."""
-    # Every belief has an entry for each class, so beyond 100 of them fewer are asked for.
-    effort = min(1, 10 / math.sqrt(max(1, table.class_offsets[-1])))
+    # These keep the time within a few times that of one greedy tree, however large the table.
     largeness = max(1, len(evidence) / LARGE)
+    for_classes = math.sqrt(WIDE / max(WIDE, table.class_offsets[-1]))
+    for_columns = math.sqrt(WIDE / max(WIDE, table.x.shape[1]))
     real = table.x[evidence.draw(math.ceil(len(evidence) / largeness**0.4), rng)]
-    x = np.asfortranarray(np.vstack([real, _invent_rows(table, real, effort, rng)]))
-    members = max(6, round(MEMBERS * effort / largeness**0.3))  # large trees vary less
+    invented = _invent_rows(table, real, int(INVENTED_ROWS * for_classes * for_columns), rng)
+    x = np.asfortranarray(np.vstack([real, invented]))
+    members = max(6, round(MEMBERS * for_classes / largeness**0.3))
     verdict = consult_committee(table, evidence, x, members, rng)
     # As with Schwarz's criterion, more subjects must give more proof.
     proof = math.sqrt(math.log(1 + evidence.subjects / 15))
-    if verdict.certainty < proof or verdict.noise >= verdict.variance:
+    if verdict.certainty < proof or verdict.explained <= 0:
         limits = attrs.evolve(limits, max_depth=0)
     student = _imitate(table, x, verdict, limits, len(real), min(len(real), evidence.subjects))
     objective = BY_TASK[table.task]
@@ -70,12 +78,11 @@ def distil(table: Table, evidence: Evidence, limits: Limits, rng: np.random.Gene
     return _blend(tree, x, verdict)
 
 
-def _invent_rows(table: Table, real: Floats, effort: float, rng: np.random.Generator) -> Floats:
+def _invent_rows(table: Table, real: Floats, count: int, rng: np.random.Generator) -> Floats:
     """Return rows near the real ones: half with every cell moved a little, half with a few far.
 
     A cell moves in rank, so that it keeps to the values that its column really has.
     """
-    count = int(INVENTED_ROWS * effort)
     x, slightly = real[rng.integers(len(real), size=count)], np.arange(count) % 2 == 0
     for cells, column, feature in zip(x.T, real.T, table.schema.features, strict=True):
         moved = rng.random(count) < np.where(slightly, 0.1, 0.25)
@@ -117,7 +124,9 @@ def _imitate(
 
 
 def _leaf_price(verdict: Verdict) -> float:
-    return max(LEAF_PRICE * verdict.chance, LEAST_LEAF_PRICE * (verdict.variance - verdict.noise))
+    return max(
+        LEAF_PRICE * verdict.noise / verdict.independent_rows, LEAST_LEAF_PRICE * verdict.explained
+    )
 
 
 def _unused_names(table: Table, count: int) -> list[str]:
@@ -142,9 +151,13 @@ def _cut_to_size(tree: Tree, x: Floats, verdict: Verdict, max_leaves: float) -> 
     flat = flatten(tree)
     # A split is credited only with what both the committee and the real rows see in it.
     believed = _savings(flat, *_node_beliefs(tree, x, verdict))
-    risks = _add_up(flat, np.minimum(believed, _savings(flat, flat.weight, flat.estimates)))
+    saved = np.minimum(believed, _savings(flat, flat.weight, flat.estimates))
+    # Luck is greater where the rows are noisier than most, as where a rare event gathers.
+    noise = sums_by(flat.parent[1:], _squared_errors(flat)[1:], len(flat)) / flat.weight
+    surcharge = (LOCAL_LEAF_PRICE * noise / verdict.independent_rows - _leaf_price(verdict)).clip(0)
+    risks = _add_up(flat, saved - surcharge)
     # Where there is hardly any noise, the last mistakes are worth mending.
-    doubling = min(DOUBLING_PRICE * (verdict.variance - verdict.noise), verdict.noise / 4)
+    doubling = min(DOUBLING_PRICE * verdict.explained, verdict.noise / 4)
     step = min(
         (step for step in path_under(flat, risks) if step.leaves <= max_leaves),
         key=lambda step: (
@@ -169,6 +182,13 @@ def _savings(flat: FlatTree, weight: Floats, estimates: Floats) -> Floats:
     """Return the mean squared error that each split removes."""
     changes = ((estimates - estimates[flat.parent]) ** 2).sum(1)
     return sums_by(flat.parent, weight / weight[0] * changes, len(flat))
+
+
+def _squared_errors(flat: FlatTree) -> Floats:
+    """Return each node's sum of squared distances from its rows' targets to its estimate."""
+    if not flat.answer.classes:
+        return flat.risk
+    return np.asarray((flat.counts * (1 - flat.estimates)).sum(1))
 
 
 def _add_up(flat: FlatTree, amounts: Floats) -> Floats:
@@ -197,13 +217,9 @@ def _blend(tree: Tree, x: Floats, verdict: Verdict) -> Tree:
     if len(flat) == 1:
         return tree
     own, (_, believed) = flat.estimates, _node_beliefs(tree, x, verdict)
-    rows = flat.weight[:, None] / flat.weight[0] * (verdict.noise / (verdict.chance or 1) or len(x))
-    leaves = flat.width == 0
-    unexplained = flat.risk[leaves].sum() / flat.risk[0]
-    if tree.classes:
-        explained = _savings(flat, flat.weight, own).sum()
-        unexplained = max(0, 1 - explained / verdict.variance)
-    worth = COMMITTEE_ROWS * math.sqrt(unexplained)
+    rows = flat.weight[:, None] / flat.weight[0] * verdict.independent_rows
+    errors = _squared_errors(flat)
+    worth = COMMITTEE_ROWS * math.sqrt(errors[flat.width == 0].sum() / errors[0])
     estimates = own + (believed - own) * worth / (rows + worth)
     if tree.classes:  # a quarter of a row like the root's, so that no class is ruled out
         estimates += (own[0] - estimates) * 0.25 / (rows + worth + 0.25)

@@ -267,3 +267,16 @@ def test_the_targets_unit_does_not_matter(scale, offset):
     ours, theirs = ftree.fit(data, y), ftree.fit(data, y * scale + offset)
     restored = (ftree.predict(theirs, data) - offset) / scale
     assert np.corrcoef(restored, ftree.predict(ours, data))[0, 1] > 0.95
+
+
+def test_the_luck_of_a_very_rare_event_is_not_taken_for_structure():
+    rng = np.random.default_rng(0)
+    x = rng.random((60_000, 4))
+    tree = ftree.fit(x, rng.random(60_000) < np.where(x[:, 0] > 0.97, 0.03, 0.0001))
+    assert tree.root.feature == "x0"
+    assert tree.n_leaves < 12
+
+
+def test_one_row_is_a_leaf():
+    with pytest.warns(UserWarning, match="nothing was found"):
+        assert ftree.fit({"x": [1]}, [2.5]).root.summary.value == 2.5
