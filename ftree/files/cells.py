@@ -48,10 +48,16 @@ class Cells:
         return attrs.evolve(self, spellings=self.spellings.filter(from_numpy(kept)), codes=codes)
 
     def among(self, texts: Iterable[str]) -> Mask:
-        return to_numpy(pc.is_in(self.spellings, from_strings(texts)))
+        wanted = from_strings(texts)
+        longest = to_numpy(pc.binary_length(wanted)).max(initial=0)
+        found = to_numpy(pc.binary_length(self.spellings)) <= longest  # spares hashing the others
+        found[found] = to_numpy(pc.is_in(self.spellings.filter(from_numpy(found)), wanted))
+        return found
 
     def spread(self, values: NDArray[Any], gap: object) -> NDArray[Any]:
         """Given a value for each spelling, return one for each row."""
+        if len(values) == len(self.codes):  # then each row has a spelling of its own, in order
+            return values.copy()
         return np.append(values, np.array(gap, values.dtype))[self.codes]
 
     def count(self, spellings: Mask) -> int:
