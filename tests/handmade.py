@@ -97,3 +97,14 @@ def two_means():
     children = [Leaf(Summary(1, (0.1, 1e9))), Leaf(Summary(1, (0.3, 3e9)))]
     both = Summary(2, (0.2, 2e9), (), 2e18)
     return Tree(NominalSplit("code", [(1, 10), (2,)], children, both, 1))
+
+
+WEATHER = tree_of(
+    branch(
+        "sky",
+        [("rain",), ("sun", "haze")],
+        [leaf(0, 2), cut("wind", 5, leaf(4, 1), leaf(0, 1))],
+    ),
+    Feature("sky", "nominal", ("fog", "haze", "rain", "sun")),
+    Feature("wind"),
+)

@@ -119,7 +119,7 @@ def _subjects(table: Table, lines: _Lines) -> Ints | None:
     repeats_agree = len(patterns) == len(lines.rows)
     if (repeats_agree and _measures(features, patterns)) or _too_alike(features, patterns):
         return lines.pattern
-    amounts = [_Column(cells, nominal=False) for cells in table.y.T]
+    amounts = [_Field(cells, nominal=False) for cells in table.y.T]
     if not table.classes and _too_alike(features + amounts, lines.rows):
         return np.arange(len(lines.rows))
     return None
@@ -141,7 +141,7 @@ def _counts(table: Table, lines: _Lines) -> Ints:
     return np.asarray(np.rint(counts * scale).clip(1), np.int64)
 
 
-class _Column(NamedTuple):
+class _Field(NamedTuple):
     cells: NDArray[Any]
     nominal: bool
 
@@ -150,9 +150,9 @@ class _Column(NamedTuple):
         return np.unique(self.cells[rows], return_counts=True)[1]
 
 
-def _features(table: Table) -> list[_Column]:
+def _features(table: Table) -> list[_Field]:
     each = zip(table.x.T, table.schema.features, strict=True)
-    return [_Column(cells, feature.kind == "nominal") for cells, feature in each]
+    return [_Field(cells, feature.kind == "nominal") for cells, feature in each]
 
 
 def _number_rows(columns: Iterable[NDArray[Any]], count: int) -> Ints:
@@ -174,7 +174,7 @@ def _one_of_each(number: Ints) -> Ints:
     return rows
 
 
-def _too_alike(columns: list[_Column], distinct: Ints) -> bool:
+def _too_alike(columns: list[_Field], distinct: Ints) -> bool:
     """Tell whether the columns allow so many more than these `distinct` rows that none would
     come twice by chance."""
     if len(distinct) < FEW_SUBJECTS:
@@ -186,12 +186,12 @@ def _too_alike(columns: list[_Column], distinct: Ints) -> bool:
     return bool(np.prod(agreement) * _ROOM * len(distinct) < 1)
 
 
-def _is_lookup(columns: list[_Column], distinct: Ints) -> bool:
+def _is_lookup(columns: list[_Field], distinct: Ints) -> bool:
     """Tell whether one nominal column tells the rows apart. Its levels are meant to recur."""
     return any(c.nominal and len(c.tally(distinct)) == len(distinct) for c in columns)
 
 
-def _measures(columns: list[_Column], rows: Ints) -> bool:
+def _measures(columns: list[_Field], rows: Ints) -> bool:
     """Tell whether some column is a measurement, with many values."""
     return any(not c.nominal and len(c.tally(rows)) >= FEW_SUBJECTS for c in columns)
 

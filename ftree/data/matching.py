@@ -15,7 +15,7 @@ from ftree.data.frames import Frame, as_frame
 from ftree.data.levels import codes_in, find_orders, in_order, match_levels
 from ftree.data.notices import counted, listing, suggestion, warn
 from ftree.data.table import Table
-from ftree.data.targets import amounts, check_class_count, read_outcomes, stack
+from ftree.data.targets import amounts, check_class_count, read_responses, stack
 from ftree.data.training import side_column
 from ftree.tree import Feature, Label, Schema, Tree
 from ftree.tree.model import tested_features
@@ -55,37 +55,37 @@ def labelled_table(
     if target is None:
         remedy = "add it, or pass the values as target"
         target = tuple(frame.names[i] for i in _by_name(frame, schema, schema.targets, remedy))
-    outcomes = read_outcomes(frame, target, weights)
-    if len(outcomes.targets) != len(schema.targets):
+    responses = read_responses(frame, target, weights)
+    if len(responses.targets) != len(schema.targets):
         raise ValueError(
             f"the tree predicts {listing(schema.targets)}, got "
-            f"{counted(len(outcomes.targets), 'target')}; give one for each"
+            f"{counted(len(responses.targets), 'target')}; give one for each"
         )
     classes: tuple[tuple[Label, ...], ...] = ()
     if tree.classes:
-        pairs = list(map(_extend_classes, tree.classes_by_target, outcomes.targets))
+        pairs = list(map(_extend_classes, tree.classes_by_target, responses.targets))
         classes = tuple(labels for labels, _ in pairs)
-        check_class_count(classes, outcomes.targets)
+        check_class_count(classes, responses.targets)
         y = stack([codes for _, codes in pairs], np.uint16)
     else:
-        y = stack([amounts(column) for column in outcomes.targets], np.float64)
+        y = stack([amounts(column) for column in responses.targets], np.float64)
 
     needed, side = list(tested_features(tree)), {}
     if every_column:
         positions = _positions(frame, schema, range(len(schema.features)))
         orders = find_orders(frame, ordered)
         features = [
-            _with_levels_in(frame.column(i).take(outcomes.kept), feature, orders.get(i))
+            _with_levels_in(frame.column(i).take(responses.kept), feature, orders.get(i))
             for feature, i in zip(schema.features, positions, strict=True)
         ]
         schema = attrs.evolve(schema, features=features)
         needed = [i for i, f in enumerate(features) if f.levels or f.kind != "ordered"]
         others = set(range(len(frame.names))) - {positions[i] for i in needed}
-        side = {frame.names[i]: side_column(frame, i, outcomes.kept) for i in sorted(others)}
-    encoded, _ = _encode(schema, frame, needed, "missing", outcomes.kept)
+        side = {frame.names[i]: side_column(frame, i, responses.kept) for i in sorted(others)}
+    encoded, _ = _encode(schema, frame, needed, "missing", responses.kept)
     x = np.full(encoded.shape, np.nan, order="F")
     x[:, needed] = encoded[:, needed]
-    return Table(schema, classes, x, y, outcomes.weight, side)
+    return Table(schema, classes, x, y, responses.weight, side)
 
 
 def cell_of(schema: Schema, data: Any, feature: int) -> Label:

@@ -25,7 +25,7 @@ _LONGEST_LABEL = 16  # parts of a tuple that names one column; a longer one hold
 
 
 @attrs.frozen(eq=False)
-class Outcomes:
+class Responses:
     """The targets and weights of the rows that are `kept` (None for all).
 
     `used` holds the positions of the frame's columns that they came from. Those that came from
@@ -39,7 +39,7 @@ class Outcomes:
     strangers: list[Column]
 
 
-def read_outcomes(frame: Frame, target: Any, weights: Any) -> Outcomes:
+def read_responses(frame: Frame, target: Any, weights: Any) -> Responses:
     """Read the targets and weights, leaving out the rows that lack a target or weigh nothing."""
     if not frame.rows:
         raise ValueError("data has no rows; give a table with at least one")
@@ -69,7 +69,7 @@ def read_outcomes(frame: Frame, target: Any, weights: Any) -> Outcomes:
         weight /= weight.mean()
     used = {source.position for source in sources if source.position is not None}
     strangers = [source.column.take(kept) for source in sources if source.position is None]
-    return Outcomes(targets, weight, kept, used, strangers)
+    return Responses(targets, weight, kept, used, strangers)
 
 
 def read_groups(frame: Frame, groups: Any, kept: Mask | None) -> tuple[Ints, set[int]]:

@@ -16,11 +16,11 @@ from ftree.data.levels import find_orders, in_order
 from ftree.data.notices import warn
 from ftree.data.table import Origin, Table
 from ftree.data.targets import (
-    Outcomes,
+    Responses,
     amounts,
     check_class_count,
     read_groups,
-    read_outcomes,
+    read_responses,
     stack,
 )
 from ftree.data.tasks import infer_task
@@ -55,14 +55,14 @@ def training_table(
     as_nominal = frame.find_all(nominal, "nominal")
     ignored = frame.find_all(ignore, "ignore") | frame.find_all(list(reads), "an objective's reads")
     orders = find_orders(frame, ordered)
-    outcomes = read_outcomes(frame, target, weights)
-    targets, kept = outcomes.targets, outcomes.kept
+    responses = read_responses(frame, target, weights)
+    targets, kept = responses.targets, responses.kept
     group, grouped_by = (None, set()) if groups is None else read_groups(frame, groups, kept)
 
     declared = {frame.names[i] for i in (*as_nominal, *orders)}
     targets = [c.as_nominal() if c.name in declared else c for c in targets]
     classes: tuple[tuple[Label, ...], ...] = ()
-    if (task or infer_task(targets, outcomes.weight, amounts_unless_codes)) == "classification":
+    if (task or infer_task(targets, responses.weight, amounts_unless_codes)) == "classification":
         targets = [column.as_nominal() for column in targets]
         classes = tuple(column.levels for column in targets)
         check_class_count(classes, targets)
@@ -70,7 +70,10 @@ def training_table(
     else:
         y = stack([amounts(column) for column in targets], np.float64)
 
-    names, left_out = tuple(column.name for column in targets), ignored | outcomes.used | grouped_by
+    names, left_out = (
+        tuple(column.name for column in targets),
+        ignored | responses.used | grouped_by,
+    )
     if len(left_out) == len(frame.names):
         raise ValueError("data has no column to split on; give one besides the target")
     if (
@@ -88,7 +91,7 @@ def training_table(
         for i in positions:
             column = frame.column(i).take(kept)
             has_company = bool(features) or i != positions[-1]
-            if frame.named and has_company and _gives_away(column, outcomes, by_hand):
+            if frame.named and has_company and _gives_away(column, responses, by_hand):
                 continue
             column = _as_feature(column, i in as_nominal, orders.get(i))
             x[:, len(features)] = column.exact_floats()
@@ -99,7 +102,7 @@ def training_table(
     origin = Origin(
         data, target, frame.rows, np.arange(len(y)) if kept is None else kept.nonzero()[0]
     )
-    return Table(schema, classes, x, y, outcomes.weight, side, group, origin)
+    return Table(schema, classes, x, y, responses.weight, side, group, origin)
 
 
 @lru_cache(maxsize=8)
@@ -108,15 +111,15 @@ def _numeric_schema(features: tuple[str, ...], targets: tuple[str, ...]) -> Sche
     return Schema(map(Feature, features), targets)
 
 
-def _gives_away(column: Column, outcomes: Outcomes, by_hand: bool) -> bool:
+def _gives_away(column: Column, responses: Responses, by_hand: bool) -> bool:
     """Tell whether a column was passed again as the target or the weights, without its name."""
-    twin = next((other for other in outcomes.strangers if column.holds_the_same(other)), None)
+    twin = next((other for other in responses.strangers if column.holds_the_same(other)), None)
     if twin is None or (column.values == column.values[0]).all():
         return False
     is_text = bool(column.levels) and isinstance(column.levels[0], str)
     if not is_text and len(column.values) < _FEWEST_TO_RECOGNISE:
         return False
-    is_target = twin.name in (target.name for target in outcomes.targets)
+    is_target = twin.name in (target.name for target in responses.targets)
     if by_hand and is_target and not is_text and column.values.dtype.kind != "f":
         # Whoever tries out a criterion plants such a column among made-up ones, on purpose.
         warn(f"the feature {column.name!r} equals the target; if it is the target, pass its name")

@@ -50,7 +50,8 @@ class Cells:
     def among(self, texts: Iterable[str]) -> Mask:
         wanted = from_strings(texts)
         longest = to_numpy(pc.binary_length(wanted)).max(initial=0)
-        found = to_numpy(pc.binary_length(self.spellings)) <= longest  # spares hashing the others
+        # Only the short ones need hashing.
+        found: Mask = to_numpy(pc.binary_length(self.spellings)) <= longest
         found[found] = to_numpy(pc.is_in(self.spellings.filter(from_numpy(found)), wanted))
         return found
 

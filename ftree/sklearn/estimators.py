@@ -18,7 +18,7 @@ from ftree.criteria import Criterion
 from ftree.criteria.contract import Traits, for_task
 from ftree.data import Table, encode, training_table
 from ftree.data.frames import as_frame
-from ftree.data.targets import read_outcomes
+from ftree.data.targets import read_responses
 from ftree.engine import threads
 from ftree.inspection import importances
 from ftree.objectives.recorded import counts_mistakes
@@ -96,9 +96,9 @@ class _Estimator(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
         names = target_names(y, values.shape[1], [f.name for f in table.schema.features])
         table = attrs.evolve(table, schema=attrs.evolve(table.schema, targets=names))
         if weights is not None:  # only now, so that rows of weight 0 leave their classes and levels
-            outcomes = read_outcomes(as_frame(X), values, weights)
-            table = table if outcomes.kept is None else table.take(outcomes.kept)
-            table = attrs.evolve(table, weight=outcomes.weight)
+            responses = read_responses(as_frame(X), values, weights)
+            table = table if responses.kept is None else table.take(responses.kept)
+            table = attrs.evolve(table, weight=responses.weight)
         with threads.limit(self.n_jobs):
             tree = self._grow(table, len(values))
         self.tree_, self.n_outputs_, self._columns = tree, values.shape[1], features.names

@@ -4,18 +4,7 @@ from sklearn import metrics
 from sklearn.datasets import load_diabetes, load_wine
 
 import ftree
-from ftree import Feature
-from tests.handmade import branch, cut, leaf, tree_of
-
-WEATHER = tree_of(
-    branch(
-        "sky",
-        [("rain",), ("sun", "haze")],
-        [leaf(0, 2), cut("wind", 5, leaf(4, 1), leaf(0, 1))],
-    ),
-    Feature("sky", "nominal", ("fog", "haze", "rain", "sun")),
-    Feature("wind"),
-)
+from tests.handmade import WEATHER
 
 
 def test_classification_scores_are_scikit_learns():

@@ -7,22 +7,12 @@ import pytest
 from hypothesis import given
 
 import ftree
-from ftree import Feature, Surrogates, ThresholdSurrogate, inspection
+from ftree import Surrogates, ThresholdSurrogate, inspection
 from ftree.lab.strategies import trees
-from tests.handmade import branch, bushy, chain, cut, every_feature, leaf, stump, tree_of
+from tests.handmade import WEATHER, bushy, chain, cut, every_feature, leaf, stump, tree_of
 from tests.probes import probed, rows_of
 
 unseen_levels = pytest.mark.filterwarnings("ignore:levels unseen")
-
-WEATHER = tree_of(
-    branch(
-        "sky",
-        [("rain",), ("sun", "haze")],
-        [leaf(0, 2), cut("wind", 5, leaf(4, 1), leaf(0, 1))],
-    ),
-    Feature("sky", "nominal", ("fog", "haze", "rain", "sun")),
-    Feature("wind"),
-)
 
 
 @unseen_levels

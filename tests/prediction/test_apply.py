@@ -4,20 +4,10 @@ from hypothesis import given
 import ftree
 from ftree import Feature
 from ftree.lab.strategies import trees
-from tests.handmade import branch, cut, leaf, tree_of
+from tests.handmade import WEATHER, leaf, tree_of
 from tests.probes import probed, rows_of
 
 unseen_levels = pytest.mark.filterwarnings("ignore:levels unseen")
-
-WEATHER = tree_of(
-    branch(
-        "sky",
-        [("rain",), ("sun", "haze")],
-        [leaf(0, 2), cut("wind", 5, leaf(4, 1), leaf(0, 1))],
-    ),
-    Feature("sky", "nominal", ("fog", "haze", "rain", "sun")),
-    Feature("wind"),
-)
 
 
 @unseen_levels
