@@ -110,7 +110,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     return parser.parse_args(arguments or ["--help"])
 
 
-_FILE = "a table (CSV, Excel, Parquet, ARFF, C4.5, JSON), or - for standard input"
+_FILE = "a table (CSV, Excel, Parquet, ARFF, C4.5), or - for standard input"
 _MODEL = "a tree saved by fit -o"
 
 

@@ -114,7 +114,7 @@ def _lines(table: Table) -> _Lines:
 def _subjects(table: Table, lines: _Lines) -> Ints | None:
     """Return each line's subject, unless the table is so coarse that rows agree by chance."""
     if table.groups is not None:
-        return np.unique(table.groups[lines.rows], return_inverse=True)[1]
+        return table.group_numbers[lines.rows]
     features, patterns = _features(table), lines.rows[_one_of_each(lines.pattern)]
     repeats_agree = len(patterns) == len(lines.rows)
     if (repeats_agree and _measures(features, patterns)) or _too_alike(features, patterns):

@@ -26,7 +26,7 @@ def check_folds(name: str, folds: object) -> None:
 
 
 def most_folds(table: Table) -> int:
-    return len(table) if table.groups is None else len(np.unique(table.groups))
+    return int(table.group_numbers.max()) + 1
 
 
 def make_folds(table: Table, folds: Folds, seed: int) -> list[Fold]:
@@ -42,9 +42,7 @@ def make_folds(table: Table, folds: Folds, seed: int) -> list[Fold]:
 
 def deal_folds(table: Table, folds: int, seed: int) -> Ints:
     """Give each row a fold at random, with every class spread evenly and no group parted."""
-    group = np.arange(len(table))
-    if table.groups is not None:
-        group = np.unique(table.groups, return_inverse=True)[1]
+    group = table.group_numbers
     order = np.random.default_rng(seed).permutation(group.max() + 1)
     if table.classes:
         mean_class = np.bincount(group, table.y[:, 0]) / np.bincount(group)

@@ -59,6 +59,13 @@ class Table:
         """Where each target's classes start among those of all targets, and then their number."""
         return read_only(np.array([0, *map(len, self.classes)]).cumsum())
 
+    @property
+    def group_numbers(self) -> Ints:
+        """Each row's group, counted from 0 with no gaps. Without groups, each row is its own."""
+        if self.groups is None:
+            return np.arange(len(self))
+        return np.unique(self.groups, return_inverse=True)[1]
+
     def targets_of(self, rows: NDArray[Any]) -> NDArray[Any]:
         """Return a copy of `y[rows]`, in types that are safe to compute with."""
         return np.asarray(self.y[rows], np.promote_types(self.y.dtype, np.int64))

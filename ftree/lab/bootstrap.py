@@ -127,8 +127,10 @@ class _Fitted(NamedTuple):
 
 
 def _fit_sample(recipe: Learner, seed: tuple[int, int], table: Table) -> _Fitted:
-    size = len(table)
-    draws = np.bincount(np.random.default_rng(seed).integers(size, size=size), minlength=size)
+    group = table.group_numbers
+    size = group.max() + 1
+    drawn = np.random.default_rng(seed).integers(size, size=size)
+    draws = np.bincount(drawn, minlength=size)[group]
     # Weights rather than copies, which a pruner's own folds would put on both sides.
     tree = fit_part(recipe, attrs.evolve(table, weight=table.weight * draws).take(draws > 0))
     splits: dict[str, float | None] = {}

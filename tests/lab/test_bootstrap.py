@@ -61,3 +61,9 @@ def test_trees_that_never_split_and_nominal_columns_print():
 def test_too_few_samples_are_refused():
     with pytest.raises(ValueError, match="samples must be a whole number of at least 2"):
         lab.stability(X, Y, samples=1)
+
+
+def test_groups_are_drawn_whole():
+    rows, recipe = np.arange(150).repeat(3), ftree.cart(max_depth=2)
+    grouped = lab.stability(X[rows], Y[rows], recipe, samples=5, groups=rows)
+    assert str(grouped) == str(lab.stability(X, Y, recipe, samples=5))
