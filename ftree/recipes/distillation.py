@@ -123,10 +123,17 @@ def _imitate(
     return recipe.fit(Table(schema, (), x, np.ascontiguousarray(beliefs), np.ones(len(x))))
 
 
+def _luck(verdict: Verdict) -> float:
+    """Return the share of the noise that one more leaf would seem to remove by chance.
+
+    Among very many classes no one leaf saves much, so it is capped for each class to afford some.
+    """
+    for_each_class = verdict.explained / verdict.beliefs.shape[1] / (verdict.noise or 1)
+    return min(1 / verdict.independent_rows, for_each_class / 4)
+
+
 def _leaf_price(verdict: Verdict) -> float:
-    return max(
-        LEAF_PRICE * verdict.noise / verdict.independent_rows, LEAST_LEAF_PRICE * verdict.explained
-    )
+    return max(LEAF_PRICE * verdict.noise * _luck(verdict), LEAST_LEAF_PRICE * verdict.explained)
 
 
 def _unused_names(table: Table, count: int) -> list[str]:
@@ -154,7 +161,7 @@ def _cut_to_size(tree: Tree, x: Floats, verdict: Verdict, max_leaves: float) -> 
     saved = np.minimum(believed, _savings(flat, flat.weight, flat.estimates))
     # Luck is greater where the rows are noisier than most, as where a rare event gathers.
     noise = sums_by(flat.parent[1:], _squared_errors(flat)[1:], len(flat)) / flat.weight
-    surcharge = (LOCAL_LEAF_PRICE * noise / verdict.independent_rows - _leaf_price(verdict)).clip(0)
+    surcharge = (LOCAL_LEAF_PRICE * noise * _luck(verdict) - _leaf_price(verdict)).clip(0)
     risks = _add_up(flat, saved - surcharge)
     # Where there is hardly any noise, the last mistakes are worth mending.
     doubling = min(DOUBLING_PRICE * verdict.explained, verdict.noise / 4)
