@@ -262,6 +262,13 @@ def _add_file_options(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="a point or a comma")
     group.add_argument(
+        "--numeric",
+        action="append",
+        default=[],
+        metavar="COL",
+        help="read a column as numbers, even with leading zeros",
+    )
+    group.add_argument(
         "--missing",
         action="append",
         metavar="TEXT",

@@ -23,7 +23,7 @@ def read_file(path: str, options: Namespace, **more: Any) -> dict[str, Any]:
     from ftree.files.reader import read_table  # pyarrow is slow to import
     from ftree.files.request import Request
 
-    names = ("encoding", "separator", "missing", "header", "decimal", "day_first")
+    names = ("encoding", "separator", "missing", "header", "decimal", "day_first", "numeric")
     request = Request(**{name: getattr(options, name) for name in names}, **more)
     try:
         return read_table(path, request)
@@ -67,7 +67,7 @@ def training_data(path: str | None, options: Namespace) -> tuple[dict[str, Any],
     )
     frame.find_all(target, "--target")
     if target and not options.target:
-        _check_default_target(frame.column(frame.find(target[0], "--target")))
+        _check_default_target(frame.column(frame.find(target[0], "--target")), options)
     identifiers = find_identifiers(data, {*target, *needed, *regressors, *options.nominal})
     if set(data) - {*identifiers, *target, *roles}:
         for name, reason in identifiers.items():
@@ -76,7 +76,13 @@ def training_data(path: str | None, options: Namespace) -> tuple[dict[str, Any],
     return data, target
 
 
-def _check_default_target(column: Column) -> None:
+def _check_default_target(column: Column, options: Namespace) -> None:
+    meant = options.task or column.name in {*options.nominal, *dict(options.ordered)}
+    if column.kind == "date" and not meant:
+        raise ValueError(
+            f"the last column, {column.name!r}, holds dates; "
+            "name the column to predict with --target"
+        )
     if len(values := column.as_nominal().levels) < 2:
         held = f"only {listing(values)}" if values else "no value"
         raise ValueError(

@@ -55,7 +55,7 @@ def as_codes(column: Cells, request: Request) -> Values:
 
 
 def as_feature(column: Cells, request: Request, feature: Feature) -> Values:
-    """Return the cells as what the column was in training."""
+    """Return the cells as what the column is declared to be, or was in training."""
     cells = _without_gaps(column, request)
     if feature.is_categorical:
         if not all(isinstance(level, str | bool) for level in feature.levels):
@@ -120,7 +120,7 @@ def _are_padded_codes(cells: Cells) -> bool:
     often_padded = padded.mean() > _ODD_SHARE and not from_a_clock
     if len(set(map(len, codes))) == 1 or len(codes) <= FEW_CODES or often_padded:
         return True
-    remedy = f"pass nominal=[{cells.name!r}] if these are codes, or else remove the zeros"
+    remedy = f"pass nominal=[{cells.name!r}] if these are codes, or else numeric=[{cells.name!r}]"
     raise cells.refusal(padded, f"has a leading zero, unlike other numbers there; {remedy}")
 
 

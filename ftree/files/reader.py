@@ -22,6 +22,7 @@ def read_csv(
     decimal: str | None = None,
     day_first: bool | None = None,
     nominal: str | Iterable[str] = (),
+    numeric: str | Iterable[str] = (),
     ignore: str | Iterable[str] = (),
     tree: Model | None = None,
 ) -> dict[str, Values]:
@@ -40,6 +41,7 @@ def read_csv(
         decimal: The decimal mark, "." or ",".
         day_first: Whether 01/02/2024 is the first of February.
         nominal: Columns to read as levels. They may mix numbers and text.
+        numeric: Columns to read as numbers, even if they look like codes, as 00202 does.
         ignore: Columns to leave out, unchecked.
         tree: The tree or forest that will predict these rows. The columns that it needs are read as
             they were in training, and the others go unchecked.
@@ -57,6 +59,7 @@ def read_csv(
         decimal=decimal,
         day_first=day_first,
         nominal=nominal,
+        numeric=numeric,
         ignore=ignore,
         tree=tree,
     )

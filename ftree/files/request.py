@@ -30,6 +30,7 @@ class Request:
     decimal: str | None = None
     day_first: bool | None = None
     nominal: str | Iterable[str] = ()
+    numeric: str | Iterable[str] = ()
     ignore: str | Iterable[str] = ()
     tree: Model | None = None
     levels: Mapping[str, Sequence[str]] = attrs.field(factory=dict)
@@ -53,7 +54,7 @@ class Request:
             ) from None
 
     def find(self, option: str, names: Sequence[str]) -> set[int]:
-        """Return the positions of the columns that `nominal` or `ignore` names."""
+        """Return the positions of the columns that `nominal`, `numeric` or `ignore` names."""
         frame = Frame(unique_names(names), 0, names.__getitem__)
         return frame.find_all(getattr(self, option), option)
 

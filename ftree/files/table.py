@@ -18,6 +18,7 @@ from ftree.files.levels import as_levels
 from ftree.files.request import Request
 from ftree.files.sheet import HEAD, Sheet, is_blank
 from ftree.files.total_rows import without_totals
+from ftree.tree import Feature
 
 
 def read_sheet(sheet: Sheet, request: Request) -> dict[str, Values]:
@@ -37,6 +38,9 @@ def read_sheet(sheet: Sheet, request: Request) -> dict[str, Values]:
         renamed = {found: name for name, found in match_names(names, request.known_names).items()}
         names = [renamed.get(name, name) for name in names]
     nominal, ignored = request.find("nominal", names), request.find("ignore", names)
+    numeric = request.find("numeric", names)
+    if both := [names[i] for i in sorted(numeric) if i in nominal or names[i] in request.levels]:
+        raise ValueError(f"{listing(both)} cannot be both numeric and levels; drop one option")
 
     def read(i: int) -> tuple[Values, list[str]]:
         cells = Cells.of(names[i], columns[i], body.lines)
@@ -44,6 +48,8 @@ def read_sheet(sheet: Sheet, request: Request) -> dict[str, Values]:
             return as_feature(cells, request, feature), cells.notices
         if cells.name in request.verbatim:
             return np.array(columns[i].to_pylist(), object), []
+        if i in numeric:
+            return as_feature(cells, request, Feature(cells.name, "number")), cells.notices
         if request.tree and cells.name not in request.side:
             return as_levels(cells, request, known=()), cells.notices
         return (as_codes if i in nominal else infer)(cells, request), cells.notices

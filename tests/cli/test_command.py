@@ -98,6 +98,20 @@ def test_column_options_choose_the_features(run):
     assert ftree.load("m.json").root.summary.weight == 7
 
 
+def test_a_padded_quantity_is_fitted_and_predicted_as_a_number(run):
+    text = "grams,y\n0010,a\n0020,a\n0310,b\n0420,b\n"
+    assert features(run, "fit t.csv --numeric grams", text) == {"grams": "number"}
+    assert run("predict m.json t.csv", "grams\n0015\n0999\n")[0] == "y\na\nb\n"
+
+
+@pytest.mark.parametrize("line", ["fit t.csv", "fit t.csv --recipe id3", "compare t.csv"])
+def test_dates_are_no_target_by_default(run, line):
+    text = "x,y,seen\n5,a,2024-03-01\n2,b,2024-03-09\n"
+    _, err = run(line, text, status=2)
+    assert "'seen', holds dates; name the column to predict with --target" in err
+    assert run("fit t.csv --task classification")[0].startswith("seen")
+
+
 def test_predict_prints_csv(run):
     run("fit loans.csv -o m.json")
     assert run("predict m.json t.csv", "INCOME\n9000\n")[0] == "approved\nyes\n"

@@ -148,8 +148,19 @@ def test_padded_months_and_hours_are_numbers():
 
 
 def test_one_padded_cell_does_not_make_numbers_nominal():
-    with pytest.raises(ValueError, match=r"line 202: '007' .* leading zero.*nominal"):
+    with pytest.raises(ValueError, match=r"line 202: '007' .* leading zero.*nominal.*numeric"):
         column(*range(200), "007")
+
+
+def test_a_padded_quantity_is_a_number_when_named():
+    assert column("00310", "?", "01200", numeric="x") == [310, None, 1200]
+    assert column(*range(200), "007", numeric=["x"])[-1] == 7
+    with pytest.raises(ValueError, match="line 3: the column 'x' holds numbers, but has 'few'"):
+        column("00310", "few", numeric="x")
+    with pytest.raises(ValueError, match="'x' cannot be both numeric and levels"):
+        column("00310", numeric="x", nominal="x")
+    with pytest.raises(ValueError, match=r"numeric.*'z'"):
+        column("00310", numeric="z")
 
 
 def test_na_among_abbreviations_is_a_level():
