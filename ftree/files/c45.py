@@ -32,11 +32,15 @@ def _beside(source: Source, suffix: str, given: tuple[str, ...]) -> Path | None:
     return other if other.is_file() else None
 
 
-def attributes_beside(cases: Source, request: Request) -> list[Attribute] | None:
-    """Return what a .names file declares, or None if there is none or it is only prose."""
-    names = _beside(cases, ".names", given=(".data", ".test"))
-    if not names or request.header is not None or request.separator:
+def names_beside(cases: Source, request: Request) -> Path | None:
+    """Return the cases' .names file, unless the request is for plain delimited text."""
+    if request.header is not None or request.separator:
         return None
+    return _beside(cases, ".names", given=(".data", ".test"))
+
+
+def attributes_in(names: Path, request: Request) -> list[Attribute] | None:
+    """Return what a .names file declares, or None if it holds prose."""
     content = names.read_bytes()
     # Latin-1 reads any bytes, so prose is passed over whatever its encoding.
     if _attributes(content.decode("latin-1")) is None:

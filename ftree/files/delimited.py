@@ -18,7 +18,9 @@ from ftree.files.sheet import HEAD, Sheet, ragged
 from ftree.files.source import Content
 
 _MARK = "\x1f"
-"""A separator that no text holds."""
+"""The separator of evened rows, which few cells hold."""
+
+_SPACED_NUMBERS = re.compile(rb"(?<!\S)[-+]?[\d.,]*\d\.? +[-+]?[\d.,]*\d\.?(?!\S)")
 
 
 @attrs.frozen
@@ -38,12 +40,14 @@ def split(text: Content, separator: str, predicting: bool = False) -> Sheet:
     width = max(widths, key=lambda width: (widths[width], width))
     top = list(takewhile(lambda row: len(row.cells) != width, head))  # perhaps titles
     first, top_widths = head[len(top)], [len(row.cells) for row in top]
+    # Under a short header, 1,5 is as likely to be one number as a row's name and a cell.
+    may_name_rows = separator != "," or first.cells[0].startswith(b'"')
     if _is_plain(text, separator):
         with suppress(pa.ArrowInvalid):  # rows of several widths
             rest = _parse(memoryview(text)[first.start :], separator, width)
             titles = [_parse(_evened(row, width), _MARK, width) for row in top]
             lines = np.insert(first.line + np.arange(len(rest)), 0, [row.line for row in top])
-            sheet = Sheet(pa.concat_tables([*titles, rest]), lines, top_widths)
+            sheet = Sheet(pa.concat_tables([*titles, rest]), lines, top_widths, may_name_rows)
             # pyarrow takes an empty line for a row of empty cells, which would get an answer.
             if not predicting or len(sheet.filled_rows()) == len(lines):
                 return sheet
@@ -53,7 +57,8 @@ def split(text: Content, separator: str, predicting: bool = False) -> Sheet:
             raise ragged(row.line, len(row.cells), width)
         if row.cells or (width == 1 and row.line > first.line):  # there, an empty cell
             rows[row.line] = _evened(row, width)
-    return Sheet(_parse(b"".join(rows.values()), _MARK, width), np.array([*rows]), top_widths)
+    table = _parse(b"".join(rows.values()), _MARK, width)
+    return Sheet(table, np.array([*rows]), top_widths, may_name_rows)
 
 
 def find_separator(text: Content) -> str:
@@ -65,11 +70,19 @@ def find_separator(text: Content) -> str:
         with suppress(ValueError):  # quotes look stray beside the wrong mark
             for row in islice((row for row in _records(head, mark) if row.cells), HEAD):
                 widths.append(len(row.cells))
-        # Any text has spaces, so they come last, and must split the first two lines.
-        gives_way = mark == " " and (agreeing or 1 in widths[:2])
-        if 2 * widths.count(1) <= len(widths) > 0 and not gives_way:
+        if 2 * widths.count(1) <= len(widths) > 0 and not (mark == " " and 1 in widths[:2]):
             agreeing[mark] = max(widths.count(width) for width in widths if width > 1)
-    best = [mark for mark in agreeing if agreeing[mark] == max(agreeing.values())] or [","]
+    # Any text has spaces, so they come last, and are a rival only where they part numbers.
+    by_spaces = agreeing.pop(" ", 0)
+    if not agreeing:
+        return " " if by_spaces else ","
+    most = max(agreeing.values())
+    best = [mark for mark in agreeing if agreeing[mark] == most]
+    if by_spaces >= most and _SPACED_NUMBERS.search(re.sub(rb'"[^"]*"', b'""', head)):
+        raise ValueError(
+            f"the cells may be separated by spaces or by {listing(best)}; "
+            'pass separator=" " for spaces and tabs alike, or else the other mark'
+        )
     decimal_commas = best[1:] == [","] and not re.search(rb"\D,|,\D", head)
     if len(best) > 1 and "\t" not in best and not decimal_commas:
         raise ValueError(
@@ -116,7 +129,10 @@ def _evened(row: _Record, width: int) -> bytes:
     if b"".join(row.cells[width:]).strip():
         raise ragged(row.line, len(row.cells), width)
     cells = row.cells[:width] + [b""] * (width - len(row.cells))
-    return _MARK.encode().join(cells) + b"\n"
+    mark = _MARK.encode()
+    if mark in b"".join(cells):
+        cells = [c if c.startswith(b'"') else b'"%b"' % c.replace(b'"', b'""') for c in cells]
+    return mark.join(cells) + b"\n"
 
 
 def _parse(text: bytes | memoryview, separator: str, width: int) -> pa.Table:

@@ -30,6 +30,13 @@ def find_table(sheet: Sheet, request: Request) -> tuple[Row | None, Sheet]:
                 "pass header=False if the file has no header, or header=True if these are names"
             )
     first = filled[position]
+    if header and _has_row_names(sheet, first):
+        warn(
+            f"left out the first column as row names, since the header on line {lines[position]} "
+            "is one cell short; give every column a name to keep it"
+        )
+        head[position] = head[position][:-1]
+        sheet = Sheet(sheet.table.remove_column(0), sheet.lines)
     for width in sheet.top_widths[first:]:  # only a title may be shorter than the rows below
         if not all(is_blank(column).all() for column in sheet.table[first:].columns[width:]):
             raise ragged(sheet.lines[len(sheet.top_widths)], sheet.table.num_columns, width)
@@ -42,6 +49,17 @@ def find_table(sheet: Sheet, request: Request) -> tuple[Row | None, Sheet]:
     if first + 1 == len(sheet.lines) or (first == filled[-1] and not request.tree):
         raise ValueError(f"the file has a header ({listing(head[position])}) but no rows; add some")
     return head[position], Sheet(sheet.table[first + 1 :], sheet.lines[first + 1 :])
+
+
+def _has_row_names(sheet: Sheet, header: int) -> bool:
+    """R writes no name above its row names, which are distinct."""
+    if not sheet.may_name_rows or list(sheet.top_widths[header:]) != [sheet.table.num_columns - 1]:
+        return False
+    columns = sheet.table[header + 1 :].columns
+    if is_blank(columns[-1]).all():  # a trailing separator
+        return False
+    names = [name for name in columns[0].to_pylist() if name]
+    return len(set(names)) == len(names)
 
 
 def _below_titles(head: Sequence[Row], lines: Sequence[int]) -> int:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import attrs
 
+from ftree.data.notices import warn
 from ftree.files import arff, c45, delimited, parquet, unsupported, workbooks
 from ftree.files.inference import Values
 from ftree.files.request import Request
@@ -68,8 +69,23 @@ def read_csv(
 
 def read_table(source: Source, request: Request) -> dict[str, Values]:
     source = c45.cases_of(source)
-    if attributes := c45.attributes_beside(source, request):
+    if not (names := c45.names_beside(source, request)):
+        return _read_by_content(source, request)
+    if attributes := c45.attributes_in(names, request):
         return c45.read(source, attributes, request)
+    passed_over = (
+        f"passed over {names.name!r}, which is not just C4.5's declarations; "
+        "to use any that it has, begin each of its other lines with |"
+    )
+    try:
+        table = _read_by_content(source, request)
+    except ValueError as error:
+        raise ValueError(f"{error} ({passed_over})") from None
+    warn(f"{passed_over}, or else pass header=False or header=True")
+    return table
+
+
+def _read_by_content(source: Source, request: Request) -> dict[str, Values]:
     content = load(source)
     if content[:5] == parquet.SIGNATURE:
         return parquet.read(content, request)
@@ -78,8 +94,7 @@ def read_table(source: Source, request: Request) -> dict[str, Values]:
     content = to_utf8(content, request.encoding)
     if arff.is_arff(content):
         return arff.read(str(content, "utf-8"), request)
-    if request.header is None:
-        unsupported.refuse(content)
+    unsupported.refuse(content, request)
     separator = request.separator or delimited.find_separator(content)
     sheet = delimited.split(content, separator, predicting=request.tree is not None)
     del content  # to make room for the values

@@ -15,6 +15,9 @@ from ftree.data.notices import counted
 HEAD = 100
 """The rows that are searched for the header and the decimal mark."""
 
+UNCOMPUTED = "=\0="
+"""Stands in a workbook's cell whose formula has no stored value. XML cannot hold such a text."""
+
 _PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\ufeff\u200b"
 
 
@@ -22,12 +25,14 @@ _PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\ufeff\u20
 class Sheet:
     """Columns of text, and the line of the file that each row begins on.
 
-    If the first rows were written with other numbers of cells, `top_widths` holds those.
+    If the first rows were written with other numbers of cells, `top_widths` holds those, and
+    `may_name_rows` says whether a header that is one cell short can stand over row names.
     """
 
     table: pa.Table
     lines: Ints
     top_widths: Sequence[int] = ()
+    may_name_rows: bool = False
 
     def rows(self, start: int, stop: int) -> list[tuple[str, ...]]:
         columns = self.table[start:stop].columns

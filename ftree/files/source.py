@@ -40,10 +40,15 @@ def load(source: Source) -> Content | str:
 
 def to_utf8(content: Content | str, encoding: str | None) -> Content:
     if not isinstance(content, str):
-        if not encoding and np.frombuffer(content, np.int8).min(initial=1) > 0:  # plain ASCII
+        if not encoding and _is_plain_ascii(content):  # so a mapped file needs no copy
             return content
         content = _decode(bytes(content), encoding)
     return content.removeprefix("\ufeff").encode(errors="backslashreplace")
+
+
+def _is_plain_ascii(content: Content) -> bool:
+    """UTF-16 may have only 7-bit bytes too, but with zeros, and ISO 2022 has them with escapes."""
+    return bool(np.frombuffer(content, np.int8).min(initial=1) > 0) and content.find(b"\x1b") < 0
 
 
 def _decode(content: bytes, given: str | None) -> str:
@@ -51,7 +56,10 @@ def _decode(content: bytes, given: str | None) -> str:
         chardet.detect, encoding_era=chardet.EncodingEra.MODERN_WEB, compat_names=False
     )
     if not (encoding := given or detect(content, max_bytes=len(content))["encoding"]):
-        raise ValueError("the file is neither text nor a known table; unpack it, or save it as CSV")
+        raise ValueError(
+            "the file is neither text nor a known table; unpack it, save it as CSV, "
+            "or pass its encoding"
+        )
     try:
         text = content.decode(encoding)
     except UnicodeDecodeError as error:

@@ -16,7 +16,7 @@ from ftree.files.inference import Values, as_codes, as_feature, infer
 from ftree.files.layout import find_table
 from ftree.files.levels import as_levels
 from ftree.files.request import Request
-from ftree.files.sheet import HEAD, Sheet, is_blank
+from ftree.files.sheet import HEAD, UNCOMPUTED, Sheet, is_blank
 from ftree.files.total_rows import without_totals
 from ftree.tree import Feature
 
@@ -41,16 +41,22 @@ def read_sheet(sheet: Sheet, request: Request) -> dict[str, Values]:
     numeric = request.find("numeric", names)
     if both := [names[i] for i in sorted(numeric) if i in nominal or names[i] in request.levels]:
         raise ValueError(f"{listing(both)} cannot be both numeric and levels; drop one option")
+    needed = {*request.features, *request.verbatim, *request.side}
 
     def read(i: int) -> tuple[Values, list[str]]:
         cells = Cells.of(names[i], columns[i], body.lines)
+        unused = request.tree and cells.name not in needed
+        if unused:
+            cells = cells.without([UNCOMPUTED])
+        else:
+            _check_computed(cells)
         if feature := request.features.get(cells.name):
             return as_feature(cells, request, feature), cells.notices
         if cells.name in request.verbatim:
             return np.array(columns[i].to_pylist(), object), []
         if i in numeric:
             return as_feature(cells, request, Feature(cells.name, "number")), cells.notices
-        if request.tree and cells.name not in request.side:
+        if unused:
             return as_levels(cells, request, known=()), cells.notices
         return (as_codes if i in nominal else infer)(cells, request), cells.notices
 
@@ -61,6 +67,19 @@ def read_sheet(sheet: Sheet, request: Request) -> dict[str, Values]:
             for notice in notices:
                 warn(notice)
     return table
+
+
+def _check_computed(cells: Cells) -> None:
+    if cells.name == UNCOMPUTED:
+        where = "the header"
+    elif (found := cells.among([UNCOMPUTED])).any():
+        where = f"line {cells.locate(found)[0]}: the column {cells.name!r}"
+    else:
+        return
+    raise ValueError(
+        f"{where} has a formula with no stored value; "
+        "open the workbook in a spreadsheet program and save it, which computes the formulas"
+    )
 
 
 def _names_by_position(count: int, body: Sheet, request: Request) -> Sequence[str]:

@@ -1,15 +1,28 @@
 """Formats that are not read, but that could pass for delimited text."""
 
 import re
+from itertools import islice
 
+from ftree.files.request import Request
+from ftree.files.sheet import HEAD
 from ftree.files.source import Content
 
 _JSON = re.compile(rb'\s*(\[\s*(\[|\{|\]\s*$)|\{\s*"[^"]*"\s*:)')
 _ORANGE_TYPE = re.compile(rb"d|discrete|c|continuous|s|string|text|t|time")
 _ORANGE_ROLES = re.compile(rb"(\s|(class|meta|ignore|weight|[cmiw])\b)*")
+_LIBSVM_ROW = re.compile(
+    rb"\s*+[-+.,\deE]*(\s+qid:\d+)?(?P<pairs>(\s+(0|[1-9]\d*):[-+.\deE]+)*)\s*(#.*)?"
+)
 
 
-def refuse(text: Content) -> None:
+def refuse(text: Content, request: Request) -> None:
+    if not request.separator and _is_libsvm(text):
+        raise ValueError(
+            "the file is in LIBSVM's format, of index:value pairs; save it as CSV, "
+            'or pass separator=" " if those are plain cells'
+        )
+    if request.header is not None:
+        return
     if _JSON.match(text):
         raise ValueError("the file is JSON; save it as CSV, or give its parsed records to fit")
     if _is_orange(text[: 2**20].splitlines()):
@@ -17,6 +30,13 @@ def refuse(text: Content) -> None:
             "lines 2 and 3 give Orange's types and roles; delete them, "
             "or pass header=True if they are data"
         )
+
+
+def _is_libsvm(text: Content) -> bool:
+    """Each of the first lines is a label and its pairs, or a comment."""
+    lines = islice(re.finditer(rb"[^\r\n]+", text), HEAD)
+    rows = [_LIBSVM_ROW.fullmatch(line[0]) for line in lines]
+    return all(rows) and any(row and row["pairs"] for row in rows)
 
 
 def _is_orange(lines: list[bytes]) -> bool:

@@ -12,7 +12,8 @@ from ftree.conventions import require
 from ftree.data.arrow import from_strings
 from ftree.data.columns import EXACT
 from ftree.data.notices import listing, warn
-from ftree.files.sheet import Sheet
+from ftree.files.formulas import uncomputed_cells
+from ftree.files.sheet import UNCOMPUTED, Sheet
 
 SIGNATURES = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
@@ -37,16 +38,20 @@ def first_sheet(content: Any) -> Sheet:
             f"read the sheet {first.name!r}, and not {listing([sheet.name for sheet in others])}; "
             "to read another, move it to the front"
         )
-    (top, left), rows = first.start, first.to_python()
-    columns = [list(map(_spell, cells)) for cells in zip(*rows, strict=True)]
+    uncomputed = uncomputed_cells(content, first.name)
+    corners = np.array([first.start, first.end, *uncomputed])
+    grid = np.full(corners.max(axis=0) + 1, "", object)
+    (top, left), (bottom, right) = first.start, first.end
+    grid[top : bottom + 1, left : right + 1] = [list(map(_spell, row)) for row in first.to_python()]
+    for cell in uncomputed:
+        grid[cell] = UNCOMPUTED
     # A cell merged with those below it holds for all their rows.
     for (start, column), (end, _) in first.merged_cell_ranges:
-        if 0 <= column - left < len(columns) and top <= start < top + len(rows):
-            cells = columns[column - left]
-            for row in range(start - top, min(end - top + 1, len(rows))):
-                cells[row] = cells[start - top]
-    table = pa.table({str(i): from_strings(cells) for i, cells in enumerate(columns)})
-    return Sheet(table, top + 1 + np.arange(len(rows)))
+        if start < grid.shape[0] and column < grid.shape[1]:
+            grid[start : end + 1, column] = grid[start, column]
+    top, left = corners.min(axis=0)
+    columns = {str(i): from_strings(cells) for i, cells in enumerate(grid[top:, left:].T)}
+    return Sheet(pa.table(columns), np.arange(top, len(grid)) + 1)
 
 
 def _spell(cell: object) -> str:

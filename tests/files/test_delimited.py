@@ -88,7 +88,33 @@ def test_decimal_commas_do_not_separate():
     assert read('x，y\n"a，b"，1\n', separator="，") == {"x": ["a，b"], "y": [1]}
 
 
-CELLS = st.text('ab ,;"\n\té', max_size=4)
+@pytest.mark.parametrize(
+    ("text", "last"),
+    [
+        ('3.5  4  90.\t"red van"\n2.5  ?  75.\t"old bus"\n', ["red van", "old bus"]),
+        ("3.5 4 90\tvan\n2.5 6\t75 bus\n", ["van", "bus"]),
+        ("3,5 4,5 9,5 1,5\n2,5 6,5 7,5 0,5\n", [1.5, 0.5]),
+    ],
+)
+def test_spaces_between_numbers_rival_another_mark(text, last):
+    with pytest.raises(ValueError, match=r'by spaces or by .*pass separator=" "'):
+        read(text)
+    table = read(text, separator=" ", header=False)
+    assert (table["x0"], table["x3"]) == ([3.5, 2.5], last)
+
+
+def test_spaces_inside_cells_are_no_rival():
+    assert read("pay\tn\n1 234\t1\n5 678\t2\n")["pay"] == [1234, 5678]
+    assert read("full name\tn\nAl B\t1\n")["full name"] == ["Al B"]
+    assert read('x\tn\n"a 1 2 b"\t1\n')["x"] == ["a 1 2 b"]
+
+
+def test_a_cell_may_hold_a_control_character_beside_a_line_break():
+    table = read(b'x,y\na\x1f"b,"c\nd"\n"e\x1ff",\n')
+    assert table == {"x": ['a\x1f"b', "e\x1ff"], "y": ["c\nd", None]}
+
+
+CELLS = st.text('ab ,;"\n\té\x1f', max_size=4)
 
 
 @given(

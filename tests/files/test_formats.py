@@ -1,7 +1,9 @@
 import datetime as dt
 import io
 import json
+import re
 import sys
+from zipfile import ZipFile
 
 import openpyxl
 import pytest
@@ -107,8 +109,24 @@ def test_any_of_c45_s_files_may_be_named(suffix, tmp_path):
 def test_a_names_file_of_prose_is_passed_over(prose, tmp_path):
     (tmp_path / "t.names").write_text(prose, "cp1252")
     (tmp_path / "t.data").write_text("5.1,3.5,a\n4.9,3.0,a\n")
-    with pytest.warns(UserWarning, match="line 1 is data"):
+    with (
+        pytest.warns(UserWarning, match="line 1 is data"),
+        pytest.warns(UserWarning, match=r"passed over 't\.names'"),
+    ):
         assert read(tmp_path / "t.data")["x0"] == [5.1, 4.9]
+
+
+def test_prose_before_declarations_is_named_with_its_remedy(tmp_path):
+    prose, declarations = "Boats, by Ann Lee\n", "a, b.\nsize: 1, 2, big.\n"
+    (tmp_path / "t.data").write_text("1,a\n2,b\nbig,a\n")
+    (tmp_path / "t.names").write_text(prose + declarations)
+    with (
+        pytest.warns(UserWarning, match="line 1 is data"),
+        pytest.raises(ValueError, match=r"passed over 't\.names'.*other lines with \|"),
+    ):
+        read(tmp_path / "t.data")
+    (tmp_path / "t.names").write_text("|" + prose + declarations)
+    assert read(tmp_path / "t.data") == {"size": ["1", "2", "big"], "class": ["a", "b", "a"]}
 
 
 def test_cases_must_fit_their_names_or_do_without(tmp_path):
@@ -147,6 +165,26 @@ def test_json_is_refused_by_name(text):
         read(text)
 
 
+@pytest.mark.parametrize("header", [None, False])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "-1 1:3 2:0.5\n+1 1:7 2:2\n",
+        "# made by hand\n2.5 0:1e-3 9:4 \r\n0\r\n",
+        "1,3 qid:2 4:1 # first\n2 qid:2 1:1 7:-2\n",
+    ],
+)
+def test_libsvm_is_refused_by_name(text, header):
+    with pytest.raises(ValueError, match="LIBSVM's format"):
+        read(text, header=header)
+
+
+@pytest.mark.filterwarnings("ignore:read 'x1' as nominal")
+def test_cells_with_colons_need_only_a_header_or_a_separator():
+    assert read("n score\n1 2:1\n2 0:3\n")["score"] == ["2:1", "0:3"]
+    assert read("1 2:1\n2 0:3\n", separator=" ", header=False)["x1"] == ["2:1", "0:3"]
+
+
 def workbook(*rows, edit=lambda book: None):
     book, file = openpyxl.Workbook(), io.BytesIO()
     for row in rows:
@@ -176,6 +214,37 @@ def test_a_merged_cell_holds_for_its_rows_and_other_sheets_are_named():
     with pytest.warns(UserWarning, match="not 'Notes'"):
         table = read(workbook(["town", "n"], ["Oslo", 1], [None, 5], edit=edit))
     assert table["town"] == ["Oslo", "Oslo"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "where"),
+    [
+        ([["n", "twice"], [1, 2], [2, "=2*A3"]], "line 3: the column 'twice'"),
+        ([[], [None, "n"], [None, "=1+1"]], "line 3: the column 'n'"),
+        ([["n", *[None] * 26, "far"], [1, *[None] * 26, "=A2"]], "line 2: the column 'far'"),
+        ([["n", '="a"&"b"'], [1, 2]], "the header"),
+    ],
+)
+def test_a_formula_with_no_stored_value_is_no_gap(rows, where):
+    with pytest.raises(ValueError, match=f"{where} has a formula with no stored value"):
+        read(workbook(*rows))
+
+
+def test_formulas_matter_only_in_the_columns_that_are_used():
+    content = workbook(["n", "twice"], [1, "=2*A2"], [2, "=2*A3"])
+    tree = ftree.fit({"n": [1, 2], "y": ["a", "b"]}, "y", ftree.id3())
+    assert read(content, ignore="twice") == {"n": [1, 2]}
+    assert read(content, tree=tree) == {"n": [1, 2], "twice": [None, None]}
+
+
+def test_a_formula_s_stored_value_is_read_even_if_empty():
+    stored = {"B2": '<c r="B2"><f>1</f><v>7</v></c>', "B3": '<c r="B3" t="str"><f>""</f><v/></c>'}
+    written, saved = io.BytesIO(workbook(["n", "f"], [1, "=1"], [2, "=1"])), io.BytesIO()
+    with ZipFile(written) as old, ZipFile(saved, "w") as new:
+        for name in old.namelist():
+            xml = old.read(name).decode()
+            new.writestr(name, re.sub(r'<c r="(B[23])".*?</c>', lambda c: stored[c[1]], xml))
+    assert read(saved.getvalue())["f"] == [7, None]
 
 
 def test_a_workbook_names_its_library_when_absent(monkeypatch):

@@ -115,3 +115,27 @@ def test_one_headerless_row_of_known_levels_is_predicted():
     tree = ftree.fit([["sun"], ["rain"]], ["a", "b"], ftree.id3())
     with pytest.warns(UserWarning, match="line 1 is data"):
         assert read("rain\n", tree=tree) == {"x0": ["rain"]}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(f'"kg"{s}"ok"\n"7"{s}1.5{s}"u"\n"8"{s}NA{s}"v"\n"9"{s}3{s}"v"\n' for s in " \t;,"),
+        "kg ok\nAl 1.5 u\nBo NA v\n\nCy 3 v\n",
+    ],
+)
+def test_a_header_one_cell_short_stands_over_row_names(text):
+    with pytest.warns(UserWarning, match="left out the first column as row names"):
+        assert read(text) == {"kg": [1.5, None, 3], "ok": ["u", "v", "v"]}
+
+
+@pytest.mark.parametrize(
+    "text", ["a;b\n1;2;u\n1;3;v\n", "kg,ok\n1,5,u\n2,5,v\n", "4;7\n1;2;3\n2;5;1\n"]
+)
+def test_repeats_decimal_commas_and_short_data_make_no_row_names(text):
+    with pytest.raises(ValueError, match="line 2 has 3 cells"):
+        read(text)
+
+
+def test_trailing_separators_make_no_row_names():
+    assert read("a;b\n1;u;\n2;v;\n") == {"a": [1, 2], "b": ["u", "v"]}

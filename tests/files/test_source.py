@@ -66,3 +66,9 @@ def test_a_few_accents_are_never_guessed_silently(words):
 def test_a_wrong_encoding_names_the_line():
     with pytest.raises(ValueError, match="line 3 is not utf-8"):
         read("x,y\na,1\né,2\n".encode("cp1252"), encoding="utf-8")
+
+
+def test_seven_bit_text_with_escapes_is_decoded():
+    with pytest.warns(UserWarning, match="read the file as iso2022_jp"):
+        table = read("町,n\n京都,1\nさっぽろ,2\n".encode("iso2022_jp"))
+    assert table == {"町": ["京都", "さっぽろ"], "n": [1, 2]}
