@@ -20,7 +20,7 @@ _PLAIN = dict(
     zip("├└│─→…≤≥≠±²†·", [*"|`|-", "->", "...", "<=", ">=", "!=", "+-", "^2", *"*."], strict=True)
 )
 _KEYWORD = re.compile(
-    r"\b(task|unseen|encoding|separator|decimal|missing|nominal|ignore|keep|header|day_first)="
+    r"\b(task|unseen|encoding|separator|decimal|missing|nominal|numeric|ignore|keep|header|day_first)="
     r"""(True|False|"[^"\\]*"|\['[^'\\]*'\])"""
 )
 _SWITCHES = {

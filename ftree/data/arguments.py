@@ -33,11 +33,17 @@ Orders: TypeAlias = Mapping[Any, Sequence[Hashable]]
 """For each ordered column, its levels from low to high."""
 
 
-class TableOptions(TypedDict, total=False):
-    """The keywords of `fit` that say how to read the data."""
+class RowOptions(TypedDict, total=False):
+    """The keywords that say what each row stands for."""
 
     weights: ColumnsOrValues | None
+    counts: ColumnsOrValues | None
     groups: ColumnsOrValues | None
+
+
+class TableOptions(RowOptions, total=False):
+    """The keywords of `fit` that say how to read the data."""
+
     nominal: Labels
     ordered: Orders | None
     ignore: Labels

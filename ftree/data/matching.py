@@ -15,7 +15,14 @@ from ftree.data.frames import Frame, as_frame
 from ftree.data.levels import codes_in, find_orders, in_order, match_levels
 from ftree.data.notices import counted, listing, suggestion, warn
 from ftree.data.table import Table
-from ftree.data.targets import amounts, check_class_count, read_responses, stack
+from ftree.data.targets import (
+    amounts,
+    check_class_count,
+    counts_in,
+    read_groups,
+    read_responses,
+    stack,
+)
 from ftree.data.training import side_column
 from ftree.tree import Feature, Label, Model, Schema
 from ftree.tree.flat import needed_features
@@ -41,6 +48,8 @@ def labelled_table(
     target: Any = None,
     *,
     weights: Any = None,
+    counts: Any = None,
+    groups: Any = None,
     reads: Sequence[str] = (),
     every_column: bool = False,
     ordered: Orders | None = None,
@@ -57,7 +66,7 @@ def labelled_table(
     if target is None:
         remedy = "add it, or pass the values as target"
         target = tuple(frame.names[i] for i in _by_name(frame, schema, schema.targets, remedy))
-    responses = read_responses(frame, target, weights)
+    responses = read_responses(frame, target, weights, counts)
     if len(responses.targets) != len(schema.targets):
         raise ValueError(
             f"the tree predicts {listing(schema.targets)}, got "
@@ -88,7 +97,17 @@ def labelled_table(
     encoded, _ = _encode(schema, frame, needed, "missing", responses.kept)
     x = np.full(encoded.shape, np.nan, order="F")
     x[:, needed] = encoded[:, needed]
-    return Table(schema, classes, x, y, responses.weight, side, constants=tree.objective.constants)
+    return Table(
+        schema,
+        classes,
+        x,
+        y,
+        responses.weight,
+        side,
+        groups=None if groups is None else read_groups(frame, groups, responses.kept)[0],
+        constants=tree.objective.constants,
+        counts=counts_in(frame, responses, schema.by_name),
+    )
 
 
 def recoded(table: Table, features: Sequence[Feature]) -> Floats:

@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ftree.conventions import Floats, Ints, Task, read_only
+from ftree.conventions import TIE, Floats, Ints, Task, read_only
 from ftree.engine.bins import Bins, bin_counts, bins_of
 from ftree.tree import Answer, Details, Label, Node, ObjectiveRecord, Schema, Tree
 from ftree.tree.details import NO_DETAILS
@@ -37,11 +37,11 @@ class Table:
     `x[row, feature]` holds numbers, dates as seconds, and positions in `Feature.levels`; NaN is
     missing. It may be a view of the caller's array, in any layout. `y[row, target]` is
     C-contiguous, and holds uint16 positions in `classes[target]`, or float64 numbers when there
-    are no classes. Every `weight` is positive. `side` holds the ignored columns, as they were
-    given, for an objective's functions to read. Rows with one number in `groups` belong together.
-    The features named in `never_split` are there only as regressors. Targets that are `dated`
-    came as dates. `constants` are those of the objective, once it has taken them. All the arrays
-    are read-only.
+    are no classes. Every `weight` is positive. A row may stand for several, by its `counts`, and
+    its weight is then that of them all. `side` holds the ignored columns, as they were given, for
+    an objective's functions to read. Rows with one number in `groups` belong together. No split
+    tests the features named in `never_split`. Targets that are `dated` came as dates. `constants`
+    are those of the objective, once it has taken them. All the arrays are read-only.
     """
 
     schema: Schema
@@ -56,6 +56,9 @@ class Table:
     dated: bool = False
     constants: Details = NO_DETAILS
     bins: Mapping[int, Bins] = attrs.field(factory=dict, repr=False)
+    counts: Floats | None = attrs.field(
+        default=None, kw_only=True, converter=attrs.converters.optional(read_only)
+    )
 
     def __len__(self) -> int:
         return len(self.y)
@@ -68,6 +71,22 @@ class Table:
     def class_offsets(self) -> Ints:
         """Where each target's classes start among those of all targets, and then their number."""
         return read_only(np.array([0, *map(len, self.classes)]).cumsum())
+
+    @cached_property
+    def weight_each(self) -> Floats:
+        """The weight of each of the rows that a row stands for."""
+        return self.weight if self.counts is None else read_only(self.weight / self.counts)
+
+    @cached_property
+    def weighs_evenly(self) -> bool:
+        return bool(self.weight_each.min() >= self.weight_each.max() * (1 - TIE))
+
+    @cached_property
+    def row_weight(self) -> float:
+        """The weight that is worth one row as evidence. It is above the mean of uneven ones."""
+        if self.weighs_evenly:
+            return float(self.weight_each[0])
+        return float(self.weight @ self.weight_each / self.weight.sum())
 
     @cached_property
     def computed(self) -> dict[object, NDArray[Any]]:
@@ -84,7 +103,9 @@ class Table:
 
     @cached_property
     def _tree_schema(self) -> Schema:
-        census = attrs.evolve(self.schema.census, complete=self.complete)
+        census = attrs.evolve(
+            self.schema.census, complete=self.complete, row_weight=self.row_weight
+        )
         return attrs.evolve(self.schema, census=census)
 
     @property
@@ -133,6 +154,7 @@ class Table:
             x=self.x[rows],
             y=self.y[rows],
             weight=self.weight[rows],
+            counts=None if self.counts is None else self.counts[rows],
             side={name: values[rows] for name, values in self.side.items()},
             groups=None if self.groups is None else self.groups[rows],
             origin=self.origin and self.origin._replace(rows=self.origin.rows[rows]),

@@ -1,6 +1,7 @@
-"""The targets, weights and groups: where they come from, and which rows count."""
+"""The targets, weights, counts and groups: where they come from, and which rows count."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from ftree.conventions import Floats, Ints, Mask
 from ftree.data.columns import Column, read_column
+from ftree.data.evidence import could_be_counts, is_frequency_table
 from ftree.data.frames import Frame, as_values
 from ftree.data.notices import counted, listing, warn
 from ftree.tree import Label
@@ -21,12 +23,15 @@ MAX_WEIGHT = 1e30
 MAX_TARGET = 1e120
 MIN_SPREAD = 1e-120
 
+_YES_OR_NO = {"yes": True, "no": False, "true": True, "false": False}
 _LONGEST_LABEL = 16  # parts of a tuple that names one column; a longer one holds values
 
 
 @attrs.frozen(eq=False)
 class Responses:
-    """The targets and weights of the rows that are `kept` (None for all).
+    """The targets, weights and counts of the rows that are `kept` (None for all).
+
+    As in a table, a row's `weight` is that of all the rows that it `counts` as.
 
     `used` holds the positions of the frame's columns that they came from. Those that were given
     as values are listed in `strangers`, as they may yet prove to be copies of one of its columns.
@@ -34,26 +39,29 @@ class Responses:
 
     targets: list[Column]
     weight: Floats
+    counts: Floats | None
     kept: Mask | None
     used: set[int]
     strangers: list[Column]
 
 
-def read_responses(frame: Frame, target: Any, weights: Any) -> Responses:
-    """Read the targets and weights, leaving out the rows that lack a target or weigh nothing."""
+def read_responses(frame: Frame, target: Any, weights: Any, counts: Any = None) -> Responses:
+    """Read the targets, weights and counts, less the rows that lack a target or weigh nothing."""
     if not frame.rows:
         raise ValueError("data has no rows; give a table with at least one")
     sources = _read_sources(frame, target, "target")
     targets = [source.column for source in sources]
-    weight, kept = np.ones(frame.rows), None
+    weight, count, kept = np.ones(frame.rows), None, None
     if weights is not None:
-        given = _read_sources(frame, weights, "weights")
-        if len(given) != 1:
-            raise ValueError(f"weights must be one column, got {len(given)}")
-        sources += given
-        weight = checked_weights(given[0].column)
+        sources.append(_read_one(frame, weights, "weights"))
+        weight = checked_weights(sources[-1].column)
         if not (kept := weight > 0).any():
             raise ValueError("weights are all 0; give at least one row a positive weight")
+    if counts is not None:
+        sources.append(_read_one(frame, counts, "counts"))
+        count = checked_counts(sources[-1].column)
+        if not (kept := weight * count > 0).any():
+            raise ValueError("counts are 0 in every row that has a weight; count at least one")
     if gaps := [column.known for column in targets if column.known is not None]:
         labelled = np.logical_and.reduce(gaps)
         names = listing([column.name for column in targets if column.known is not None])
@@ -65,12 +73,37 @@ def read_responses(frame: Frame, target: Any, weights: Any) -> Responses:
         kept = None
     else:
         targets, weight = [column.take(kept) for column in targets], weight[kept]
-    if weights is not None and weight.mean() < 1:
+        count = None if count is None else count[kept]
+    if weights is not None and np.average(weight, weights=count) < 1:
         weight = weight / weight.max()  # so that equal weights become exactly 1
-        weight /= weight.mean()
+        weight /= np.average(weight, weights=count)
+    if count is not None:
+        weight = weight * count
     used = {source.position for source in sources if source.position is not None}
     strangers = [source.column.take(kept) for source in sources if source.position is None]
-    return Responses(targets, weight, kept, used, strangers)
+    return Responses(targets, weight, count, kept, used, strangers)
+
+
+def counts_in(frame: Frame, responses: Responses, features: Collection[str]) -> Floats | None:
+    """Return the counts that were given, or else the weights if they are a frequency table's."""
+    if responses.counts is not None or not could_be_counts(responses.weight):
+        return responses.counts
+
+    def cells(position: int) -> Floats:
+        return frame.column(position).take(responses.kept).floats()
+
+    unused = [i for i in range(len(frame.names)) if i not in responses.used]
+    # An array's columns are all features, whatever the tree calls them.
+    tested = [i for i in unused if frame.names[i] in features or not frame.named]
+
+    def others() -> Iterator[Floats]:
+        for position in set(unused) - set(tested):
+            with suppress(TypeError, ValueError):  # an ignored column may hold anything
+                yield cells(position)
+
+    targets = [column.floats() for column in responses.targets]
+    found = is_frequency_table(responses.weight, targets, map(cells, tested), others())
+    return responses.weight if found else None
 
 
 def read_groups(frame: Frame, groups: Any, kept: Mask | None) -> tuple[Ints, set[int]]:
@@ -90,10 +123,17 @@ def read_groups(frame: Frame, groups: Any, kept: Mask | None) -> tuple[Ints, set
 
 
 class _Source(NamedTuple):
-    """A target or the weights, and the position of the frame's column that it came from."""
+    """A column that an argument gives, and its position if it is one of the frame's."""
 
     column: Column
     position: int | None
+
+
+def _read_one(frame: Frame, given: Any, argument: str) -> _Source:
+    sources = _read_sources(frame, given, argument)
+    if len(sources) != 1:
+        raise ValueError(f"{argument} must be one column, got {len(sources)}")
+    return sources[0]
 
 
 def _read_sources(frame: Frame, given: Any, argument: str) -> list[_Source]:
@@ -169,21 +209,32 @@ def _is_recoding(one: Column, other: Column) -> bool:
     return bool(pairs == values <= len(ours.values) / 2)
 
 
-def checked_weights(column: Column) -> Floats:
-    column = attrs.evolve(column, name="weights")
+def checked_weights(column: Column, argument: str = "weights") -> Floats:
+    column = attrs.evolve(column, name=argument)
     weight = column.as_numbers("give a number for each row").floats()
     if not (valid := (weight >= 0) & (weight < np.inf)).all():
         row = int(valid.argmin())
         raise ValueError(
-            f"weights must be finite and not negative, got {weight[row]} in row {row}; "
+            f"{argument} must be finite and not negative, got {weight[row]} in row {row}; "
             "use 0 to leave a row out"
         )
     if weight.max() > MAX_WEIGHT or weight.sum() > MAX_WEIGHT:
         raise ValueError(
-            f"weights count rows and must total at most {MAX_WEIGHT:g}, got some as large as "
+            f"{argument} must total at most {MAX_WEIGHT:g}, got some as large as "
             f"{weight.max():g}; scale them down"
         )
     return weight
+
+
+def checked_counts(column: Column) -> Floats:
+    counts = checked_weights(column, "counts")
+    if (broken := counts != np.rint(counts)).any():
+        row = int(broken.argmax())
+        raise ValueError(
+            f"counts must be whole numbers of rows, got {counts[row]} in row {row}; "
+            "to say how much each row matters, pass them as weights"
+        )
+    return counts
 
 
 def check_class_count(classes: Sequence[Sequence[Label]], targets: Sequence[Column]) -> None:
@@ -198,7 +249,7 @@ def check_class_count(classes: Sequence[Sequence[Label]], targets: Sequence[Colu
 def amounts(column: Column) -> Floats:
     """Return a regression target, refusing one whose squares would overflow or vanish."""
     if column.kind != "date":
-        column = column.as_numbers('for classes, pass task="classification"')
+        column = _as_yes_or_no(column).as_numbers('for classes, pass task="classification"')
     y = column.exact_floats()
     low, high = float(y.min()), float(y.max())
     if max(-low, high) > MAX_TARGET:
@@ -212,6 +263,12 @@ def amounts(column: Column) -> Floats:
             f"got a range of {high - low:g}; scale it up"
         )
     return y
+
+
+def _as_yes_or_no(column: Column) -> Column:
+    """Return text that only says yes or no as booleans, whose mean is the share of yes."""
+    said = [_YES_OR_NO.get(str(level).casefold()) for level in column.levels]
+    return column if None in said else attrs.evolve(column, levels=tuple(map(bool, said)))
 
 
 def stack(columns: Sequence[NDArray[Any]], dtype: type) -> NDArray[Any]:

@@ -26,7 +26,7 @@ class Observed(NamedTuple):
 
     column: Column
     weight: Floats
-    rows: Ints | None = None
+    rows: Floats | Ints | None = None
 
 
 def infer_task(targets: Sequence[Observed], amounts_unless_codes: bool) -> Task:

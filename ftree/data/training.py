@@ -19,6 +19,7 @@ from ftree.data.targets import (
     Responses,
     amounts,
     check_class_count,
+    counts_in,
     read_groups,
     read_responses,
     stack,
@@ -34,6 +35,7 @@ def training_table(
     target: ColumnsOrValues,
     *,
     weights: ColumnsOrValues | None = None,
+    counts: ColumnsOrValues | None = None,
     groups: ColumnsOrValues | None = None,
     nominal: Labels = (),
     ordered: Orders | None = None,
@@ -59,14 +61,14 @@ def training_table(
     never_split = ignored & frame.find_all(list(regressors), "an objective's regressors")
     ignored -= never_split
     orders = find_orders(frame, ordered)
-    responses = read_responses(frame, target, weights)
+    responses = read_responses(frame, target, weights, counts)
     targets, kept = responses.targets, responses.kept
     group, grouped_by = (None, set()) if groups is None else read_groups(frame, groups, kept)
 
     declared = {frame.names[i] for i in (*as_nominal, *orders)}
     targets = [c.as_nominal() if c.name in declared else c for c in targets]
     classes: tuple[tuple[Label, ...], ...] = ()
-    seen = [Observed(column, responses.weight) for column in targets]
+    seen = [Observed(column, responses.weight, responses.counts) for column in targets]
     if (task or infer_task(seen, amounts_unless_codes)) == "classification":
         targets = [column.as_nominal() for column in targets]
         classes = tuple(column.levels for column in targets)
@@ -106,7 +108,19 @@ def training_table(
     )
     dated = any(column.kind == "date" for column in targets)
     unsplit = frozenset(frame.names[i] for i in never_split)
-    return Table(schema, classes, x, y, responses.weight, side, group, origin, unsplit, dated)
+    return Table(
+        schema,
+        classes,
+        x,
+        y,
+        responses.weight,
+        side,
+        group,
+        origin,
+        unsplit,
+        dated,
+        counts=counts_in(frame, responses, schema.by_name),
+    )
 
 
 @lru_cache(maxsize=8)
@@ -128,7 +142,7 @@ def _gives_away(column: Column, responses: Responses, by_hand: bool) -> bool:
         # Whoever tries out a criterion plants such a column among made-up ones, on purpose.
         warn(f"the feature {column.name!r} equals the target; if it is the target, pass its name")
         return False
-    role = "target" if is_target else "weights"
+    role = "target" if is_target else "weights or counts"
     warn(f"left out the column {column.name!r}, which holds the {role}")
     return True
 

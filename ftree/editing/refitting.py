@@ -8,6 +8,7 @@ import numpy as np
 
 from ftree import prune
 from ftree.data import ColumnsOrValues, Data, Orders, Rows, Table
+from ftree.data.arguments import RowOptions
 from ftree.editing.grafting import replace_at
 from ftree.engine.members import Members
 from ftree.objectives import Objective
@@ -31,6 +32,8 @@ def regrow(
     recipe: Fits[Tree] | None = None,
     *,
     weights: ColumnsOrValues | None = None,
+    counts: ColumnsOrValues | None = None,
+    groups: ColumnsOrValues | None = None,
     ordered: Orders | None = None,
 ) -> Tree:
     """Return the tree with the node at a path grown again, on the rows of `data` that reach it.
@@ -44,7 +47,10 @@ def regrow(
         recipe: How to grow the subtree. It takes the node for its root, so `max_depth` counts from
             there. With no objective of its own it gets the tree's. By default it is `default()`,
             or under an unusual objective `cart` with cross-validated pruning.
-        weights: A column's name, or a weight for each row.
+        weights: How much each row matters, as in `fit`.
+        counts: How many rows each row stands for, as in `fit`.
+        groups: The rows that belong together, as in `fit`. A tree of effects that was fitted with
+            groups needs them, for its intervals.
         ordered: The levels in order, by column, as for `fit`. It is needed for an ordered column
             that the tree does not test yet, unless the data carries the order.
     """
@@ -55,8 +61,10 @@ def regrow(
             "pass that of the forest's trees, such as ftree.cart()"
         )
     objective = objective_for(tree, recipe)
+    _require_groups(tree, objective, groups)
+    given = RowOptions(weights=weights, counts=counts, groups=groups)
     reader, table = read_labelled(
-        tree, data, target, weights, objective, every_column=True, ordered=ordered
+        tree, data, target, objective, every_column=True, ordered=ordered, **given
     )
     refuse_new_classes(tree, table, "first refit the tree on this data, or leave those rows out")
     for feature in table.schema.features:
@@ -74,7 +82,7 @@ def regrow(
     monotonic = recipe.monotonic if isinstance(recipe, Recipe) else ()
     if not monotonic:
         return regrown
-    regrown, table = read_labelled(regrown, data, target, weights, objective, every_column=True)
+    regrown, table = read_labelled(regrown, data, target, objective, every_column=True, **given)
     return made_monotonic(regrown, monotonic, objective, table)
 
 
@@ -85,6 +93,8 @@ def refit(
     recipe: Learner | None = None,
     *,
     weights: ColumnsOrValues | None = None,
+    counts: ColumnsOrValues | None = None,
+    groups: ColumnsOrValues | None = None,
 ) -> Tree:
     """Return a tree with the same tests, and every summary worked out from other rows.
 
@@ -98,14 +108,19 @@ def refit(
         recipe: Needed if the tree was fitted with your own objective, a `leaf` function or class
             weights, since a tree holds none of those. A recipe with another objective gives the
             tree that one.
-        weights: A column's name, or a weight for each row.
+        weights: How much each row matters, as in `fit`.
+        counts: How many rows each row stands for, as in `fit`.
+        groups: The rows that belong together, as in `fit`. A tree of effects that was fitted with
+            groups needs them, for its intervals.
     """
     check_tree(tree)
     recipe = recipe and for_one_tree(recipe)
     objective = objective_for(tree, recipe)
     every_column = objective.loss_reads_columns or objective.record.name == "leaf"
     every_column |= objective.regressors != tree.objective.regressors
-    reader, table = read_labelled(tree, data, target, weights, objective, every_column=every_column)
+    _require_groups(tree, objective, groups)
+    given = RowOptions(weights=weights, counts=counts, groups=groups)
+    reader, table = read_labelled(tree, data, target, objective, every_column=every_column, **given)
     if tree.schema.costs:
         refuse_new_classes(tree, table, "its costs do not cover that, so leave those rows out")
     if table.classes != tree.classes_by_target:
@@ -116,6 +131,15 @@ def refit(
     table, _ = recipe.weighted(table)
     refitted = resummarise(reader, table, objective)
     return made_monotonic(refitted, recipe.monotonic, objective, table)
+
+
+def _require_groups(tree: Tree, objective: Objective, groups: ColumnsOrValues | None) -> None:
+    same_objective = objective.record.name == tree.objective.name
+    if groups is None and same_objective and "groups" in tree.objective.constants:
+        raise ValueError(
+            "the tree was fitted with groups, and without them its intervals would be too narrow; "
+            "pass groups=, with a group for each row if these rows are independent"
+        )
 
 
 def _pursuing(objective: Objective, recipe: Fits[Tree] | None) -> Fits[Tree]:

@@ -69,7 +69,7 @@ def _read(
     weights: ColumnsOrValues | None,
 ) -> Table:
     table = held_out_table(
-        tree, data, target, weights, objective, every_column=objective.loss_reads_columns
+        tree, data, target, objective, every_column=objective.loss_reads_columns, weights=weights
     )
     if recipe is not None:
         check_same_objective(tree, objective.record_for(table), "the recipe")

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from ftree.data import Table
-from ftree.data.evidence import with_independent_rows
 from ftree.data.folds import make_folds
 from ftree.data.matching import recoded
+from ftree.data.subjects import with_independent_rows
 from ftree.engine.members import Members
 from ftree.engine.ragged import starts_of
 from ftree.inspection.evaluation import score_groups

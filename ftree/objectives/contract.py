@@ -60,6 +60,9 @@ class Objective(PrintsAsCode):
         statistics: `statistics(rows)` returns `[row, statistic]`, unweighted. Splits go by the fall
             in the variance of these, or of the target if there are none. A criterion given to the
             recipe sees their weighted sums instead.
+        scores: `scores(rows)` returns `[row, score]`: how each row pulls at the node's estimate, as
+            a residual does. Tests of significance, such as `ctree`'s, ask whether these depend on a
+            column. By default they are the statistics, unless there is a `criterion` to read those.
         names: A name for each entry of a vector, for printing, pictures and exports.
         reads: Other columns that the functions need. They are never features, and prediction does
             not need them.
@@ -91,6 +94,7 @@ class Objective(PrintsAsCode):
     estimate: RowFunction = attrs.field(validator=check_function)
     loss: LossFunction = attrs.field(validator=check_function)
     statistics: RowFunction | None = attrs.field(kw_only=True, default=None, validator=_IF_GIVEN)
+    scores: RowFunction | None = attrs.field(kw_only=True, default=None, validator=_IF_GIVEN)
     names: tuple[str, ...] = attrs.field(kw_only=True, default=(), converter=as_names)
     reads: tuple[str, ...] = attrs.field(kw_only=True, default=(), converter=column_names)
     criterion: Criterion | None = attrs.field(kw_only=True, default=None, validator=_IF_GIVEN)
@@ -104,7 +108,7 @@ class Objective(PrintsAsCode):
     record: ObjectiveRecord = attrs.field(kw_only=True, default=CUSTOM, repr=False)
 
     def __attrs_post_init__(self) -> None:
-        for role in "estimate", "loss", "statistics", "details", "constants":
+        for role in "estimate", "loss", "statistics", "scores", "details", "constants":
             object.__setattr__(self, role, comparable(getattr(self, role)))
         for name in self.names:
             check_name("Objective: each of names", name)

@@ -1,10 +1,11 @@
 """Rows whose targets are known, read as a tree and its objective need them."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Unpack
 
 import attrs
 
 from ftree.data import ColumnsOrValues, Data, Orders, Table, labelled_table
+from ftree.data.arguments import RowOptions
 from ftree.data.frames import as_frame
 from ftree.data.notices import listing
 from ftree.objectives import Objective
@@ -23,16 +24,16 @@ def read_labelled(
     tree: Tree,
     data: Data,
     target: ColumnsOrValues | None,
-    weights: ColumnsOrValues | None,
     objective: Objective,
     *,
     every_column: bool,
     ordered: Orders | None = None,
+    **rows: Unpack[RowOptions],
 ) -> Labelled:
     """Return the table of `held_out_table`, with a tree that knows all its levels."""
     check_tree(tree)
     table = held_out_table(
-        tree, data, target, weights, objective, every_column=every_column, ordered=ordered
+        tree, data, target, objective, every_column=every_column, ordered=ordered, **rows
     )
     if table.schema.features != tree.schema.features:
         tree = attrs.evolve(tree, schema=attrs.evolve(tree.schema, features=table.schema.features))
@@ -43,11 +44,11 @@ def held_out_table(
     tree: Model,
     data: Data,
     target: ColumnsOrValues | None,
-    weights: ColumnsOrValues | None,
     objective: Objective,
     *,
     every_column: bool,
     ordered: Orders | None = None,
+    **rows: Unpack[RowOptions],
 ) -> Table:
     """Encode the columns that a tree tests, or `every_column`, which users' functions may read."""
     if hasattr(type(target), "fit"):
@@ -59,10 +60,10 @@ def held_out_table(
         tree,
         frame,
         target,
-        weights=weights,
         reads=objective.reads,
         every_column=every_column,
         ordered=ordered,
+        **rows,
     )
     if absent := [name for name in objective.reads if name not in table.side]:
         raise ValueError(

@@ -166,9 +166,9 @@ class reduced_error(PrintsAsCode):
                 tree,
                 self.data,
                 self.target,
-                self.weights,
                 objective,
                 every_column=objective.loss_reads_columns,
+                weights=self.weights,
             )
             if training and training.class_weights is not None:
                 factors = np.append(training.class_weights, np.ones(len(table.classes[0])))

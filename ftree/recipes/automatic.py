@@ -10,9 +10,10 @@ from attrs.validators import optional
 from ftree import prune
 from ftree.conventions import PrintsAsCode, Range, as_names
 from ftree.data import Table
-from ftree.data.evidence import FEW_SUBJECTS, Evidence, weigh_evidence
+from ftree.data.evidence import FEW_ROWS
 from ftree.data.identifiers import without_identifiers
 from ftree.data.notices import listing, quote, warn
+from ftree.data.subjects import Evidence, weigh_evidence
 from ftree.objectives.usual import BY_TASK
 from ftree.prediction.resummary import resummarise
 from ftree.recipes.class_weights import apply_class_weights, as_class_weights
@@ -29,7 +30,7 @@ class default(PrintsAsCode):
         max_depth: The most tests on a path from the root to a leaf.
         seed: Another seed gives another tree, about as good.
         max_leaves: The most leaves.
-        min_leaf: The least weight in a leaf. Without weights, a row weighs 1.
+        min_leaf: The fewest rows in a leaf.
         class_weights: A factor on the rows' weights for each class, as a dict, or "balanced".
         keep: Columns to use even though they look like identifiers, which are otherwise left out.
     """
@@ -55,9 +56,9 @@ class default(PrintsAsCode):
         limits = Limits(
             max_depth=math.inf if self.max_depth is None else self.max_depth,
             max_leaves=self.max_leaves or math.inf,
-            min_leaf=self.min_leaf or 0,
+            min_leaf=(self.min_leaf or 0) * useful.row_weight,
         )
-        if table.classes and len(evidence) < FEW_SUBJECTS:
+        if table.classes and len(evidence) < FEW_ROWS:
             tree = self._by_the_textbook(useful, evidence, limits)
         elif evidence.subjects == 1:
             tree = cart(max_depth=0).fit(useful)
@@ -84,9 +85,9 @@ class default(PrintsAsCode):
     def _by_the_textbook(self, table: Table, evidence: Evidence, limits: Limits) -> Tree:
         """Return C4.5's tree, for a table with too few rows to hold any out."""
         row = table.weight.sum() / len(evidence)
-        listed = attrs.evolve(table.take(evidence.rows), weight=evidence.weight)
+        listed = attrs.evolve(table.take(evidence.rows), weight=evidence.weight, counts=None)
         tree = c45(max_depth=self.max_depth, min_leaf=max(2, limits.min_leaf / row)).fit(listed)
         tree = resummarise(tree, table, BY_TASK[table.task])
         if self.max_leaves:
             tree = prune.to_size(self.max_leaves)(tree)
-        return prune.shrink(4 * row)(tree)
+        return prune.shrink(4 * row / table.row_weight)(tree)

@@ -12,7 +12,7 @@ from ftree import split
 from ftree.conventions import Floats, Ints, Mask
 from ftree.criteria import Criterion, information_gain, variance_gain
 from ftree.data import Table
-from ftree.data.evidence import Evidence
+from ftree.data.subjects import Evidence
 from ftree.prediction import predictor_of
 from ftree.prune.shrinkage import shrunk_estimates
 from ftree.recipes.forests import forest

@@ -12,7 +12,7 @@ import numpy as np
 from ftree import split
 from ftree.conventions import Floats
 from ftree.data import Table
-from ftree.data.evidence import Evidence
+from ftree.data.subjects import Evidence
 from ftree.engine.ragged import sums_by
 from ftree.engine.sorting import midpoints
 from ftree.objectives.usual import BY_TASK

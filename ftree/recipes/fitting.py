@@ -57,6 +57,7 @@ def fit(
     recipe: Learner | None = None,
     *,
     weights: ColumnsOrValues | None = None,
+    counts: ColumnsOrValues | None = None,
     groups: ColumnsOrValues | None = None,
     nominal: Labels = (),
     ordered: Orders | None = None,
@@ -72,10 +73,11 @@ def fit(
         target: What to predict: a column's name, several names, or a value for each row.
         recipe: How to grow it: `default()` if left out; `id3()`, `c45()`, `cart()`, `ctree()`,
             `causal_tree(...)`, `optimal(...)` or `forest()`; or a `Recipe` of your own.
-        weights: A column's name, or a weight for each row. A weight of k counts as k copies of the
-            row. Weights that average below 1 are first scaled to a mean of 1.
+        weights: How much each row matters: a column's name, or a number for each row. Weights are
+            no evidence, unless they are the whole numbers of a frequency table.
+        counts: How many rows each row stands for, given likewise. It is as if they were repeated.
         groups: A column's name, or a value for each row, marking rows that belong together, such as
-            one patient's. Validation keeps each group in one fold.
+            one patient's. Tests, intervals, samples and folds take each group as one.
         nominal: Columns to treat as unordered levels, as text, booleans and categories are anyway.
         ordered: The levels of ordered columns from low to high, by column. Ordered categories bring
             their own order.
@@ -96,7 +98,13 @@ def fit(
     """
     recipe = default() if recipe is None else check_recipe(recipe)
     options = TableOptions(
-        weights=weights, groups=groups, nominal=nominal, ordered=ordered, ignore=ignore, task=task
+        weights=weights,
+        counts=counts,
+        groups=groups,
+        nominal=nominal,
+        ordered=ordered,
+        ignore=ignore,
+        task=task,
     )
     if is_dask(data) and getattr(for_one_tree(recipe), "bins", None):
         options["task"] = task or task_of(recipe)
@@ -119,10 +127,11 @@ def training(
         **options: Whichever of the following `fit` was given.
 
     Keyword Args:
-        weights: A column's name, or a weight for each row. A weight of k counts as k copies of the
-            row. Weights that average below 1 are first scaled to a mean of 1.
+        weights: How much each row matters: a column's name, or a number for each row. Weights are
+            no evidence, unless they are the whole numbers of a frequency table.
+        counts: How many rows each row stands for, given likewise. It is as if they were repeated.
         groups: A column's name, or a value for each row, marking rows that belong together, such as
-            one patient's. Validation keeps each group in one fold.
+            one patient's. Tests, intervals, samples and folds take each group as one.
         nominal: Columns to treat as unordered levels, as text, booleans and categories are anyway.
         ordered: The levels of ordered columns from low to high, by column. Ordered categories bring
             their own order.

@@ -31,6 +31,7 @@ def fit_on_dask(
     recipe: object,
     *,
     weights: Any,
+    counts: Any,
     groups: Any,
     nominal: Labels,
     ordered: Orders | None,
@@ -40,6 +41,8 @@ def fit_on_dask(
     """Grow a tree, reading the frame three times: for its levels, for its bins, and to bin it."""
     if not isinstance(recipe, Recipe):
         raise cannot_run("a forest", "fit one tree")
+    if counts is not None:
+        raise cannot_run("counts=", "pass them as weights=")
     if groups is not None:
         raise cannot_run("groups=", "name that column in ignore=")
     _refuse_what_needs_rows(recipe)

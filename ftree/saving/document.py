@@ -33,6 +33,7 @@ def to_json(tree: Model) -> str:
         tree: A `Tree` or a `Forest`.
     """
     nodes = [_one_a_line(node_records(own)) for own in trees_of(tree)]
+    row_weight = tree.schema.census.row_weight
     texts = {
         "format": '"ftree"',
         "version": str(VERSION),
@@ -40,6 +41,7 @@ def to_json(tree: Model) -> str:
         "classes": strict_json.dumps(tree.classes),
         "costs": strict_json.dumps(tree.schema.costs),
         **({} if tree.objective == USUAL else {"objective": _objective_text(tree.objective)}),
+        **({} if row_weight == 1 else {"row_weight": strict_json.dumps(row_weight)}),
         "features": _one_a_line(_feature_records(tree)),
     }
     if isinstance(tree, Forest):
@@ -122,7 +124,7 @@ def _schema(document: dict[str, Any]) -> Schema:
                 complete.add(feature.name)
             with located("'by_frequency'"):
                 by_frequency += [_level_order(o, feature) for o in record.get("by_frequency", ())]
-    census = Census(frozenset(complete), tuple(by_frequency))
+    census = Census(frozenset(complete), tuple(by_frequency), document.get("row_weight", 1.0))
     return Schema(features, document["targets"], document["costs"], census=census)
 
 

@@ -26,6 +26,7 @@ DOCUMENT = {
     "classes": _LIST,
     "costs": _LIST + _NULL,
     "objective": (dict,),
+    "row_weight": _NUMBER,
     "features": _LIST,
     "forest": (dict,),
     "nodes": _LIST,
@@ -60,7 +61,17 @@ THRESHOLD_SURROGATE = CUT | {"below": _NUMBER, "above": _NUMBER}
 SURROGATES = {"tests": _LIST, "otherwise": _NUMBER + _NULL}
 SPLIT_FIELDS = THRESHOLD_SPLIT | NOMINAL_SPLIT
 _OPTIONAL = frozenset(
-    {"objective", "constants", "zoned", "shift", "details", "forest", *FOREST, *CENSUS}
+    {
+        "objective",
+        "constants",
+        "zoned",
+        "shift",
+        "details",
+        "forest",
+        "row_weight",
+        *FOREST,
+        *CENSUS,
+    }
 )
 """Fields that are written only where they apply, which is how the format grows."""
 _OF_NUMBERS = frozenset({"counts", "costs", "neighbours", "shift", "details", "constants"})

@@ -46,7 +46,8 @@ def joint_census(trees: Sequence[Tree]) -> Census:
         read |= names
         with_gaps |= names - census.complete
         by_frequency += census.with_levels_only_for(names).by_frequency
-    return Census(frozenset(read - with_gaps), tuple(dict.fromkeys(by_frequency)))
+    orders = tuple(dict.fromkeys(by_frequency))
+    return Census(frozenset(read - with_gaps), orders, trees[0].schema.census.row_weight)
 
 
 def cut_back(tree: Tree, cut: Mask) -> Tree:

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 import attrs
 import numpy as np
 
-from ftree.conventions import OmitsUnsetOptions, check_choice
+from ftree.conventions import OmitsUnsetOptions, Range, check_choice
 
 Label: TypeAlias = str | int | float | bool
 Kind: TypeAlias = Literal["number", "date", "nominal", "ordered"]
@@ -117,17 +117,20 @@ class LevelOrder(NamedTuple):
 
 @attrs.frozen
 class Census:
-    """What printing needs to know of the training rows. An empty one claims nothing.
+    """What printing and shrinking need to know of the training rows. An empty one claims nothing.
 
     The features named in `complete` had no missing values. `by_frequency` has an entry for the
     branches with long lists of levels. It names no node, so it stays right when a tree is pruned.
+    `row_weight` is the weight that is worth one row as evidence.
     """
 
     complete: frozenset[str] = frozenset()
     by_frequency: tuple[LevelOrder, ...] = ()
+    row_weight: float = attrs.field(default=1.0, validator=Range(0, open_low=True, open_high=True))
 
     def with_levels_only_for(self, names: Collection[str]) -> "Census":
-        return Census(self.complete, tuple(o for o in self.by_frequency if o.feature in names))
+        orders = tuple(order for order in self.by_frequency if order.feature in names)
+        return attrs.evolve(self, by_frequency=orders)
 
     def commonest_first(
         self, feature: str, group: tuple[Label, ...], weight: float
@@ -156,7 +159,7 @@ class Schema:
         features: A `Feature` for each column, in order.
         targets: The targets' names.
         costs: The cost of each mistake, as `costs[true][predicted]`, or None.
-        census: Facts of the training rows that affect only printing, and not equality.
+        census: Facts of the training rows, for printing and `shrink`. Equality leaves them out.
     """
 
     features: tuple[Feature, ...] = attrs.field(converter=_features)

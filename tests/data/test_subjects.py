@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ftree.data import training_table
-from ftree.data.evidence import weigh_evidence, with_independent_rows
+from ftree.data.subjects import weigh_evidence, with_independent_rows
 
 RNG = np.random.default_rng(0)
 FINE, COARSE = RNG.random((200, 3)), RNG.integers(0, 3, (200, 2))
