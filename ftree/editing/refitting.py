@@ -175,4 +175,4 @@ def _rows_at(tree: Tree, path: Sequence[int], table: Table) -> Table:
             "no row of the data reaches the node at that path, so nothing can grow there; "
             "give rows that do, or regrow one of its ancestors"
         )
-    return attrs.evolve(table.take(rows.index), weight=rows.weight)
+    return attrs.evolve(table.take(rows.positions), weight=rows.weight)

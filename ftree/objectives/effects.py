@@ -92,7 +92,7 @@ class _Effect:
         mean = sums_by(arm, rows.weight * factor * y, 2) / np.where(total > 0, total, 1)
         units = weight
         if (groups := rows.table.groups) is not None:
-            groups_in_arms = np.unique(2 * groups[rows.index] + arm)
+            groups_in_arms = np.unique(2 * groups[rows.positions] + arm)
             units = np.bincount(groups_in_arms % 2, minlength=2).astype(float)
         return _Arms(arm, factor, y - mean[arm], weight, total, origin + mean, units)
 
@@ -118,7 +118,7 @@ class _Effect:
         details = {"treated": arms.weight[1], "controls": arms.weight[0]}
         if rows.table.groups is None:
             return {"standard_error": np.sqrt(rows.weight @ influence**2), **details}
-        group = np.unique(rows.table.groups[rows.index], return_inverse=True)[1]
+        group = np.unique(rows.table.groups[rows.positions], return_inverse=True)[1]
         error = float(np.linalg.norm(np.bincount(group, rows.weight * influence)))
         return {"standard_error": error, **details, "freedom": arms.units.min() - 1}
 
