@@ -1,7 +1,12 @@
 """The ways to make a criterion, and the checks on what one returns."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias, TypedDict, TypeVar, Unpack
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial, reduce, wraps
+from types import FunctionType
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, TypeVar, Unpack, cast
 
 import attrs
 import numpy as np
@@ -33,7 +38,7 @@ Loss: TypeAlias = Literal["absolute_error", "poisson_deviance"]
 
 @attrs.frozen(kw_only=True)
 class Traits:
-    """All that ftree knows about a criterion, besides its scores.
+    """All that ftree knows about a criterion, besides its scores. It has them as `_ftree_traits`.
 
     - `task`: the one that it is for.
     - `statistics`: what it reads the sums of. That is a function of a node's rows; the "recipe"'s
@@ -61,12 +66,22 @@ class Traits:
 
     @classmethod
     def of(cls, criterion: object, task: Task | None = None) -> "Traits":
-        """Read the attributes of a criterion, or given a task, of its form for that task."""
+        """Return those of a criterion, or given a task, of its form for that task.
+
+        A `functools.partial` or a `functools.wraps` of a criterion means what that one means.
+        """
         criterion = for_task(criterion, task) if task else criterion
-        found = {name: v for name in _TRAITS if (v := getattr(criterion, name, None)) is not None}
-        if hasattr(criterion, "__wrapped__"):  # a decorator copies them, but changes the formula
-            found |= {"branch_loss": None, "kernel": None}
-        return cls(**found)
+        is_partial = isinstance(criterion, partial)
+        inner = getattr(criterion, "func" if is_partial else "__wrapped__", None)
+        own: Traits | None = getattr(criterion, "_ftree_traits", None)
+        if inner is None:
+            return own or cls()
+        if own and own is not getattr(inner, "_ftree_traits", None):  # `wraps` copies attributes
+            return own
+        if _binds_nothing(criterion):
+            return cls.of(inner)
+        # The formula may now be another, for which the shortcuts would not hold.
+        return attrs.evolve(cls.of(inner), branch_loss=None, level_key=None, kernel=None)
 
 
 _TRAITS = tuple(attrs.fields_dict(Traits))
@@ -86,6 +101,8 @@ class _Declared(TypedDict, total=False):
 
 def declare(**traits: Unpack[_Declared]) -> Callable[[Function], Function]:
     """Return a decorator that tells ftree what a criterion is for, and what it reads.
+
+    The decorator returns a new function, and leaves its argument as it was.
 
     Args:
         **traits: Any of the following.
@@ -110,16 +127,80 @@ def declare(**traits: Unpack[_Declared]) -> Callable[[Function], Function]:
     check_choice("declare: task", traits.get("task"), (None, "classification", "regression"))
 
     def decorate(function: Function) -> Function:
-        vars(function).update(traits)
-        return function
+        if isinstance(function, by_rows | by_task):
+            raise TypeError(
+                f"declare takes one function of sums, got {function}; "
+                "give by_rows its own keywords, and declare each criterion of by_task"
+            )
+        declared = _Declaration(function, attrs.evolve(Traits.of(function), **traits))
+        if not isinstance(function, FunctionType) or _is_found_by_name(function):
+            return cast(Function, declared)
+
+        # After `@declare` this has the function's place, where pickle looks for it by name.
+        @wraps(function)
+        def in_its_place(*arguments: Any, **keywords: Any) -> Any:
+            return declared(*arguments, **keywords)
+
+        vars(in_its_place)["_ftree_traits"] = declared._ftree_traits
+        return cast(Function, in_its_place)
 
     return decorate
 
 
+@attrs.frozen(repr=False)
+class _Declaration:
+    """A function with traits. It pickles as those two, so the function keeps its own name."""
+
+    function: Callable[..., Any]
+    _ftree_traits: Traits
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        _tell_watcher(self, arguments)
+        return self.function(*arguments, **keywords)
+
+    def __repr__(self) -> str:
+        return name_of(self.function)
+
+
+def _is_found_by_name(function: FunctionType) -> bool:
+    home: object = sys.modules.get(function.__module__)
+    path = function.__qualname__.split(".")
+    return reduce(lambda owner, name: getattr(owner, name, None), path, home) is function
+
+
+def _binds_nothing(function: object) -> bool:
+    return isinstance(function, partial) and not (function.args or function.keywords)
+
+
 def for_task(criterion: Any, task: Task) -> Criterion:
     """Return the criterion that serves a task, which is another only for `by_task`."""
+    if _binds_nothing(criterion):
+        criterion = criterion.func
     chosen: Criterion = getattr(criterion, task) if isinstance(criterion, by_task) else criterion
     return chosen
+
+
+_watcher: ContextVar[tuple[Floats, Callable[[Criterion], None]]] = ContextVar("watcher")
+
+
+@contextmanager
+def watching(sums: Floats, notice: Callable[[Criterion], None]) -> Iterator[None]:
+    """Call `notice` with each criterion with traits that is handed these very sums.
+
+    A plain wrapper hides what a criterion declares, and only running it shows which one it wraps.
+    """
+    token = _watcher.set((sums, notice))
+    try:
+        yield
+    finally:
+        _watcher.reset(token)
+
+
+def _tell_watcher(criterion: Criterion, arguments: Sequence[object]) -> None:
+    if watcher := _watcher.get(None):
+        sums, notice = watcher
+        if any(argument is sums for argument in arguments):
+            notice(criterion)
 
 
 def checked(function: Callable[[Floats], Any], given: Floats, axes: int) -> Floats:
@@ -167,14 +248,12 @@ class gain(PrintsAsCode):
         0.25
     """
 
-    task: ClassVar[Task] = "classification"
-    additive: ClassVar[bool] = True
-
     impurity: Impurity = attrs.field(validator=check_function)
     concave: bool = attrs.field(default=False, kw_only=True)
     name: str | None = attrs.field(default=None, kw_only=True, eq=False, repr=False)
 
     def __call__(self, stats: ArrayLike) -> Floats:
+        _tell_watcher(self, [stats])
         counts = np.asarray(stats, dtype=np.float64)
         if counts.ndim < 2:
             raise ValueError(f"{self} takes counts[..., branch, class], got {counts.tolist()}")
@@ -192,12 +271,14 @@ class gain(PrintsAsCode):
         return checked(self.impurity, counts / sizes[..., None], axes=1)
 
     @property
-    def kernel(self) -> Kernel | None:
-        return Traits.of(self.impurity).kernel if self.concave else None
-
-    @property
-    def branch_loss(self) -> Callable[[Floats], Floats] | None:
-        return self._loss if self.concave else None
+    def _ftree_traits(self) -> Traits:
+        return Traits(
+            task="classification",
+            impurity=self.impurity,
+            additive=True,
+            branch_loss=self._loss if self.concave else None,
+            kernel=Traits.of(self.impurity).kernel if self.concave else None,
+        )
 
     def _loss(self, counts: Floats) -> Floats:
         # Taking off each pure class's impurity changes no gain, and leaves no loss below 0.
@@ -254,7 +335,22 @@ class by_rows(PrintsAsCode):
     def __repr__(self) -> str:
         return self.name or PrintsAsCode.__repr__(self)
 
-    def __call__(self, y: ArrayLike, weight: ArrayLike) -> Floats:
+    @property
+    def _ftree_traits(self) -> Traits:
+        return Traits(
+            task=self.task,
+            statistics=self.statistics or "recipe",
+            leaf=self.leaf,
+            loss=self.loss,
+            additive=self.additive,
+        )
+
+    def __call__(self, y: ArrayLike, weight: ArrayLike | None = None) -> Floats:
+        if weight is None:
+            raise TypeError(
+                f"{self} takes targets and weights, not sums; give it to the recipe unwrapped, "
+                "or make a criterion of your function with criteria.by_rows"
+            )
         y = np.asarray(y)
         scores = np.array(self.scores(y, np.asarray(weight, np.float64)), np.float64)
         if scores.shape != (len(y) - 1,) or np.isnan(scores).any():

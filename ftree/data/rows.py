@@ -22,13 +22,13 @@ class Rows:
     in `fit`'s `ignore`.
 
     Attributes:
-        table: The whole training table.
-        index: These rows' positions in it.
+        table: The training table, which may hold only some of the caller's rows.
+        positions: These rows' positions in that table.
         weight: Each row's weight at this node.
     """
 
     table: Table
-    index: NDArray[np.uint32] = attrs.field(converter=read_only)
+    positions: NDArray[np.uint32] = attrs.field(converter=read_only)
     weight: Floats = attrs.field(converter=np.array)
 
     @classmethod
@@ -41,12 +41,18 @@ class Rows:
         return cls(table, members.rows[slots], members.weight[slots])
 
     def __len__(self) -> int:
-        return len(self.index)
+        return len(self.positions)
+
+    @property
+    def index(self) -> NDArray[np.integer]:
+        """These rows' positions in the caller's data, whichever rows were left out or held out."""
+        origin = self.table.origin
+        return self.positions if origin is None else read_only(origin.rows[self.positions])
 
     @property
     def y(self) -> NDArray[Any]:
         """The targets: numbers, or positions in the classes; `[row, target]` for several."""
-        y = self.table.targets_of(self.index)
+        y = self.table.targets_of(self.positions)
         return y[:, 0] if y.shape[1] == 1 else y
 
     @property
@@ -63,19 +69,19 @@ class Rows:
         table = self.table
         if function not in table.computed:
             table.computed[function] = np.asarray(function(Rows.everyone(table)))
-        return table.computed[function].take(self.index, 0)
+        return table.computed[function].take(self.positions, 0)
 
     def __getitem__(self, column: Hashable) -> NDArray[Any]:
         table, name = self.table, column_name(column)
         if name in table.side:
-            return table.side[name].take(self.index, 0)
+            return table.side[name].take(self.positions, 0)
         if name not in table.schema.positions:
             raise KeyError(
                 f"rows has no column {name!r}; it has the features and the side columns "
                 f"{list(table.side)}, and the target is rows.y"
             )
         feature = table.schema.by_name[name]
-        values = table.x[self.index, table.schema.positions[name]]
+        values = table.x[self.positions, table.schema.positions[name]]
         if not feature.is_categorical:
             return np.asarray(values)
         levels = np.array([*feature.levels, None], object)

@@ -71,9 +71,7 @@ def _parts(value: Any) -> list[Any]:
     if isinstance(value, ModuleType):
         return [_release(value), {} if _is_library(value) else _members(value)]
     if callable(value) and (home := _library_of(value)):
-        is_ours = isinstance(value, FunctionType) and home.__name__.startswith("ftree.")
-        declared = vars(value) if is_ours else {}  # which `criteria.declare` can change
-        return [_release(home), value.__qualname__, declared]
+        return [_release(home), value.__qualname__]
     match value:
         case FunctionType():
             defaults = value.__defaults__, value.__kwdefaults__

@@ -105,7 +105,8 @@ class Account:
         frontier, slots, column = self._rows_and_column(feature)
         x = frontier.growth.table.x[frontier.members.rows[slots], column]
         order, known = x.argsort(kind="stable"), np.count_nonzero(x == x)
-        x, slots, scorer = x[order], slots[order], Scorer(criterion, frontier)
+        x, slots = x[order], slots[order]
+        scorer = Scorer(criterion, frontier, chooses=False)
         cuts = np.flatnonzero(x[1:known] > x[: max(known - 1, 0)]) + 1
         if not len(cuts):
             name = frontier.growth.names[column]

@@ -109,7 +109,7 @@ class TotalsEstimate(ABC):
     def of_totals(self, totals: Totals, answer: Answer) -> Choices: ...
 
     def __call__(self, rows: Rows) -> Floats:
-        members = Members(rows.index, rows.weight, np.array([0, len(rows)]))
+        members = Members(rows.positions, rows.weight, np.array([0, len(rows)]))
         totals, answer = add_up(rows.table, members)[0], rows.table.answer_for(USUAL)
         return answer.estimate(self.of_totals(totals, answer), totals.counts).squeeze()
 
@@ -124,7 +124,7 @@ class RowLoss(ABC):
     def __call__(self, value: Floats, rows: Rows) -> Floats:
         values = Values.of(rows.table.answer_for(USUAL), np.reshape(value, (1, -1)))
         owner = np.zeros(len(rows), np.int64)
-        return np.asarray(self.of_rows(rows.table.y[rows.index], owner, values).sum(1))
+        return np.asarray(self.of_rows(rows.table.y[rows.positions], owner, values).sum(1))
 
 
 class TotalsLoss(RowLoss):

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Mapping
 from typing import TypedDict, Unpack
 
-from numpy.typing import ArrayLike
-
 from ftree import criteria, split
 from ftree.conventions import Task
 from ftree.criteria import (
@@ -20,7 +18,8 @@ from ftree.data import RowFunction
 from ftree.objectives import Objective
 from ftree.prune import Pruner, error_based
 from ftree.recipes.class_weights import ClassWeights
-from ftree.recipes.recipe import Recipe
+from ftree.recipes.costs import GivenCosts
+from ftree.recipes.recipe import Preset, Recipe
 from ftree.search.frontier import Policy
 from ftree.split import Stage
 
@@ -32,7 +31,7 @@ class Settings(TypedDict, total=False):
     statistics: RowFunction | None
     leaf: RowFunction | None
     class_weights: ClassWeights | None
-    costs: ArrayLike | None
+    costs: GivenCosts | None
     max_leaves: int | None
     monotonic: Mapping[str, int] | None
     bins: int | None
@@ -83,8 +82,8 @@ def id3(
             weighted sums of these in place of the target's.
         leaf: A function from a node's `Rows` to the label or number that it predicts.
         class_weights: A factor on the rows' weights for each class, as a dict, or "balanced".
-        costs: The cost of each mistake, as `costs[true][predicted]` in the order of the sorted
-            classes. Each node then predicts its cheapest label.
+        costs: What it costs to miss each class, as a dict, or else `costs[true][predicted]` in the
+            order of the sorted classes. Each node then predicts its cheapest label.
     """
     if criterion is None and objective is None:
         criterion = information_gain
@@ -97,7 +96,7 @@ def id3(
         *_if_set(split.min_score, min_gain),
         split.best(),
     )
-    return Recipe(stages, missing, prune, objective=objective, **_settings(criterion, settings))
+    return _recipe(stages, missing, prune, criterion, objective, settings)
 
 
 def c45(
@@ -142,8 +141,8 @@ def c45(
             weighted sums of these in place of the target's.
         leaf: A function from a node's `Rows` to the label or number that it predicts.
         class_weights: A factor on the rows' weights for each class, as a dict, or "balanced".
-        costs: The cost of each mistake, as `costs[true][predicted]` in the order of the sorted
-            classes. Each node then predicts its cheapest label.
+        costs: What it costs to miss each class, as a dict, or else `costs[true][predicted]` in the
+            order of the sorted classes. Each node then predicts its cheapest label.
     """
     stages = split.pipeline(
         *_limits(information_gain, max_depth, min_split, min_impurity, min_leaf),
@@ -157,7 +156,7 @@ def c45(
         *_if_set(split.min_score, min_gain),
         split.best(),
     )
-    return Recipe(stages, missing, prune, **_settings(information_gain, settings))
+    return _recipe(stages, missing, prune, information_gain, None, settings)
 
 
 def cart(
@@ -208,8 +207,8 @@ def cart(
             weighted sums of these in place of the target's.
         leaf: A function from a node's `Rows` to the label or number that it predicts.
         class_weights: A factor on the rows' weights for each class, as a dict, or "balanced".
-        costs: The cost of each mistake, as `costs[true][predicted]` in the order of the sorted
-            classes. Each node then predicts its cheapest label.
+        costs: What it costs to miss each class, as a dict, or else `costs[true][predicted]` in the
+            order of the sorted classes. Each node then predicts its cheapest label.
     """
     criterion = _chosen(criterion, objective, by_task(gini_gain, variance_gain))
     stages = split.pipeline(
@@ -220,7 +219,7 @@ def cart(
         *_if_set(split.min_score, min_gain),
         split.best(),
     )
-    return Recipe(stages, missing, prune, objective=objective, **_settings(criterion, settings))
+    return _recipe(stages, missing, prune, criterion, objective, settings)
 
 
 def _chosen(
@@ -253,12 +252,21 @@ def _if_set(stage: Callable[..., Stage], setting: float | None, *more: object) -
     return [] if setting is None else [stage(setting, *more)]
 
 
-def _settings(criterion: Criterion, given: Settings) -> Settings:
-    """Return the settings, with the criterion's task unless one is given."""
+def _recipe(
+    stages: Stage,
+    missing: Policy,
+    prune: Pruner | None,
+    criterion: Criterion,
+    objective: Objective | None,
+    given: Settings,
+) -> Recipe:
+    """Return a recipe that keeps what the criterion means: its task, its leaves and its loss."""
     if unknown := given.keys() - Settings.__annotations__:
         raise TypeError(
             f"there is no setting {min(unknown)!r}; there are max_depth, min_split, min_leaf, "
             f"min_impurity, min_gain, missing, prune, {', '.join(Settings.__annotations__)}, "
             "and for id3 and cart objective"
         )
-    return {"task": Traits.of(criterion).task, **given}
+    settings: Settings = {"task": Traits.of(criterion).task, **given}
+    preset = Preset(criterion, implies_task="task" not in given)
+    return Recipe(stages, missing, prune, objective=objective, preset=preset, **settings)

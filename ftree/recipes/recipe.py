@@ -1,14 +1,14 @@
 """The recipe for a greedy tree."""
 
 from functools import cache
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 import attrs
 import numpy as np
 import toolz
 from attrs.validators import optional
-from numpy.typing import ArrayLike
 
+from ftree import split
 from ftree.conventions import (
     Floats,
     Ints,
@@ -19,7 +19,7 @@ from ftree.conventions import (
     check_function,
     name_of,
 )
-from ftree.criteria.contract import Traits
+from ftree.criteria.contract import Criterion, Traits
 from ftree.data import RowFunction, Table
 from ftree.data.tasks import sole_classes
 from ftree.engine.bins import MOST_BINS
@@ -33,16 +33,25 @@ from ftree.objectives.usual import BY_LOSS, BY_TASK, with_leaf
 from ftree.prune import Pruner, Training
 from ftree.prune.contract import run_pruner
 from ftree.recipes.class_weights import apply_class_weights, as_class_weights
+from ftree.recipes.costs import CostsOfMisses, as_costs, cost_matrix
 from ftree.recipes.monotonic import Directions, as_directions, directions_in, made_monotonic
 from ftree.search.frontier import Draws, Growth, Policy
 from ftree.split import Stage
 from ftree.split.pipelines import check_stage, stages_in
 from ftree.tree import Tree
-from ftree.tree.schema import Costs, check_costs, plain
+from ftree.tree.schema import Costs
+
+_SCORING = (split.thresholds, split.subsets, split.one_against_rest, split.score, split.lookahead)
 
 
-def _matrix(costs: ArrayLike | None) -> Costs | None:
-    return plain(costs)  # type: ignore[no-any-return]
+class Preset(NamedTuple):
+    """What a preset settled when it was called, which outlasts any wrapping of its stages.
+
+    Its `criterion` may bring leaves and a loss. If it `implies_task`, the caller asked for none.
+    """
+
+    criterion: Criterion
+    implies_task: bool
 
 
 @attrs.frozen(repr=False)
@@ -69,8 +78,8 @@ class Recipe(PrintsAsCode):
             weighted sums of these in place of the target's.
         leaf: A function from a node's `Rows` to the label or number that it predicts.
         class_weights: A factor on the rows' weights for each class, as a dict, or "balanced".
-        costs: The cost of each mistake, as `costs[true][predicted]` in the order of the sorted
-            classes. Each node then predicts its cheapest label.
+        costs: What it costs to miss each class, as a dict, or else `costs[true][predicted]` in the
+            order of the sorted classes. Each node then predicts its cheapest label.
     """
 
     split: Stage
@@ -80,7 +89,7 @@ class Recipe(PrintsAsCode):
     statistics: RowFunction | None = attrs.field(default=None, validator=optional(check_function))
     leaf: RowFunction | None = attrs.field(default=None, validator=optional(check_function))
     class_weights: Any = attrs.field(default=None, converter=as_class_weights)
-    costs: Costs | None = attrs.field(default=None, converter=_matrix)
+    costs: Costs | CostsOfMisses | None = attrs.field(default=None, converter=as_costs)
     objective: Objective | None = attrs.field(default=None, kw_only=True)
     max_leaves: int | None = attrs.field(
         default=None, kw_only=True, validator=optional(Range(1, whole=True))
@@ -89,6 +98,7 @@ class Recipe(PrintsAsCode):
     bins: int | None = attrs.field(
         default=None, kw_only=True, validator=optional(Range(2, MOST_BINS, whole=True))
     )
+    _preset: Preset | None = attrs.field(default=None, kw_only=True, eq=False, repr=False)
 
     def __attrs_post_init__(self) -> None:
         check_stage("Recipe: split", self.split)
@@ -140,15 +150,25 @@ class Recipe(PrintsAsCode):
         """Return the objective that it is given, or that its `leaf` and its criteria amount to."""
         if self.objective is not None:
             return truly_recorded(self.objective)
-        used = [stage.criterion for stage in stages_in(self.split) if hasattr(stage, "criterion")]
-        declared = (Traits.of(criterion, task) for criterion in toolz.unique(used, key=id))
-        traits = next((t for t in declared if t.leaf or t.loss), Traits())
+        traits = next((t for t in self._traits(task) if t.leaf or t.loss), Traits())
         own = BY_LOSS[traits.loss] if traits.loss else None
         leaf = self.leaf or traits.leaf
         if leaf is None or (own and leaf is own.estimate):
             return own
         has_statistics = self.statistics is not None or callable(traits.statistics)
         return with_leaf(own or BY_TASK[task], leaf, loss_applies=bool(own) or not has_statistics)
+
+    def _traits(self, task: Task) -> tuple[Traits, ...]:
+        """Return those of the built-in stages' criteria, and of the preset's."""
+        used = [stage.criterion for stage in stages_in(self.split) if isinstance(stage, _SCORING)]
+        if self._preset:
+            used.append(self._preset.criterion)
+        return tuple(Traits.of(criterion, task) for criterion in toolz.unique(used, key=id))
+
+    @property
+    def asks_for_task(self) -> bool:
+        """Whether the caller gave it a `task`, which a criterion may otherwise imply."""
+        return self.task is not None and not (self._preset and self._preset.implies_task)
 
     def growth(self, table: Table, draws: Draws | None = None) -> Growth:
         """Return what growing needs: the table with class weights and costs, and the objective."""
@@ -172,13 +192,14 @@ class Recipe(PrintsAsCode):
             draws=draws,
             bins=None if self.bins is None else table.bins[self.bins],
             directions=directions_in(table, objective, self.monotonic),
+            weighed=None if self.objective else self._traits(table.task),
         )
 
     def weighted(self, table: Table) -> tuple[Table, Floats | None]:
         """Return the table with costs and class weights applied, and the latter by class."""
         if self.costs is not None:
-            check_costs(self.costs, sole_classes(table, "costs need", "leave them out"))
-            table = attrs.evolve(table, schema=attrs.evolve(table.schema, costs=self.costs))
+            costs = cost_matrix(self.costs, sole_classes(table, "costs need", "leave them out"))
+            table = attrs.evolve(table, schema=attrs.evolve(table.schema, costs=costs))
         return apply_class_weights(table, self.class_weights)
 
 

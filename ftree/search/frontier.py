@@ -43,7 +43,8 @@ class Growth:
     The table's weights include `class_weights`, the factor for each class, if there are any.
     `descend(chosen)` applies a split at each of some nodes, and returns their children.
     `directions` is 1 or -1 for each column that predictions must rise or fall along, and else 0.
-    With `bins`, columns are cut only at their edges.
+    With `bins`, columns are cut only at their edges. Unless the objective was given, `weighed`
+    holds the traits of the criteria from which it was settled.
     """
 
     table: Table
@@ -57,6 +58,7 @@ class Growth:
     directions: Ints | None = None
     draws: Draws | None = None
     bins: Bins | None = None
+    weighed: tuple[Traits, ...] | None = None
     _traits: dict[int, tuple[Criterion, Traits]] = attrs.field(factory=dict, init=False)
     _scales: dict[int, Floats] = attrs.field(factory=dict, init=False)
 
@@ -65,6 +67,12 @@ class Growth:
             self._traits[key] = criterion, Traits.of(criterion, self.table.task)
         _, traits = self._traits[key]
         return traits
+
+    def overlooks(self, traits: Traits) -> bool:
+        """Tell whether a criterion brings leaves or a loss that had no say in the objective."""
+        if self.weighed is None or not (traits.leaf or traits.loss):
+            return False
+        return all((seen.leaf, seen.loss) != (traits.leaf, traits.loss) for seen in self.weighed)
 
     @cached_property
     def nominal(self) -> Mask:

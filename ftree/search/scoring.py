@@ -7,7 +7,7 @@ import numpy as np
 
 from ftree.conventions import TIE, Floats, Ints, name_of
 from ftree.criteria import Criterion, by_rows
-from ftree.criteria.contract import checked, for_task
+from ftree.criteria.contract import Traits, checked, for_task, watching
 from ftree.data import RowFunction
 from ftree.engine import branches, fused, search, threads
 from ftree.engine.branches import BRANCHES, Statistics
@@ -18,23 +18,22 @@ from ftree.search import row_scoring
 from ftree.search.frontier import Frontier, Source
 
 SUMS_AT_ONCE = 2_000_000
+_UNDECLARED = Traits()
 
 
 class Scorer:
-    def __init__(self, criterion: Criterion, frontier: Frontier) -> None:
-        growth, task = frontier.growth, frontier.growth.table.task
-        self.criterion, self.frontier = for_task(criterion, task), frontier
+    """A criterion that `chooses` splits must suit the tree's leaves. One only shown need not."""
+
+    def __init__(self, criterion: Criterion, frontier: Frontier, chooses: bool = True) -> None:
+        growth = frontier.growth
+        self.criterion, self.frontier = for_task(criterion, growth.table.task), frontier
         self.traits = traits = growth.traits(criterion)
-        if traits.task not in (None, task) and growth.statistics is None:
-            raise ValueError(
-                f"{name_of(self.criterion)} is a criterion for {traits.task}, but the task is "
-                f"{task}; choose another criterion, or pass task={traits.task!r}"
-            )
+        self._chooses = chooses
+        self._check_task(self.criterion, traits)
+        self._check_leaves(self.criterion, traits)
         if isinstance(self.criterion, by_rows):
             frontier.require_rows(self.criterion)
-        self.source: Source = (
-            growth.statistics or "target" if traits.statistics == "recipe" else traits.statistics
-        )
+        self.source = self._source_for(traits)
         # What a criterion declares holds for the sums that it was written for.
         self.concave = traits.branch_loss is not None and self.source in ("target", "spread")
         if traits.kernel and callable(self.source):
@@ -65,9 +64,15 @@ class Scorer:
     def __call__(self, sums: Floats) -> Floats:
         """Score `sums[split, branch, statistic]`, one target at a time."""
         if self._one_target:
-            return checked(self.criterion, sums, axes=2)
+            return self._of_target(sums)
         parts = (sums[..., start:stop] for start, stop in pairwise(self.stats.offsets))
-        return np.asarray(sum(checked(self.criterion, part, axes=2) for part in parts))
+        return np.asarray(sum(map(self._of_target, parts)))
+
+    def _of_target(self, sums: Floats) -> Floats:
+        if self.traits != _UNDECLARED:
+            return checked(self.criterion, sums, axes=2)
+        with watching(sums, self._check_wrapped):
+            return checked(self.criterion, sums, axes=2)
 
     def best_cuts(self, keys: U1, lanes: Lanes) -> tuple[Ints, Floats, Floats]:
         """Return each lane's best cut (0 if none), its score and the weight in its branches.
@@ -105,6 +110,45 @@ class Scorer:
                 batch = sums[ranges(starts[alike], sizes[alike]), :-1].reshape(-1, size, width)
                 scores[start + alike] = self(np.asfortranarray(batch))
         return scores, weights
+
+    def _source_for(self, traits: Traits) -> Source:
+        if traits.statistics == "recipe":
+            return self.frontier.growth.statistics or "target"
+        return traits.statistics
+
+    def _check_task(self, criterion: Criterion, traits: Traits) -> None:
+        growth, task = self.frontier.growth, self.frontier.growth.table.task
+        if traits.task not in (None, task) and growth.statistics is None:
+            raise ValueError(
+                f"{name_of(criterion)} is a criterion for {traits.task}, but the task is "
+                f"{task}; choose another criterion, or pass task={traits.task!r}"
+            )
+
+    def _check_leaves(self, criterion: Criterion, traits: Traits) -> None:
+        if self._chooses and self.frontier.growth.overlooks(traits):
+            name = name_of(criterion)
+            raise ValueError(
+                f"{name} brings its own leaves or loss, which the recipe cannot see inside your "
+                f"stage; start from a preset, as in attrs.evolve(ftree.cart({name}), split=stage), "
+                "or give the recipe objective="
+            )
+
+    def _check_wrapped(self, inner: Criterion) -> None:
+        """Refuse a wrapper that hands its sums to a criterion which would be treated otherwise."""
+        growth, traits = self.frontier.growth, Traits.of(inner)
+        self._check_task(inner, traits)
+        wanted = self._source_for(traits)
+        if growth.statistics is not None:  # which the user may have written for it
+            differs = wanted in ("target", "spread")
+        else:
+            differs = wanted != "target" or (self._chooses and growth.overlooks(traits))
+        if differs:
+            name = name_of(inner)
+            raise ValueError(
+                f"{name_of(self.criterion)} calls {name}, but hides the statistics, leaves or loss "
+                f"that {name} declares; decorate it with functools.wraps({name}) to keep them, "
+                "or state its own with criteria.declare"
+            )
 
     def _refuse_negative_weights(self, statistics: RowFunction) -> None:
         """Gini and entropy take every statistic for a weight, and variance the first of three."""
