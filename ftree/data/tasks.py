@@ -44,6 +44,26 @@ def infer_task(targets: Sequence[Observed], amounts_unless_codes: bool) -> Task:
     return next(iter(tasks))
 
 
+def refuse_amounts(targets: Sequence[Observed]) -> None:
+    """Refuse numbers that are plainly amounts, where only the recipe says that they are classes."""
+    for column, _, stands_for in targets:
+        if column.levels or column.kind == "date" or column.values.dtype.kind == "m":
+            continue
+        found = np.unique(column.floats())
+        rows = len(column.values) if stands_for is None else stands_for.sum()
+        many, seldom_repeat = len(found) > MANY, len(found) > rows / 2 >= _FEWEST_ROWS / 2
+        if (found != np.floor(found)).any():
+            are_amounts = many or seldom_repeat
+        else:
+            are_amounts = many and seldom_repeat
+        if are_amounts:
+            raise ValueError(
+                f"the recipe is for classes, but the target {column.name!r} holds {len(found):,} "
+                f"different numbers ({listing(found.tolist(), 4)}); to predict amounts use cart() "
+                'with its own criterion, or if they are classes pass task="classification"'
+            )
+
+
 def sole_classes(table: Table, who_needs: str, remedy: str) -> tuple[Label, ...]:
     """Return the classes of a table's one target, and refuse any other table."""
     if len(table.classes) != 1:

@@ -24,7 +24,7 @@ from ftree.data.targets import (
     read_responses,
     stack,
 )
-from ftree.data.tasks import Observed, infer_task
+from ftree.data.tasks import Observed, infer_task, refuse_amounts
 from ftree.tree import Feature, Label, Schema
 
 _FEWEST_TO_RECOGNISE = 20  # rows; in fewer, numbers may equal the target by chance
@@ -44,11 +44,13 @@ def training_table(
     reads: Sequence[str] = (),
     regressors: Sequence[str] = (),
     amounts_unless_codes: bool = False,
+    task_is_implied: bool = False,
 ) -> Table:
     """Encode a table for growing, finding its schema and classes.
 
     An objective `reads` side columns, and may ask that numbers be amounts unless they are codes.
-    Its `regressors` stay among the features even if ignored, as predicting needs them.
+    Its `regressors` stay among the features even if ignored, as predicting needs them. If the
+    `task_is_implied` by a recipe, and nobody asked for it, amounts are not taken for classes.
 
     >>> table = training_table({"sky": ["sun", "rain"], "play": [True, False]}, "play")
     >>> table.schema.features[0].levels, table.x.tolist(), table.classes
@@ -70,6 +72,8 @@ def training_table(
     classes: tuple[tuple[Label, ...], ...] = ()
     seen = [Observed(column, responses.weight, responses.counts) for column in targets]
     if (task or infer_task(seen, amounts_unless_codes)) == "classification":
+        if task_is_implied:
+            refuse_amounts(seen)
         targets = [column.as_nominal() for column in targets]
         classes = tuple(column.levels for column in targets)
         check_class_count(classes, targets)

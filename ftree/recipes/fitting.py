@@ -150,6 +150,7 @@ def table_for(
     recipes = list(recipes)
     objectives = [objective for recipe in recipes if (objective := given_objective(recipe))]
     tasks = set(map(task_of, recipes))
+    asked = options.get("task") or any(map(_asks_for_task, recipes))
     options["task"] = options.get("task") or (tasks.pop() if len(tasks) == 1 else None)
     sees_positions = any(objective.task != "classification" for objective in objectives)
     reads = [name for objective in objectives for name in objective.reads]
@@ -160,8 +161,14 @@ def table_for(
         reads=reads,
         regressors=regressors,
         amounts_unless_codes=sees_positions,
+        task_is_implied=not asked,
         **options,
     )
+
+
+def _asks_for_task(recipe: Learner) -> bool:
+    member = for_one_tree(recipe)
+    return isinstance(member, Recipe) and member.asks_for_task
 
 
 def given_objective(recipe: Learner) -> Objective | None:

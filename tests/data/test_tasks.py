@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from sklearn import datasets
 
+import ftree
 from ftree.data import training_table
 
 
@@ -60,3 +61,29 @@ def test_quantities_never_become_classes(name, rows):
 
 def test_a_frequency_table_of_counts_is_judged_by_its_weights():
     assert task_of(range(5), weights=[900, 300, 80, 20, 3]) == "asks"
+
+
+FOR_CLASSES = [
+    ftree.id3(),
+    ftree.c45(),
+    ftree.optimal(1),
+    ftree.cart(ftree.criteria.gini_gain),
+    ftree.forest(ftree.c45(), trees=2),
+]
+PRICES = np.random.default_rng(0).uniform(0, 9000, 80)
+
+
+@pytest.mark.parametrize("recipe", FOR_CLASSES, ids=range(len(FOR_CLASSES)))
+@pytest.mark.parametrize("y", [PRICES, PRICES.round()], ids=["fractions", "whole"])
+def test_a_recipe_for_classes_refuses_amounts_unless_classes_are_asked_for(recipe, y):
+    x = {"x": np.arange(80) % 4}
+    with pytest.raises(ValueError, match=r"different numbers .* use cart\(\)"):
+        ftree.fit(x, y, recipe)
+    assert ftree.fit(x, y, recipe, task="classification").classes == tuple(np.unique(y))
+
+
+def test_a_preset_may_ask_for_classes_and_a_few_fractions_are_classes():
+    x = {"x": np.arange(80) % 4}
+    assert len(ftree.fit(x, PRICES, ftree.c45(task="classification")).classes) == 80
+    assert len(ftree.fit(x | {"y": PRICES}, "y", ftree.c45(), nominal=["y"]).classes) == 80
+    assert ftree.fit(x, x["x"] / 2, ftree.c45()).classes == (0, 0.5, 1, 1.5)
