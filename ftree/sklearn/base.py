@@ -18,7 +18,6 @@ from ftree.criteria import Criterion
 from ftree.criteria.contract import Traits, for_task
 from ftree.data import Table, encode, training_table
 from ftree.data.frames import as_frame
-from ftree.data.targets import read_responses
 from ftree.engine import threads
 from ftree.inspection import importances
 from ftree.objectives.recorded import counts_mistakes
@@ -76,13 +75,13 @@ class Estimator(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
         objective = self.recipe and given_objective(self.recipe)
         reads = objective.reads if objective else ()
         features = attrs.evolve(as_frame(X), named=False)  # so none is taken for the target's own
-        table = training_table(features, values, nominal=self.nominal, task=self._task, reads=reads)
+        table = training_table(
+            features, values, weights=weights, nominal=self.nominal, task=self._task, reads=reads
+        )
         names = target_names(y, values.shape[1], [f.name for f in table.schema.features])
         table = attrs.evolve(table, schema=attrs.evolve(table.schema, targets=names))
-        if weights is not None:  # only now, so that rows of weight 0 leave their classes and levels
-            responses = read_responses(as_frame(X), values, weights)
-            table = table if responses.kept is None else table.take(responses.kept)
-            table = attrs.evolve(table, weight=responses.weight)
+        if table.classes and len(table) < len(values):
+            table = _with_every_class(table, values)
         with threads.limit(self.n_jobs):
             model = noting_commonest(self._grow(table, len(values)), table)
         setattr(self, self._attribute, model)
@@ -211,6 +210,13 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
         "absolute_error": criteria.absolute_error,
         "poisson": criteria.poisson_gain,
     }
+
+
+def _with_every_class(table: Table, y: NDArray[Any]) -> Table:
+    """Give back the classes that only rows of weight 0 have, as `classes_` lists those too."""
+    whole = training_table(np.zeros((len(y), 1)), y, task="classification")
+    assert table.origin is not None
+    return attrs.evolve(table, classes=whole.classes, y=whole.y[table.origin.rows])
 
 
 def store(self: Any, **parameters: Any) -> None:

@@ -1,8 +1,14 @@
-"""A tree that scikit-learn grew, as a value."""
+"""A tree or a forest that scikit-learn grew, as a value."""
 
 from typing import Any
 
 import numpy as np
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.validation import check_is_fitted
 
@@ -15,6 +21,7 @@ from ftree.sklearn.inputs import target_names
 from ftree.tree import (
     Answer,
     Feature,
+    Forest,
     Leaf,
     Node,
     Schema,
@@ -31,30 +38,44 @@ _RECORDS = {
     "absolute_error": BY_LOSS["absolute_error"].record,
     "poisson": BY_LOSS["poisson_deviance"].record,
 }
+_TREES = (DecisionTreeClassifier, DecisionTreeRegressor)
+_FORESTS = (
+    RandomForestClassifier,
+    RandomForestRegressor,
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+)
 
 
-def from_sklearn(model: Any) -> Tree:
-    """Return a tree that predicts exactly as a fitted scikit-learn tree does.
+def from_sklearn(model: Any) -> Any:
+    """Return a `Tree` or a `Forest` that predicts as a fitted scikit-learn model does.
 
     scikit-learn rounds its input to float32, so each threshold moves to the last float64 that
     would still go left. A regression's `risk` is the loss under the model's own criterion.
 
     Args:
-        model: A fitted `DecisionTreeClassifier` or `DecisionTreeRegressor`, or an `ExtraTree` one.
+        model: A fitted decision tree, extra tree, random forest or forest of extra trees, for
+            classes or for numbers.
     """
-    if not isinstance(model, DecisionTreeClassifier | DecisionTreeRegressor):
+    if not isinstance(model, _TREES + _FORESTS):
         raise TypeError(
-            "model must be one of scikit-learn's decision trees or extra trees, got "
-            f"{type(model).__name__}; of an ensemble, convert each of its .estimators_, "
-            "and of ftree's own estimators read .tree_ or .forest_"
+            "model must be one of scikit-learn's decision trees, random forests or extra trees, "
+            f"got {type(model).__name__}; of ftree's own estimators read .tree_ or .forest_"
         )
     check_is_fitted(model)
+    # A forest's members know the columns and the classes only by their positions.
+    names = list(map(str, getattr(model, "feature_names_in_", numbered(model.n_features_in_))))
+    schema = Schema(map(Feature, names), target_names(None, model.n_outputs_, names))
+    classes = getattr(model, "classes_", ())
+    if isinstance(model, _TREES):
+        return _tree(model, schema, classes)
+    return Forest([_tree(member, schema, classes) for member in model.estimators_])
+
+
+def _tree(model: Any, schema: Schema, classes: Any) -> Tree:
     if np.any(getattr(model, "is_categorical_", False)):
         raise ValueError("from_sklearn reads thresholds only, got a model with categorical splits")
     arrays, several = model.tree_, model.n_outputs_ > 1
-    names = list(map(str, getattr(model, "feature_names_in_", numbered(model.n_features_in_))))
-    classes = getattr(model, "classes_", ())
-    schema = Schema(map(Feature, names), target_names(None, model.n_outputs_, names))
     record = _RECORDS.get(model.criterion, USUAL)
     answer = Answer.of(schema, plain(classes if several or not len(classes) else [classes]), record)
     summaries = _summaries(arrays, answer, scale=2 if model.criterion == "poisson" else 1)
@@ -71,7 +92,7 @@ def from_sklearn(model: Any) -> Tree:
             built[i] = Leaf(summaries[i])
         else:
             built[i] = ThresholdSplit(
-                feature=names[columns[i]],
+                feature=schema.features[columns[i]].name,
                 threshold=thresholds[i],
                 left=built.pop(lefts[i]),
                 right=built.pop(rights[i]),

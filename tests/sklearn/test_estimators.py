@@ -158,10 +158,11 @@ def test_boosting_weights_do_not_trip_a_recipes_limits():
     )
 
 
-def test_rows_of_weight_zero_keep_their_class_and_level():
+def test_rows_of_weight_zero_keep_their_class():
     model = TreeClassifier().fit(FRAME, FRAME.sky.fillna("hail"), FRAME.sky != "fog")
     assert model.classes_.tolist() == list(model.tree_.classes) == ["fog", "hail", "rain", "sun"]
-    assert not model.predict_proba(FRAME)[:, 0].any()
+    with pytest.warns(UserWarning, match="levels unseen"):
+        assert not model.predict_proba(FRAME)[:, 0].any()
 
 
 def test_min_samples_leaf_counts_weighted_rows_in_text_columns_too():
@@ -333,8 +334,6 @@ def test_a_forests_trees_convert_one_by_one():
     forest = RandomForestClassifier(3, class_weight="balanced", random_state=0).fit(data, y)
     votes = [ftree.predict_proba(from_sklearn(tree), data) for tree in forest.estimators_]
     np.testing.assert_allclose(np.mean(votes, axis=0), forest.predict_proba(data))
-    with pytest.raises(TypeError, match=r"convert each of its \.estimators_"):
-        from_sklearn(forest)
     with pytest.raises(NotFittedError):
         from_sklearn(DecisionTreeClassifier())
 
@@ -382,3 +381,34 @@ def test_importances_go_by_the_loss_of_the_recipe_s_objective():
     recipe = ftree.cart(objective=ftree.objectives.probabilities())
     model = TreeClassifier(recipe).fit(*load_iris(return_X_y=True))
     assert model.feature_importances_.tolist() == list(ftree.importances(model.tree_).values())
+
+
+def test_rows_of_no_weight_leave_their_classes_but_not_their_levels():
+    sky = pd.DataFrame({"sky": ["sun", "sun", "fog", "rain", "rain"]})
+    weights = [1.5, 1, 0, 1, 1]
+    y = pd.Series(["go", "go", "go", "stay", "stay"], name="y")
+    model = TreeClassifier(recipe=ftree.id3()).fit(sky, y, sample_weight=weights)
+    assert model.tree_ == ftree.fit(sky, y, ftree.id3(), weights=weights)
+    model.fit(sky, ["go", "go", "ask", "stay", "stay"], sample_weight=weights)
+    assert model.tree_.n_leaves == 2
+    assert model.predict_proba(sky[:1]).tolist() == [[0, 1, 0]]
+
+
+@pytest.mark.parametrize("recipe", [ftree.ctree(), ftree.default()], ids=["ctree", "default"])
+def test_whole_weights_on_a_frequency_table_are_counts(recipe):
+    cells, y = pd.DataFrame({"smokes": [0, 0, 1, 1]}), pd.Series(["ill", "well"] * 2, name="y")
+    counts = [20, 180, 120, 80]
+    tree = TreeClassifier(recipe).fit(cells, y, sample_weight=counts).tree_
+    assert tree == ftree.fit(cells, y, recipe, counts=counts)
+    assert tree.n_leaves == 2
+
+
+@pytest.mark.filterwarnings("ignore:nothing was found")
+@pytest.mark.parametrize("recipe", [ftree.ctree(), ftree.default()], ids=["ctree", "default"])
+def test_other_weights_are_no_evidence(recipe):
+    rng = np.random.default_rng(0)
+    x, y = pd.DataFrame({"x": rng.normal(size=200)}), pd.Series(rng.choice(2, 200), name="y")
+    weights = rng.integers(500, 1500, 200)
+    tree = TreeClassifier(recipe).fit(x, y, sample_weight=weights).tree_
+    assert tree == ftree.fit(x, y, recipe, weights=weights)
+    assert tree.schema.census.row_weight > 500
