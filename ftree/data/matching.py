@@ -14,7 +14,7 @@ from ftree.data.dates import as_dates
 from ftree.data.frames import Frame, as_frame
 from ftree.data.levels import codes_in, find_orders, in_order, match_levels
 from ftree.data.notices import counted, listing, suggestion, warn
-from ftree.data.table import Table
+from ftree.data.table import Origin, Table
 from ftree.data.targets import (
     amounts,
     check_class_count,
@@ -97,6 +97,7 @@ def labelled_table(
     encoded, _ = _encode(schema, frame, needed, "missing", responses.kept)
     x = np.full(encoded.shape, np.nan, order="F")
     x[:, needed] = encoded[:, needed]
+    kept = np.arange(len(y)) if responses.kept is None else responses.kept.nonzero()[0]
     return Table(
         schema,
         classes,
@@ -105,6 +106,7 @@ def labelled_table(
         responses.weight,
         side,
         groups=None if groups is None else read_groups(frame, groups, responses.kept)[0],
+        origin=Origin(data, target, frame.rows, kept),
         constants=tree.objective.constants,
         counts=counts_in(frame, responses, schema.by_name),
     )

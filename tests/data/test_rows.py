@@ -29,3 +29,12 @@ def test_the_index_holds_the_callers_positions(pruner, weights):
         for o in (BY_INDEX, None)
     )
     assert ftree.predict(own, DATA) == pytest.approx(ftree.predict(usual, DATA))
+
+
+def test_so_it_does_in_rows_that_are_scored_or_refitted():
+    recipe = ftree.cart(objective=BY_INDEX, max_depth=2)
+    tree, usual = ftree.fit(DATA, "y", recipe), ftree.fit(DATA, "y", ftree.cart(max_depth=2))
+    loss = np.average((ftree.predict(usual, DATA) - Y) ** 2, weights=WEIGHTS)
+    assert ftree.evaluate(tree, DATA, weights=WEIGHTS, recipe=recipe).loss == pytest.approx(loss)
+    refitted = ftree.refit(tree, DATA, weights=WEIGHTS, recipe=recipe)
+    assert refitted.root.summary.value == pytest.approx(np.average(Y, weights=WEIGHTS))
