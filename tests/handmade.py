@@ -94,7 +94,7 @@ def every_feature():
 
 def two_means():
     """Return a regression tree with two targets."""
-    children = [Leaf(Summary(1, (0.1, 1e9))), Leaf(Summary(1, (0.3, 3e9)))]
+    children = [Leaf(Summary(1, (0.1, 1e9), risk=0)), Leaf(Summary(1, (0.3, 3e9), risk=0))]
     both = Summary(2, (0.2, 2e9), (), 2e18)
     return Tree(NominalSplit("code", [(1, 10), (2,)], children, both, 1))
 

@@ -60,7 +60,9 @@ def replace_at(tree: Tree, path: Sequence[int], new: Node | Tree) -> Tree:
         adder.knows_risks &= new.objective.has_risks
     elif isinstance(new, Node):
         schema = _with_levels_of(new, tree.schema)
-        node = attrs.evolve(tree, root=new, schema=schema).root  # checks that it fits
+        graft = attrs.evolve(tree, root=new, schema=schema)  # checks it, and settles its risks
+        node = graft.root
+        adder.knows_risks &= graft.objective.has_risks
     elif isinstance(new, Forest):
         raise TypeError("the replacement cannot be a Forest; pick a tree, such as forest.trees[0]")
     else:

@@ -89,8 +89,9 @@ def known_risks(tree: Tree) -> Floats:
     if objective_of(tree).loss == NO_LOSS:
         raise ValueError(NO_LOSS.reason)
     raise ValueError(
-        "the tree was shrunk or edited without its rows, so its nodes' losses are not known; "
-        "prune and rank before that, or work them out again with refit"
+        "the tree was shrunk or edited without its rows, or built with no risk in a summary, so "
+        "its nodes' losses are not known; prune and rank before that, give each Summary its risk, "
+        "or work them out again with refit"
     )
 
 

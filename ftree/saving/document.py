@@ -15,7 +15,7 @@ from ftree.saving.fields import check_fields, located, where_they_apply
 from ftree.saving.nodes import find_misfit, link_nodes, node_records
 from ftree.tree import Feature, Forest, Model, Node, ObjectiveRecord, Schema, Tree, trees_of
 from ftree.tree.flat import joint_census, needed_features
-from ftree.tree.forest import Bagging
+from ftree.tree.forest import Bagging, saved_forest
 from ftree.tree.model import USUAL, questions_in
 from ftree.tree.schema import Census, LevelOrder
 
@@ -193,7 +193,7 @@ def _forest(document: dict[str, Any], schema: Schema, objective: ObjectiveRecord
         names = [*untested[i], *(question.feature for question in questions_in(nodes[0]))]
         own = schema_with(levelled.intersection(names))
         trees.append(_tree(nodes, document["classes"], own, objective, where))
-    return Forest(trees, bagging=bagging)
+    return saved_forest(trees, bagging)
 
 
 def _check_untested(untested: list[Any], trees: int, schema: Schema) -> None:

@@ -45,6 +45,7 @@ def node_records(tree: Tree) -> list[dict[str, Any]]:
 
 def _record(node: Node, distances: list[int]) -> dict[str, Any]:
     summary = {name: getattr(node.summary, name) for name in fields.LEAF}
+    summary["risk"] = float(node.summary.risk)  # one that was left out has a type of its own
     summary = where_they_apply(summary | {"details": node.summary.details.pairs()})
     if isinstance(node, Leaf):
         return summary

@@ -241,6 +241,16 @@ class Answer:
         """Return a summary's counts for each part. A number has none."""
         return self.unpack(summary.counts) if summary.counts else ((),) * len(self.parts)
 
+    def mistakes(self, summary: Summary) -> float:
+        """Return the weight of the rows that a summary's labels get wrong, or what those cost."""
+        total = 0.0
+        each = zip(self.classes, self.unpack(summary.value), self.counts_of(summary), strict=True)
+        for part, label, counts in each:
+            chosen = part.labels.index(label)
+            wrong = np.arange(part.width) != chosen
+            total += float(np.dot(counts, wrong if part.prices is None else part.prices[:, chosen]))
+        return total
+
     def split(self, estimates: Floats) -> list[Floats]:
         """Return each part's share of `[..., entry]`."""
         return [estimates[..., entries] for entries in self.entries]

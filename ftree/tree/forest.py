@@ -11,6 +11,7 @@ import numpy as np
 from ftree.conventions import Mask, Range, Task
 from ftree.tree.answers import Answer, ObjectiveRecord
 from ftree.tree.model import Tree
+from ftree.tree.nodes import preorder
 from ftree.tree.schema import Label, Schema
 
 T = TypeVar("T")
@@ -44,6 +45,7 @@ class Forest:
     """Several trees that predict together, by the mean of their probabilities or numbers.
 
     It has the `classes`, `schema` and `objective` of its trees, which must all agree on them.
+    It refuses trees whose leaves were given other labels than their probabilities call for.
 
     Attributes:
         trees: The trees, each an ordinary `Tree`.
@@ -54,6 +56,16 @@ class Forest:
     bagging: Bagging | None = attrs.field(default=None, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
+        self._check_agreement()
+        for i, tree in enumerate(self.trees):
+            if _has_labels_of_its_own(tree):
+                raise ValueError(
+                    f"a forest decides by its trees' probabilities, so it would ignore the labels "
+                    f"that leaf= or an edit gave trees[{i}]; use costs= or "
+                    "class_weights= to favour a class, or combine the trees' predictions yourself"
+                )
+
+    def _check_agreement(self) -> None:
         if not self.trees or not all(isinstance(tree, Tree) for tree in self.trees):
             raise TypeError(f"a forest needs one or more trees, got {reprlib.repr(self.trees)}")
         if self.bagging and len(self.bagging.seen) != len(self.trees):
@@ -121,6 +133,35 @@ class Forest:
     def __repr__(self) -> str:
         targets = ", ".join(map(repr, self.schema.targets))
         return f"<Forest for {targets}: {len(self.trees):,} trees, {self.n_leaves:,} leaves>"
+
+
+def saved_forest(trees: Iterable[Tree], bagging: Bagging | None) -> Forest:
+    """Return a forest that was read from a file, whose leaves may have any labels."""
+    forest = object.__new__(Forest)
+    object.__setattr__(forest, "trees", tuple(trees))
+    object.__setattr__(forest, "bagging", bagging)
+    forest._check_agreement()
+    return forest
+
+
+def _has_labels_of_its_own(tree: Tree) -> bool:
+    """Tell whether some leaf with rows has a label other than its probabilities call for."""
+    answer = tree.answer
+    if not answer.classes or (tree.as_grown is not None and tree.objective.name != "leaf"):
+        return False
+    leaves = [node.summary for node in preorder(tree.root) if not node.children]
+    leaves = [leaf for leaf in leaves if leaf.weight]
+    if not leaves:
+        return False
+    choices = answer.encode([leaf.value for leaf in leaves])
+    counts = np.array([sum(answer.counts_of(leaf), ()) for leaf in leaves], float)
+    shift = np.array([leaf.shift or (0.0,) * answer.width for leaf in leaves])
+    shares = answer.split(answer.estimate(choices, counts, shift))
+    for part, own, chosen in zip(answer.classes, shares, choices.T, strict=True):
+        merits = part.merits(own)
+        if not np.allclose(merits[np.arange(len(leaves)), chosen], merits.max(1)):
+            return True
+    return False
 
 
 Model: TypeAlias = Tree | Forest

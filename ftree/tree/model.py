@@ -9,7 +9,15 @@ import attrs
 
 from ftree.conventions import OmitsUnsetOptions, Task
 from ftree.tree.answers import Answer, Number, ObjectiveRecord
-from ftree.tree.nodes import Node, preorder, unchecked
+from ftree.tree.nodes import (
+    Node,
+    fold_nodes,
+    lacks_risk,
+    preorder,
+    unchecked,
+    with_children,
+    with_summary,
+)
 from ftree.tree.questions import Grouping, Question
 from ftree.tree.schema import Census, Feature, Label, Schema, check_costs, check_labels, plain
 
@@ -71,6 +79,22 @@ class Tree(OmitsUnsetOptions):
             self.answer.check(node.summary)
             for question in node.questions:
                 _check_question(question, features)
+        if any(lacks_risk(node.summary) for node in preorder(self.root)):
+            self._settle_risks()
+
+    def _settle_risks(self) -> None:
+        """Count the mistakes where no risk was given. No other loss follows from a summary."""
+        if not self.classes or self.objective.name != USUAL.name:
+            object.__setattr__(self, "objective", attrs.evolve(self.objective, has_risks=False))
+            return
+
+        def counted(node: Node, children: list[Node]) -> Node:
+            node = with_children(node, children)
+            if lacks_risk(node.summary) and (risk := self.answer.mistakes(node.summary)):
+                return with_summary(node, attrs.evolve(node.summary, risk=risk))
+            return node
+
+        object.__setattr__(self, "root", fold_nodes(self.root, counted))
 
     @cached_property
     def answer(self) -> Answer:

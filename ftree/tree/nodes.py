@@ -21,6 +21,14 @@ Path: TypeAlias = tuple[int, ...]
 _LONGEST_REPR = 200  # nodes
 
 
+class _Unstated(float):
+    """The risk of a summary that was given none. It reads as 0 until a `Tree` settles it."""
+
+
+def _as_risk(risk: float) -> float:
+    return risk if isinstance(risk, _Unstated) else float(risk)
+
+
 @attrs.frozen(repr=False)
 class Summary(OmitsUnsetOptions):
     """What a node knows about the training rows that reached it.
@@ -30,7 +38,8 @@ class Summary(OmitsUnsetOptions):
         value: What the node predicts: a label, a number or a vector. With several targets it has an
             entry for each.
         counts: Their weight in each class, for each target if there are several. Empty for numbers.
-        risk: Their weighted loss under `value`, added over the targets.
+        risk: Their weighted loss under `value`, added over the targets. If it is left out, a `Tree`
+            works it out from the counts. Without counts the tree's risks are then unknown.
         shift: What shrinking added to each class's share or to each number, if anything.
         details: Anything else that was noted, by name, such as a survival curve or a p-value.
     """
@@ -38,7 +47,7 @@ class Summary(OmitsUnsetOptions):
     weight: float = attrs.field(converter=float)
     value: Any = attrs.field(converter=plain)
     counts: tuple[Any, ...] = attrs.field(default=(), converter=plain)
-    risk: float = attrs.field(default=0.0, converter=float)
+    risk: float = attrs.field(default=_Unstated(), converter=_as_risk)
     shift: tuple[float, ...] = attrs.field(default=(), converter=plain, kw_only=True)
     details: Details = attrs.field(default=NO_DETAILS, converter=as_details, kw_only=True)
 
@@ -53,6 +62,11 @@ class Summary(OmitsUnsetOptions):
             isinstance(n, int | float) and math.isfinite(n) for n in (self.risk, *self.shift)
         ):
             raise ValueError(f"risk and shift must be finite: {self}")
+
+
+def lacks_risk(summary: Summary) -> bool:
+    """Tell whether a summary has rows, and was not given their risk."""
+    return isinstance(summary.risk, _Unstated) and summary.weight > 0
 
 
 @attrs.frozen
@@ -266,7 +280,7 @@ def with_children(node: Node, children: Sequence[Node]) -> Node:
 
 def with_summary(node: Node, summary: Summary) -> Node:
     """Return the node with this summary: itself if that is equal to its own."""
-    if summary == node.summary:
+    if summary == node.summary and lacks_risk(summary) == lacks_risk(node.summary):
         return node
     if isinstance(node, Leaf):
         return Leaf(summary)
