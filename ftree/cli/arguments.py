@@ -60,7 +60,8 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     fit.add_argument("--max-depth", type=int, metavar="N", help="at most N tests on a path")
     fit.add_argument("--max-leaves", type=int, metavar="N", help="at most N leaves")
     fit.add_argument("--min-leaf", type=float, metavar="N", help="at least N rows in a leaf")
-    fit.add_argument("--weights", metavar="COL", help="the column that counts each row")
+    fit.add_argument("--weights", metavar="COL", help="how much each row matters")
+    fit.add_argument("--counts", metavar="COL", help="how many rows each row stands for")
     fit.add_argument(
         "--class-weights",
         type=_class_weights,

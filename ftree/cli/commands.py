@@ -35,7 +35,8 @@ def fit(options: Namespace) -> str:
     recipe = recipe_for(options.recipe, options)
     data, target = training_data(options.file, options)
     never_split = [name for name in options.regressor if name in options.ignore]
-    given = {"weights": options.weights, "ignore": never_split, **declared(options, data)}
+    given = {"weights": options.weights, "counts": options.counts, "ignore": never_split}
+    given |= declared(options, data)
     table = table_for([recipe], data, target, task=options.task, **given)
     describe(table)
     recipe = for_table(recipe, table, options)

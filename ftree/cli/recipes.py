@@ -18,7 +18,7 @@ _ROWS_FOR_EACH_ESTIMATE = 10  # in a leaf of a rate, a curve or a line, unless -
 
 def side_columns(options: Namespace) -> list[str]:
     """Return the columns that the options give a part other than the target's or a feature's."""
-    parts = "weights", "groups", "event", "exposure", "treatment", "propensity"
+    parts = "weights", "counts", "groups", "event", "exposure", "treatment", "propensity"
     return [column for part in parts if (column := getattr(options, part, None))]
 
 
@@ -53,11 +53,6 @@ def recipe_for(name: str | None, options: Namespace) -> Any:
                 "--recipe optimal needs --max-depth, such as 3, and takes no --prune, "
                 "--max-leaves, --min-leaf, --monotonic or --class-weights"
             )
-    if name == "ctree" and options.class_weights:
-        raise ValueError(
-            "--recipe ctree takes no --class-weights, as its tests would count the added weight "
-            "as more rows; leave it out, and choose a threshold for predict --proba"
-        )
     return getattr(ftree, name)(**settings)
 
 

@@ -1,58 +1,45 @@
-"""Bootstrap samples that depend on what the rows hold, and not on their order.
+"""Bootstrap samples that depend on what the rows hold, and not on their order."""
 
-A whole-number weight gives the very samples that so many copies of its row would.
-"""
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ftree.conventions import Floats, Ints
 from ftree.data.table import Table
 from ftree.engine.draws import fingerprints
 
 _ROWS_AT_ONCE = 4096
-_MOST_DRAWS_A_ROW, _SPARE_DRAWS = 10, 100_000  # beyond these, they are not made one by one
 
 
 class Bootstrap:
-    """Draws samples as heavy as the table, one unit of weight at a time, or else whole groups."""
+    """Draws as many rows as a table has, or else whole groups, evenly. Each keeps its weight.
+
+    `order` lists the rows in an order that their values alone decide.
+    """
 
     def __init__(self, table: Table) -> None:
-        sides = [
-            side for side in table.side.values() if side.dtype.kind in "biuf" and side.ndim == 1
-        ]
-        self._table, self._keys = table, fingerprints([*table.x.T, *table.y.T, *sides])
-        if table.groups is None:
-            keys, weight = self._keys, table.weight
-        else:
+        self._table, self._keys = table, fingerprints([*table.x.T, *table.y.T])
+        # Other columns only break ties, so that ignoring one is the same as dropping it.
+        sides = [_as_numbers(side) for side in table.side.values() if side.ndim == 1]
+        side_keys = fingerprints([np.zeros(len(table)), *sides])
+        self.order = self._units = np.lexsort((table.weight, side_keys, self._keys))
+        if table.groups is not None:
             self._group = table.group_numbers
-            keys = np.zeros(self._group.max() + 1, np.int64)
-            np.add.at(keys, self._group, self._keys)
-            weight = np.ones(len(keys))
-        self._order = keys.argsort()
-        self._ends = weight[self._order].cumsum()
-        self._unit_weights = bool((weight == 1).all())
+            keys = np.zeros((2, self._group.max() + 1), np.int64)
+            np.add.at(keys.T, self._group, np.column_stack([side_keys, self._keys]))
+            self._units = np.lexsort((np.bincount(self._group, table.weight), *keys))
 
     def sample(self, rng: np.random.Generator) -> Floats:
         """Return each row's weight in a sample."""
-        total, size = self._ends[-1], len(self._ends)
-        if total > _MOST_DRAWS_A_ROW * size + _SPARE_DRAWS:
-            draws = min(total, 2.0**62)
-            copies = rng.multinomial(int(draws), np.diff(self._ends, prepend=0) / total) * (
-                total / draws
-            )
-        elif self._unit_weights:  # the same as below, and quicker
-            copies = np.bincount((rng.random(size) * total).astype(np.int64), minlength=size)
-        else:
-            points = np.sort(rng.random(round(total)) * total)
-            copies = np.diff(points.searchsorted(self._ends), prepend=0)
-        weight = np.empty(size)
-        weight[self._order] = copies
-        return weight if self._table.groups is None else weight[self._group] * self._table.weight
+        size = len(self._units)
+        draws = np.empty(size)
+        draws[self._units] = np.bincount((rng.random(size) * size).astype(np.int64), minlength=size)
+        return (draws if self._table.groups is None else draws[self._group]) * self._table.weight
 
     def first_copies(self) -> Ints | None:
         """Return for each row the one that stands for all that equal it, if any rows repeat."""
-        table = self._table
-        order = self._order if table.groups is None else self._keys.argsort()
+        table, order = self._table, self.order
         (later,) = (np.diff(self._keys[order]) == 0).nonzero()
         for start in range(0, len(later), _ROWS_AT_ONCE):
             some = later[start : start + _ROWS_AT_ONCE]
@@ -67,3 +54,9 @@ class Bootstrap:
         first = np.empty(len(order), np.int64)
         first[order] = order[np.maximum.accumulate(place)]
         return first
+
+
+def _as_numbers(side: NDArray[Any]) -> NDArray[Any]:
+    if side.dtype.kind in "biuf":
+        return side
+    return np.unique([str(cell) for cell in side.tolist()], return_inverse=True)[1]

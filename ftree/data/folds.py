@@ -8,6 +8,7 @@ import numpy as np
 
 from ftree.conventions import Ints, Range
 from ftree.data.table import Table
+from ftree.engine.ragged import ranges, starts_of
 
 FoldFunction: TypeAlias = Callable[[Any, Any], Iterable[tuple[Any, Any]]]
 """From `(data, target)`, as `fit` was given them, to `(train, test)` pairs of row positions."""
@@ -45,7 +46,8 @@ def deal_folds(table: Table, folds: int, seed: int) -> Ints:
     group = table.group_numbers
     order = np.random.default_rng(seed).permutation(group.max() + 1)
     if table.classes:
-        mean_class = np.bincount(group, table.y[:, 0]) / np.bincount(group)
+        counts = np.ones(len(table)) if table.counts is None else table.counts
+        mean_class = np.bincount(group, table.y[:, 0] * counts) / np.bincount(group, counts)
         order = order[mean_class[order].argsort(kind="stable")]
     fold = np.empty(len(order), np.int64)
     fold[order] = np.arange(len(order)) % folds
@@ -56,8 +58,9 @@ def _given_folds(table: Table, function: FoldFunction) -> list[Fold]:
     """Restate a function's folds in those of the caller's rows that the table has."""
     if (origin := table.origin) is None:
         raise ValueError("a function for folds needs the caller's data; fit with ftree.fit")
-    position = np.full(origin.size, -1)
-    position[origin.rows] = np.arange(len(table))
+    order = origin.rows.argsort(kind="stable")
+    copies = np.bincount(origin.rows, minlength=origin.size)  # as a row with a count has
+    starts = starts_of(copies)
     folds = []
     for k, pair in enumerate(function(origin.data, origin.target)):
         try:
@@ -73,7 +76,7 @@ def _given_folds(table: Table, function: FoldFunction) -> list[Fold]:
                 f"fold {k} needs rows to train on and other rows to test on, "
                 f"got {len(train)} and {len(test)}, with {len(shared)} in both"
             )
-        fold = Fold(*(rows[rows >= 0] for rows in (position[train], position[test])))
+        fold = Fold(*(order[ranges(starts[rows], copies[rows])] for rows in (train, test)))
         if len(fold.train) and len(fold.test):  # an outer validation may have taken them all
             folds.append(fold)
     if not folds:

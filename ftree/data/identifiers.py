@@ -16,9 +16,11 @@ import numpy as np
 from ftree.conventions import Floats
 from ftree.data.columns import Column
 from ftree.data.frames import as_frame
+from ftree.data.notices import quote, warn
 from ftree.data.table import Table
 from ftree.tree import Feature
 
+_DISTINCT_NAMES = 0.95  # of the rows; a few entered twice leave a name what it is
 _ID_NAME = re.compile(
     r"(?i:(.*[ _.-])?(id|no|nr|num|number|index)\.?|row(name)?s?|#|unnamed: 0)"
     r"|.*[a-z]I[Dd]|.*[编序]号"
@@ -45,24 +47,46 @@ def find_identifiers(data: Any, exempt: Collection[str] = ()) -> dict[str, str]:
     return found
 
 
+def identifiers_in(table: Table, keep: Collection[str] = ()) -> list[Feature]:
+    """Return the features that differ in every row, and are nominal or named as identifiers."""
+    each = zip(table.schema.features, table.x.T, strict=True)
+    return [f for f, cells in each if f.name not in keep and identifies(f, cells)]
+
+
 def without_identifiers(table: Table, keep: Collection[str] = ()) -> Table:
-    """Drop the features that differ in every row, and are nominal or else named as identifiers."""
-    features = table.schema.features
-    kept = [
-        i for i, f in enumerate(features) if f.name in keep or not _identifies(f, table.x[:, i])
-    ]
+    """Drop the identifiers, unless there is no other feature."""
+    features, names = table.schema.features, {f.name for f in identifiers_in(table, keep)}
+    kept = [i for i, feature in enumerate(features) if feature.name not in names]
     if len(kept) in (0, len(features)):
         return table
     schema = attrs.evolve(table.schema, features=[features[i] for i in kept])
     return attrs.evolve(table, schema=schema, x=table.x[:, kept])
 
 
-def _identifies(feature: Feature, cells: Floats) -> bool:
+def never_splitting_identifiers(table: Table) -> Table:
+    """Do the same, but leave them in the schema. Warn of numeric ones, which might be of use."""
+    found = identifiers_in(table)
+    never_split = table.never_split | {feature.name for feature in found}
+    if not found or len(never_split) == len(table.schema.features):
+        return table
+    for feature in found:
+        if feature.kind == "number":
+            warn(f"left out {quote(feature.name)} as an identifier; to use it, rename it")
+    return attrs.evolve(table, never_split=never_split)
+
+
+def identifies(feature: Feature, cells: Floats) -> bool:
+    """Tell whether a column that could name the rows has a value of its own for most of them."""
     if feature.kind == "nominal":
-        suspect = len(feature.levels) >= len(cells)
+        suspect = len(feature.levels) > len(cells) / 2
     else:
         suspect = feature.kind == "number" and bool(_ID_NAME.fullmatch(feature.name))
-    return suspect and bool((cells == np.rint(cells)).all()) and len(np.unique(cells)) == len(cells)
+    if not suspect:
+        return False
+    known = cells[cells == cells]
+    share = _DISTINCT_NAMES if feature.kind == "nominal" else 1
+    distinct = len(np.unique(known)) >= share * len(known)
+    return distinct and len(known) > len(cells) / 2 and bool((known == np.rint(known)).all())
 
 
 def _numbers_rows(column: Column, unnamed: bool) -> bool:

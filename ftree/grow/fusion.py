@@ -33,6 +33,7 @@ def fuse(growth: Growth, stage: Stage) -> "Fused | None":
         and growth.statistics is None
         and growth.max_leaves is None
         and growth.directions is None
+        and not table.never_split
         and table.schema.costs is None
         and len(table.classes) < 2
         and closed_form(growth.objective) is not None

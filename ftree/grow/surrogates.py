@@ -5,7 +5,9 @@ Finding one is an ordinary search for a split, with the chosen split's branch as
 
 import numpy as np
 
-from ftree.conventions import TIE, Floats, Ints
+from ftree.conventions import TIE, Floats, Ints, Mask
+from ftree.data import Table
+from ftree.data.identifiers import identifies
 from ftree.engine import branches, search
 from ftree.engine.branches import NO_POOL, NOWHERE, SUBSET, THRESHOLD, make_tests
 from ftree.engine.jit import Small1
@@ -50,6 +52,7 @@ def place_by_surrogates(chosen: Candidates, branch: Small1) -> list[list[Surroga
     primary = np.full(len(children), -1)
     primary[chosen.node] = chosen.column
     c = c.where(np.isfinite(to_beat[c.node]) & (c.column != primary[c.node]))
+    c = c.where(~_names_rows(frontier.growth.table)[c.column])
     if (directions := frontier.growth.directions) is not None:
         c = c.where(directions[c.column] == 0)  # or such a column would steer rows unchecked
     width = int(children[c.node].max(initial=1))
@@ -65,6 +68,12 @@ def place_by_surrogates(chosen: Candidates, branch: Small1) -> list[list[Surroga
         _apply(c.where(rank == place), stats, owner, branch, children, found)
     np.copyto(branch, majority[owner], casting="unsafe", where=branch == NOWHERE)
     return list(found.values())
+
+
+def _names_rows(table: Table) -> Mask:
+    """Mark the nominal columns that would imitate any split, by listing every row's name."""
+    each = zip(table.schema.features, table.x.T, strict=True)
+    return np.array([f.kind == "nominal" and identifies(f, cells) for f, cells in each])
 
 
 def _agreement(sums: Floats) -> Floats:

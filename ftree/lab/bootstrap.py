@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ftree.conventions import Floats, Ints, Range
 from ftree.data import ColumnsOrValues, Data, Table, TableOptions
+from ftree.data.evidence import listed
 from ftree.data.matching import recoded
 from ftree.display import tables, wording
 from ftree.lab.jobs import fit_part, run_all
@@ -113,6 +114,7 @@ def stability(
 
     Keyword Args:
         weights: A column's name, or a weight for each row.
+        counts: A column's name, or how many rows each row stands for.
         groups: A column's name, or a value for each row. Rows with one value belong together.
         nominal: The columns whose values are levels, whatever they hold.
         ordered: The levels of each ordered column, from low to high.
@@ -132,7 +134,7 @@ def stability(
             "stability compares single trees, so its recipe cannot be a forest; "
             "pass that of the forest's trees, such as ftree.cart()"
         )
-    table = table_for([recipe], data, target, **options)
+    table = listed(table_for([recipe], data, target, **options))
     jobs = [(partial(_fit_sample, recipe, (seed, i)), table) for i in range(samples)]
     fits = run_all("stability", jobs, n_jobs)
     votes, found = _Votes(first := next(fits), table.weight), []

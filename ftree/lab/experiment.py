@@ -13,6 +13,7 @@ import numpy as np
 
 from ftree.conventions import Range, Task, require
 from ftree.data import Table, TableOptions
+from ftree.data.evidence import listed
 from ftree.data.folds import Fold, Folds, check_folds, make_folds
 from ftree.data.frames import unique_names
 from ftree.display.wording import printable
@@ -50,7 +51,7 @@ def compare(
     Args:
         recipes: By name, the recipes, and any scikit-learn classifiers or regressors as baselines.
         datasets: By name, `(data, target)`, or `(data, target, options)` with a dict of the
-            keywords of `fit`, such as `weights`, `groups` or `ignore`.
+            keywords of `fit`, such as `weights`, `counts`, `groups` or `ignore`.
         folds: The number of folds, or a function from `(data, target)` to `(train, test)` pairs
             of row positions.
         repeats: How many times the folds are drawn.
@@ -98,7 +99,7 @@ def compare(
             try:
                 data, target, options = _unpack(dataset)
                 options = TableOptions(task=task) | options
-                table = table_for([*learners, *judges], data, target, **options)
+                table = listed(table_for([*learners, *judges], data, target, **options))
                 plan = [make_folds(table, folds, _seed_of(seed, r)) for r in range(repeats)]
                 metrics = metrics_for(table, learners, metric, higher_is_better)
                 _admit(baselines, name, table)

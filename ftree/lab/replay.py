@@ -39,6 +39,7 @@ def why(
 
     Keyword Args:
         weights: A column's name, or a weight for each row.
+        counts: A column's name, or how many rows each row stands for.
         groups: A column's name, or a value for each row. Rows with one value belong together.
         nominal: The columns whose values are levels, whatever they hold.
         ordered: The levels of each ordered column, from low to high.

@@ -152,6 +152,8 @@ class Objective(PrintsAsCode):
         return attrs.evolve(record, gives="vector", names=names)
 
     def too_few_rows(self, count: int) -> TooFewRows:
+        if self.record.name != CUSTOM.name:
+            return TooFewRows(f"{count} rows are too few for {self}; give it more")
         return TooFewRows(
             f"the estimate {name_of(self.estimate)} returned None for the root, of {count} rows, "
             "which has no parent to answer for it; give it more rows"
@@ -189,6 +191,16 @@ class Objective(PrintsAsCode):
                 "example by clipping before a logarithm"
             )
         return losses.astype(np.float64)
+
+    @property
+    def tested_scores(self) -> RowFunction | None:
+        """What a test of significance looks at, if not the target."""
+        if self.scores is None and self.statistics and self.criterion:
+            raise ValueError(
+                f"a test of significance cannot read the statistics that {name_of(self.criterion)} "
+                "is meant for; give the objective scores=, such as each row's residual"
+            )
+        return self.scores or self.statistics
 
     @property
     def loss_reads_columns(self) -> bool:

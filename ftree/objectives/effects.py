@@ -1,5 +1,6 @@
 """The effect of a treatment in each node (Athey and Imbens, 2016)."""
 
+import math
 from numbers import Real
 from typing import NamedTuple
 
@@ -40,6 +41,7 @@ def effect(treatment: str, propensity: str | float | None = None) -> Objective:
         own.estimate,
         own.squared_error,
         statistics=own.statistics,
+        scores=own.scores,
         criterion=effect_gain(),
         details=own.details,
         constants=own.constants,
@@ -53,7 +55,7 @@ class _Arms(NamedTuple):
     """Each row's `arm`, 1 if treated, and `factor`, which is 1 over its chance of being there.
 
     For each arm: its weight, its `total` weight times factor, the mean outcome under that, and its
-    independent `units`, which are rows or else groups.
+    independent `units`, which are rows or else groups, however much they weigh.
     """
 
     arm: Ints
@@ -90,7 +92,7 @@ class _Effect:
         weight, total = sums_by(arm, rows.weight, 2), sums_by(arm, rows.weight * factor, 2)
         origin, y = y[0], y - y[0]  # so that a large offset costs no digits
         mean = sums_by(arm, rows.weight * factor * y, 2) / np.where(total > 0, total, 1)
-        units = weight
+        units = sums_by(arm, rows.weight / rows.computed(_weight_each), 2)
         if (groups := rows.table.groups) is not None:
             groups_in_arms = np.unique(2 * groups[rows.positions] + arm)
             units = np.bincount(groups_in_arms % 2, minlength=2).astype(float)
@@ -105,22 +107,23 @@ class _Effect:
                 f"{arms.units[0]:g} controls; an effect needs both arms, so give at least "
                 f"{FEWEST} of each, and for an honest tree that many in each half"
             )
-        return {"means": arms.mean, "shares": arms.total / rows.weight.sum()}
+        constants = {"means": arms.mean, "shares": arms.total / rows.weight.sum()}
+        return constants if rows.table.groups is None else constants | {"groups": arms.units}
 
     def estimate(self, rows: Rows) -> float | None:
         arms = self.arms(rows)
         return arms.effect if arms.units.min() >= FEWEST * (1 - TIE) else None
 
     def details(self, rows: Rows) -> dict[str, float]:
-        """Rows of one group err together, and so their influences are added before squaring."""
         arms = self.arms(rows)
-        influence = arms.influence * np.sqrt(arms.units / (arms.units - 1))[arms.arm]
-        details = {"treated": arms.weight[1], "controls": arms.weight[0]}
-        if rows.table.groups is None:
-            return {"standard_error": np.sqrt(rows.weight @ influence**2), **details}
-        group = np.unique(rows.table.groups[rows.positions], return_inverse=True)[1]
-        error = float(np.linalg.norm(np.bincount(group, rows.weight * influence)))
-        return {"standard_error": error, **details, "freedom": arms.units.min() - 1}
+        error, freedom = _standard_error(arms, rows)
+        details = {"standard_error": error, "treated": arms.weight[1], "controls": arms.weight[0]}
+        is_usual = np.isclose(freedom, arms.weight.min() - 1, rtol=TIE)
+        return details if is_usual else details | {"freedom": freedom}
+
+    def scores(self, rows: Rows) -> Floats:
+        arms = self.arms(rows)
+        return arms.influence[:, None] if arms.weight.all() else np.zeros((len(rows), 1))
 
     def squared_error(self, effect: Floats, rows: Rows) -> Floats:
         """Estimate the effect's squared error, less that of one effect for all rows.
@@ -137,12 +140,57 @@ class _Effect:
         return np.asarray((effect - overall) * (effect - overall - 2 * seen))
 
     def statistics(self, rows: Rows) -> Floats:
-        """Return for each arm `(1, f, f y, f², f² y, f² y²)`, where f is the row's factor."""
-        arms = self.arms(rows)
+        """Return for each arm `(1, f, f y, v, v y, v y²)`, scaled so that the first counts rows.
+
+        f is the row's factor, and v is what the row adds to the variance of their sum.
+        """
+        arms, each = self.arms(rows), rows.computed(_weight_each)
+        row = float(np.average(each, weights=rows.weight))
         f, y = arms.factor, arms.residuals
-        own = np.column_stack([np.ones(len(rows)), f, f * y, f * f, f * f * y, (f * y) ** 2])
+        v = f * f * (each / row)
+        own = np.column_stack([np.ones(len(rows)), f, f * y, v, v * y, v * y * y]) / row
         varies = bool(np.ptp(y) > NEGLIGIBLE * abs(arms.effect))
         return np.hstack([own * ((arms.arm == arm) & varies)[:, None] for arm in (0, 1)])
+
+
+def _weight_each(rows: Rows) -> Floats:
+    return rows.table.weight_each
+
+
+def _standard_error(arms: _Arms, rows: Rows) -> tuple[float, float]:
+    """Return the effect's standard error, and its degrees of freedom (Bell and McCaffrey, 2002).
+
+    The rows of a group err together, so their errors are added before they are squared.
+    """
+    share = rows.weight * arms.factor / arms.total[arms.arm]
+    if (groups := rows.table.groups) is None:
+        copies = rows.weight / rows.computed(_weight_each)
+        unit_share = share / copies
+    else:
+        group = np.unique(groups[rows.positions], return_inverse=True)[1]
+        unit_share = np.bincount(2 * group + arms.arm, share)[2 * group + arms.arm]
+    squares = sums_by(arms.arm, share * unit_share, 2)
+    # A unit pulls its arm's mean towards itself, which leaves this much of its error to be seen.
+    visible = np.maximum(1 - 2 * unit_share + squares[arms.arm], NEGLIGIBLE)
+    errors = rows.weight * arms.influence / np.sqrt(visible)
+    variance = (errors**2 / copies if groups is None else np.bincount(group, errors) ** 2).sum()
+
+    # Outcomes that are all alike, as rare ones often are, get the spread of one that differs.
+    outcomes = rows.computed(_OUTCOME)
+    alike = np.array([not np.ptp(outcomes[arms.arm == arm]) for arm in (0, 1)])
+    alike |= variance <= NEGLIGIBLE * (errors**2).sum() and groups is not None
+    if alike.any():
+        variance += ((rows.computed(_typical_difference)[0] * squares[alike]) ** 2).sum()
+    freedom = squares**2 / sums_by(arms.arm, share * unit_share**3, 2) - 1
+    return math.sqrt(variance), max(float(freedom.min()), 1)
+
+
+def _typical_difference(rows: Rows) -> Floats:
+    """Return, for every row, how far the outcomes that are not the median lie from it."""
+    y = rows.computed(_OUTCOME)
+    gaps = y - np.quantile(y, 0.5, weights=rows.weight, method="inverted_cdf")
+    differ = rows.weight[gaps != 0].sum()
+    return np.full(len(rows), np.sqrt(rows.weight @ gaps**2 / differ) if differ else 1)
 
 
 @attrs.frozen(repr=False)
@@ -170,7 +218,7 @@ class effect_gain(PrintsAsCode):
 
 
 def _effects_and_variances(by_arm: Floats) -> tuple[Floats, Floats]:
-    count, f, fy, ff, ffy, ffyy = np.moveaxis(by_arm, -1, 0)
+    count, f, fy, v, vy, vyy = np.moveaxis(by_arm, -1, 0)
     mean = fy / f
-    variance = (ffyy - 2 * mean * ffy + mean**2 * ff) / f**2 * count / (count - 1)
+    variance = (vyy - 2 * mean * vy + mean**2 * v) / f**2 * count / (count - 1)
     return mean[..., 1] - mean[..., 0], variance.sum(-1)

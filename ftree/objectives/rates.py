@@ -38,6 +38,7 @@ def poisson(exposure: str | None = None, *, prior_events: float = 1) -> Objectiv
         rate.estimate,
         rate.deviance,
         statistics=rate.statistics,
+        scores=rate.residuals,
         criterion=rate_gain,
         details=rate.details,
         constants=rate.constants,
@@ -72,8 +73,14 @@ class _Rate:
 
     def estimate(self, rows: Rows) -> float:
         totals = self.details(rows)
-        prior_exposure = self.prior_events / float(rows.constants["rate"])
-        return (totals["events"] + self.prior_events) / (totals["exposure"] + prior_exposure)
+        prior = self.prior_events * rows.table.row_weight
+        prior_exposure = prior / float(rows.constants["rate"])
+        return (totals["events"] + prior) / (totals["exposure"] + prior_exposure)
+
+    def residuals(self, rows: Rows) -> Floats:
+        events, exposure = self.events_and_exposures(rows)
+        rate = (rows.weight @ events) / (rows.weight @ exposure)
+        return np.asarray(events - rate * exposure)[:, None]
 
     def deviance(self, rate: Floats, rows: Rows) -> Floats:
         events, exposure = self.events_and_exposures(rows)

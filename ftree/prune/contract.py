@@ -35,6 +35,11 @@ class Training:
     record: ObjectiveRecord
     part: "Callable[[Ints], Training]"
     class_weights: Floats | None = None
+    _listing: "Callable[[], Training] | None" = attrs.field(default=None, kw_only=True)
+
+    def listed(self) -> "Training":
+        """Return the `Training` in which a row with a count is so many rows, for folds to part."""
+        return self._listing() if self._listing else self
 
 
 class Pruner(Protocol):

@@ -14,12 +14,15 @@ from ftree.prune.validated import losses_as_leaves
 from ftree.tree import SummaryArrays, Tree, Values, flatten
 from ftree.tree.model import trusted_tree
 
+_TIED_TO_THE_ESTIMATE = {"survival": "curves", "standard_error": "intervals"}
+
 
 @attrs.frozen(repr=False)
 class shrink(PrintsAsCode):
     """Pull each node's estimate towards its ancestors' (Agarwal, Tan, Ronen, Singh and Yu, 2022).
 
     The tests, counts and details stay as they are, and values and risks follow the new estimates.
+    It refuses trees of survival and of effects, whose curves and intervals could not follow.
 
     Args:
         strength: A split of n rows keeps n / (n + `strength`) of the change that it makes to the
@@ -38,7 +41,14 @@ class shrink(PrintsAsCode):
         flat = flatten(tree)
         if not self.strength:
             return tree
-        estimates = shrunk_estimates(flat.estimates, flat.parent, flat.weight, self.strength)
+        for detail, what in _TIED_TO_THE_ESTIMATE.items():
+            if detail in flat.details[0]:
+                raise ValueError(
+                    f"{self} would move the estimates away from the tree's {what}; "
+                    "use a pruner that removes splits, such as cross_validated()"
+                )
+        strength = self.strength * tree.schema.census.row_weight
+        estimates = shrunk_estimates(flat.estimates, flat.parent, flat.weight, strength)
         shrunk = with_estimates(tree, estimates)
         if shrunk.objective.has_risks or training is None or not training.record.has_risks:
             return shrunk

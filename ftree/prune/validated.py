@@ -90,13 +90,13 @@ class cross_validated(PrintsAsCode):
             tree: The unpruned tree.
             training: Its training rows, from `ftree.training`.
         """
-        training = required(self, tree, training)
+        training = required(self, tree, training).listed()
         table, path = training.table, cost_complexity_path(tree)
         folds, unit = _folds(table, self.folds, 10, self.seed), _typical_loss(tree)
         # Each step stands for a range of cp, and is tried at the geometric middle of it.
         cps = np.array([step.cp for step in path])
         alphas = np.append(np.sqrt(cps[:-1] * cps[1:]) * unit_of_cp(known_risks(tree)), np.inf)
-        errors, squares = np.zeros((2, len(path)))
+        by_fold = []
         for k, (train, test) in enumerate(folds):
             if len(table) >= _MANY_ROWS:
                 _log.info("cross-validating: fold %d of %d", k + 1, len(folds))
@@ -107,10 +107,9 @@ class cross_validated(PrintsAsCode):
             flat, scaled = flatten(grown), alphas * flatten(grown).weight[0] / table.weight.sum()
             points = breaking_points(flat, flat.risk)
             held_out = losses_as_leaves(grown, training.objective, table, test, unit)
-            errors += over_leaves(flat, points, scaled, held_out.sums)
-            squares += over_leaves(flat, points, scaled, held_out.squares)
-        tested = sum(table.weight[test].sum() for _, test in folds)
-        spread = np.sqrt((squares - errors**2 / (tested or 1)).clip(0))
+            by_step = [over_leaves(flat, points, scaled, sums) for sums in held_out]
+            by_fold.append((test, Losses(*by_step)))
+        errors, spread = _total_and_error(table, by_fold) if by_fold else np.zeros((2, len(path)))
         figures = zip(path, (errors * unit).tolist(), (spread * unit).tolist(), strict=True)
         return tuple(
             ValidatedStep(step.cp, step.leaves, step.risk, error, standard_error)
@@ -154,6 +153,7 @@ class reduced_error(PrintsAsCode):
         objective = training.objective if training else objective_of(tree)
         if self.data is None:
             training = required(self, tree, training, ", or give it held-out data and target")
+            training = training.listed()
             table = training.table
             if not (folds := _folds(table, self.folds, 3, self.seed)):
                 return tree
@@ -190,27 +190,44 @@ def _typical_loss(tree: Tree) -> float:
     return 2.0 ** (math.frexp(summary.risk / (summary.weight or 1))[1] - 1)
 
 
-class NodeLosses(NamedTuple):
-    """Each node's weighted sums of loss, and of squared loss."""
+class Losses(NamedTuple):
+    """Weighted `sums` of loss. For their variance, the sums of loss and of squared loss in which
+    each row's weight is squared."""
 
     sums: Floats
+    linear: Floats
     squares: Floats
+
+
+def _total_and_error(table: Table, by_fold: list[tuple[Ints, Losses]]) -> tuple[Floats, Floats]:
+    """Add up the losses on each fold's rows, and give the standard errors of those totals."""
+    weights = np.array([table.weight[rows].sum() for rows, _ in by_fold])
+    sums, linear, squares = np.stack([losses for _, losses in by_fold], axis=1)
+    mean = sums.sum(0) / weights.sum()
+    if table.groups is not None and len(by_fold) > 1:  # rows err together, but folds do not
+        variance = len(by_fold) * (sums - np.outer(weights, mean)).var(0, ddof=1)
+    else:
+        constant = sum(table.weight[rows] @ table.weight_each[rows] for rows, _ in by_fold)
+        variance = squares.sum(0) - 2 * mean * linear.sum(0) + mean**2 * constant
+    return sums.sum(0), np.sqrt(variance.clip(0))
 
 
 def losses_as_leaves(
     tree: Tree, objective: Objective, table: Table, rows: Ints, unit: float
-) -> NodeLosses:
+) -> Losses:
     """Return the losses that each node's own answer has on those of some rows that reach it.
 
     They are in multiples of `unit`: a typical one keeps their squares within a float's range.
     """
     predictor = predictor_of(tree)
     start = Members(rows.astype(np.uint32), table.weight[rows], np.array([0, len(rows)]))
-    sums, squares = np.zeros((2, len(predictor.flat)))
+    found = Losses(*np.zeros((3, len(predictor.flat))))
     for nodes, members in predictor.send(table.x, start, as_trained=True):
         loss = (
             slot_losses(objective, table, members, predictor.flat.values.take(nodes)).sum(1) / unit
         )
-        sums[nodes] = sums_by(members.owners, members.weight * loss, len(nodes))
-        squares[nodes] = sums_by(members.owners, members.weight * loss**2, len(nodes))
-    return NodeLosses(sums, squares)
+        weighted, each = members.weight * loss, table.weight_each[members.rows]
+        found.sums[nodes] = sums_by(members.owners, weighted, len(nodes))
+        found.linear[nodes] = sums_by(members.owners, weighted * each, len(nodes))
+        found.squares[nodes] = sums_by(members.owners, weighted * each * loss, len(nodes))
+    return found

@@ -1,11 +1,14 @@
 """The causal tree of Athey and Imbens (2016)."""
 
-from ftree import objectives
+import attrs
+
+from ftree import objectives, split
 from ftree.objectives.effects import effect_gain
 from ftree.prune import Pruner, Training, cost_complexity, cross_validated, honest
 from ftree.recipes.presets import cart
 from ftree.recipes.recipe import Recipe
 from ftree.search.frontier import Policy
+from ftree.split.limits import min_rows
 from ftree.tree import Tree
 
 
@@ -39,7 +42,7 @@ def causal_tree(
         propensity: The name of a column with each row's chance of being treated. With None or a
             number, the treatment is taken to be randomised with one chance for all rows.
         min_arm: The fewest treated rows, and the fewest controls, in a leaf of the first half.
-        min_leaf: The least weight in a leaf of the first half. It is at least twice `min_arm`.
+        min_leaf: The fewest rows in a leaf of the first half. It is at least twice `min_arm`.
         max_depth: The most tests on a path from the root to a leaf.
         max_leaves: The most leaves.
         missing: What a split does with a row that lacks the value. "best_side" sends it to the side
@@ -49,12 +52,13 @@ def causal_tree(
             cross-validates best, but only if it beats the root by a standard error.
         seed: Decides which rows fall in which half.
     """
-    return cart(
+    recipe = cart(
         effect_gain(min_arm),
         objective=objectives.effect(treatment, propensity),
-        min_leaf=max(2 * min_arm, min_leaf or 0),
         max_depth=max_depth,
         max_leaves=max_leaves,
         missing=missing,
         prune=honest(prune, seed),
     )
+    least = min_rows(max(2 * min_arm, min_leaf or 0))
+    return attrs.evolve(recipe, split=split.pipeline(least, recipe.split))

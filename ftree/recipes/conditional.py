@@ -8,12 +8,15 @@ import numpy as np
 
 from ftree import criteria, split
 from ftree.conventions import Floats, PrintsAsCode, Range
+from ftree.criteria import Criterion
 from ftree.engine.ragged import places_in
+from ftree.objectives import Objective
 from ftree.prune import Pruner
 from ftree.recipes.presets import Settings
 from ftree.recipes.recipe import Recipe
 from ftree.search.frontier import Policy
 from ftree.split import Candidates, Stage
+from ftree.split.limits import min_rows
 
 _OVERWHELMING = math.log(1.5e-154)
 
@@ -27,24 +30,27 @@ def ctree(
     min_share: float = 0.01,
     missing: Policy = "best_side",
     prune: Pruner | None = None,
+    objective: Objective | None = None,
     **settings: Unpack[Settings],
 ) -> Recipe:
     """The recipe for a conditional inference tree (Hothorn, Hornik and Zeileis, 2006).
 
     A significance test chooses each node's column, and growth stops where no column passes, so the
-    tree needs no pruning. It is for classes or numbers, with the defaults of R's partykit.
+    tree needs no pruning. Its defaults are those of R's partykit.
 
     Args:
         alpha: The significance level, which the p-value must be under after it is adjusted for the
             number of columns.
         max_depth: The most tests on a path from the root to a leaf.
-        min_split: The least weight that a node needs to be tested. Without weights, a row weighs 1.
-        min_leaf: The least weight on each side of a split.
+        min_split: The fewest rows that a node needs to be tested.
+        min_leaf: The fewest rows on each side of a split.
         min_share: The least share of the node's weight on each side of a split.
         missing: What a split does with a row that lacks the value. "best_side" sends it to the side
             that scores better, "fractional" shares it among the branches, and "surrogate" follows a
             similar test on another column.
         prune: A pruner from `ftree.prune`, or None to keep the whole tree.
+        objective: What the nodes predict, if not the likeliest class or the mean. The tests then
+            look at its `scores`.
         **settings: Any of the following, which are passed on to `Recipe`.
 
     Keyword Args:
@@ -59,17 +65,15 @@ def ctree(
         statistics: A function from a node's `Rows` to `[row, statistic]`. The criterion sees the
             weighted sums of these in place of the target's.
         leaf: A function from a node's `Rows` to the label or number that it predicts.
-        class_weights: Refused, because the tests would count the added weight as more rows.
-        costs: Refused for the same reason.
+        class_weights: A factor on the rows' weights for each class, as a dict, or "balanced".
+        costs: The cost of each mistake, as `costs[true][predicted]` in the order of the sorted
+            classes. Each node then predicts its cheapest label.
     """
-    if settings.get("class_weights") is not None or settings.get("costs") is not None:
-        raise ValueError(
-            "ctree's tests would take class_weights and costs for more rows, and so find false "
-            "splits; leave them out, and choose a threshold for predict_proba"
-        )
-    criterion = criteria.by_task(chi_square_per_row, criteria.variance_gain)
+    criterion: Criterion = criteria.by_task(chi_square_per_row, criteria.variance_gain)
+    if isinstance(objective, Objective) and objective.statistics:
+        criterion = objective.criterion or criteria.spread_gain
     search = split.pipeline(
-        split.min_leaf(min_leaf),
+        min_rows(min_leaf),
         min_node_share(min_share),
         split.thresholds(criterion),
         split.subsets(criterion, exhaustive=True),
@@ -77,8 +81,8 @@ def ctree(
         split.min_score(0),
     )
     limits = [] if max_depth is None else [split.max_depth(max_depth)]
-    stages = split.pipeline(*limits, split.min_split(min_split), significant_column(alpha, search))
-    return Recipe(stages, missing, prune, **settings)
+    stages = split.pipeline(*limits, min_rows(0, min_split), significant_column(alpha, search))
+    return Recipe(stages, missing, prune, objective=objective, **settings)
 
 
 @criteria.declare(task="classification")

@@ -1,11 +1,13 @@
 """From data and a recipe to a tree."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Protocol, TypeAlias, TypeVar, Unpack, overload
 
 from ftree.conventions import Task
 from ftree.data import ColumnsOrValues, Data, Labels, Orders, Table, TableOptions, training_table
 from ftree.data.dask_frames import is_dask
+from ftree.data.identifiers import identifies
+from ftree.data.notices import quote, warn
 from ftree.engine import threads
 from ftree.objectives import Objective
 from ftree.objectives.recorded import objective_of
@@ -18,6 +20,8 @@ from ftree.recipes.recipe import Recipe
 from ftree.tree import Model, Tree, trees_of
 
 Fitted = TypeVar("Fitted", bound=Model, covariant=True)
+
+_FEWEST_TO_NAME = 10  # rows; in fewer, an ordinary column may well differ in each
 
 
 class Fits(Protocol[Fitted]):
@@ -112,7 +116,23 @@ def fit(
             return fit_on_dask(data, target, recipe, **options)
     table = table_for([recipe], data, target, **options)
     with threads.limit(n_jobs):
-        return noting_commonest(recipe.fit(table), table)
+        model = noting_commonest(recipe.fit(table), table)
+    _warn_of_identifiers(model, table, kept=recipe.keep if isinstance(recipe, default) else ())
+    return model
+
+
+def _warn_of_identifiers(model: Model, table: Table, kept: Collection[str]) -> None:
+    """Say so if a model tests names, as the textbooks' recipes will, since it then holds them."""
+    if not isinstance(model, Model) or not table.schema.has_levels:
+        return
+    for feature in model.schema.features:
+        if feature.kind == "nominal" and feature.levels and feature.name not in kept:
+            name, position = quote(feature.name), table.schema.positions[feature.name]
+            if len(table) >= _FEWEST_TO_NAME and identifies(feature, table.x[:, position]):
+                warn(
+                    f"the model splits on {name}, which differs in every row: that says nothing of "
+                    f"new rows, and it now holds every value; to leave it out, pass ignore=[{name}]"
+                )
 
 
 def training(

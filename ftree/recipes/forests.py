@@ -13,8 +13,10 @@ from numpy.typing import NDArray
 from ftree.conventions import Floats, Ints, PrintsAsCode, Range, Task, name_of
 from ftree.data import Table
 from ftree.data.bootstrap import Bootstrap
+from ftree.data.evidence import copies_to_list, listed
+from ftree.data.identifiers import never_splitting_identifiers
 from ftree.engine import threads
-from ftree.engine.ragged import sums_by
+from ftree.engine.ragged import starts_of, sums_by
 from ftree.grow import grow
 from ftree.grow.fusion import Fused, fuse
 from ftree.grow.loop import roots
@@ -52,6 +54,8 @@ def _member(recipe: Recipe | None) -> Recipe:
 class forest(PrintsAsCode):
     """The recipe for a random forest (Breiman, 2001): many trees, each on a bootstrap sample.
 
+    Like the default, it leaves out columns that only name the rows.
+
     Args:
         recipe: How to grow each tree: `cart()` by default, or any other `Recipe`. It cannot be
             `default()` or `optimal()`.
@@ -79,27 +83,33 @@ class forest(PrintsAsCode):
         return self.recipe.objective
 
     def fit(self, table: Table) -> Forest:
-        bootstrap, seen = Bootstrap(table), dict[int, NDArray[np.uint8]]()
+        table = never_splitting_identifiers(table)
+        rows, seen = listed(table), dict[int, NDArray[np.uint8]]()
+        bootstrap = Bootstrap(rows)
+        # Any one of the rows that a count stands for is as likely to be drawn as the others.
+        stands_for_all = starts_of(copies_to_list(table))[:-1]
 
         def sample(number: int, rng: np.random.Generator) -> Floats:
             weight = bootstrap.sample(rng)
-            seen[number] = np.packbits(weight > 0)
+            seen[number] = np.packbits(weight[stands_for_all] > 0)
             return weight
 
-        trees = self.grow(table, sample, bootstrap.first_copies)
+        trees = self.grow(rows, sample, bootstrap)
         masks = (np.unpackbits(seen[i], count=len(table)).view(bool) for i in range(self.trees))
         return Forest(trees, bagging=bagging_of(Forest(trees), table, masks))
 
     def grow(
-        self, table: Table, sampler: Sampler, first_copies: Callable[[], Ints | None] = lambda: None
+        self, table: Table, sampler: Sampler, bootstrap: Bootstrap | None = None
     ) -> list[Tree]:
-        """Grow the trees on samples of any kind. Equal rows may merge into their `first_copies`."""
+        """Grow the trees on samples of any kind. A `bootstrap` knows the rows' order and copies."""
         growth = self.recipe.growth(table)
         width = len(growth.splittable)
         drawn = width if self.columns is None or not width else sample_size(self.columns, width)
         growth = attrs.evolve(growth, draws=Draws(drawn if drawn < width else 0))
-        first = first_copies() if _sees_only_sums(self.recipe, growth) else None
-        members = _Members(self.recipe, growth, sampler, self.seed, first)
+        order = bootstrap.order if bootstrap else np.arange(len(table))
+        merges = bootstrap and _sees_only_sums(self.recipe, growth)
+        first = bootstrap.first_copies() if bootstrap and merges else None
+        members = _Members(self.recipe, growth, sampler, self.seed, order, first)
         keys = len(table) * max(min(drawn, width), 1)
         if _needs_its_own_table(self.recipe, table):
             batch, grow_some = 1, members.one_by_one
@@ -140,6 +150,7 @@ class _Members:
     growth: Growth
     sampler: Sampler
     seed: int
+    order: Ints
     first_copies: Ints | None
 
     def draw(self, number: int) -> tuple[Floats, int]:
@@ -173,6 +184,7 @@ class _Members:
         growth, trees = self.growth, []
         recipe = attrs.evolve(self.recipe, class_weights=None)
         for weight, seed in map(self.draw, numbers):
-            sample = attrs.evolve(growth.table, weight=weight).take(weight > 0)
+            drawn = self.order[weight[self.order] > 0]  # so that no fold depends on the rows' order
+            sample = attrs.evolve(growth.table, weight=weight).take(drawn)
             trees.append(recipe.fit(sample, growth.draws and growth.draws._replace(seed=seed)))
         return trees

@@ -21,6 +21,7 @@ from ftree.conventions import (
 )
 from ftree.criteria.contract import Criterion, Traits
 from ftree.data import RowFunction, Table
+from ftree.data.evidence import listed
 from ftree.data.tasks import sole_classes
 from ftree.engine.bins import MOST_BINS
 from ftree.engine.sorting import presort
@@ -138,8 +139,18 @@ class Recipe(PrintsAsCode):
             own = attrs.evolve(table, bins=growth.table.bins).take(rows)
             return self._training(own, self.growth(own, draws))
 
+        def with_counts_listed() -> Training:
+            own = listed(attrs.evolve(table, bins=growth.table.bins))
+            return self._training(own, self.growth(own, draws))
+
         return Training(
-            growth.table, regrow, growth.objective, growth.record, part, growth.class_weights
+            growth.table,
+            regrow,
+            growth.objective,
+            growth.record,
+            part,
+            growth.class_weights,
+            listing=None if table.counts is None else with_counts_listed,
         )
 
     def _fused(self, growth: Growth) -> Fused | None:

@@ -43,6 +43,9 @@ class _ManyTrees(Estimator):
                 "recipe must be a greedy one for each of the trees, such as ftree.c45(), got "
                 f"{name_of(self.recipe)}; give their number as n_estimators"
             )
+        table = attrs.evolve(
+            table, weight=table.weight / np.average(table.weight_each, weights=table.counts)
+        )
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         recipe = forest(
             self._member(table), self.n_estimators, columns=self.max_features, seed=seed
@@ -75,7 +78,7 @@ class _ManyTrees(Estimator):
 class ForestClassifier(Classifier, _ManyTrees):
     """A random forest for classes. The fitted value is `forest_`.
 
-    Sizes count weight, so a row that was drawn twice counts twice.
+    Sizes count weight, scaled to a mean of 1, and a row that was drawn twice counts twice.
 
     A `recipe` takes the place of `criterion`, `min_samples_leaf`, `max_leaf_nodes`,
     `min_impurity_decrease`, `ccp_alpha` and `monotonic_cst`, which must then be left out.
@@ -149,7 +152,7 @@ class ForestClassifier(Classifier, _ManyTrees):
 class ForestRegressor(Regressor, _ManyTrees):
     """A random forest for numbers. The fitted value is `forest_`.
 
-    Sizes count weight, so a row that was drawn twice counts twice.
+    Sizes count weight, scaled to a mean of 1, and a row that was drawn twice counts twice.
 
     A `recipe` takes the place of `criterion`, `min_samples_leaf`, `max_leaf_nodes`,
     `min_impurity_decrease`, `ccp_alpha` and `monotonic_cst`, which must then be left out.

@@ -1,8 +1,8 @@
 """Chi-square tests of whether the targets depend on a column, or on a split's branches.
 
 With n - 1 for n, each statistic has exactly the mean of its chi-square distribution over all
-permutations of the rows, however many branches there are (Strasser and Weber, 1999). Several
-targets are taken to be independent, so their statistics add up.
+permutations of the rows, however many branches there are (Strasser and Weber, 1999). That holds
+for one target and rows that are even and independent. Any other case goes to `robust_tests`.
 """
 
 from typing import NamedTuple
@@ -18,6 +18,7 @@ from ftree.engine.gamma import log_chi_square_tail
 from ftree.engine.jit import U1
 from ftree.engine.ragged import ranges, sums_by
 from ftree.search.scoring import Scorer
+from ftree.split import robust_tests
 from ftree.split.candidates import Candidates
 from ftree.split.narrowing import quantile_keys
 
@@ -38,7 +39,8 @@ def association(c: Candidates, bins: int | None = None) -> Association:
     """Test whether the target depends on each entry's column, before any cut is chosen.
 
     A nominal column is tested across its levels. Under "best_side" the missing values are one more
-    group.
+    group. An objective's `scores` are tested in place of the target. The test allows for uneven
+    weights and for groups.
 
     Args:
         c: The `Candidates` that a stage was given.
@@ -60,7 +62,8 @@ def association(c: Candidates, bins: int | None = None) -> Association:
     trending = ~c.nominal & (c.distinct > 1) & (bins is None)
     for column in np.unique(c.column[trending]):
         (entries,) = (trending & (c.column == column)).nonzero()
-        trend = _trend(c, column, spans[entries])
+        c.frontier.require_rows("split.association without bins")
+        trend = (_trend if _is_plain(c) else _robust_trend)(c.take(entries), column)
         found.statistic[entries] += trend.statistic
         found.freedom[entries] += trend.freedom
     return found
@@ -75,15 +78,72 @@ def count_groups(c: Candidates, keys: U1) -> tuple[Ints, Mask]:
 
 def of_tests(c: Candidates, keys: U1, tests: Ints, pool: Ints) -> Association:
     """Test that the targets do not depend on the branch."""
-    statistic, _ = Scorer(_STATISTIC, c.frontier).of_tests(keys, c.spans, tests, pool)
+    if not _is_plain(c):
+        return _robust_branches(c, keys, tests, pool)
+    explained, weight = Scorer(_EXPLAINED, c.frontier).of_tests(keys, c.spans, tests, pool)
     freedom, _ = Scorer(_FREEDOM, c.frontier).of_tests(keys, c.spans, tests, pool)
-    return Association(statistic, freedom)
+    return Association(np.maximum(weight / c.row_weight - 1, 0) * explained, freedom)
 
 
-def _trend(c: Candidates, column: int, spans: Ints) -> Association:
-    """Return n - 1 times the share of a column's variance in each span that targets explain."""
-    frontier, sizes, table = c.frontier, spans[:, 1] - spans[:, 0], c.frontier.growth.table
-    frontier.require_rows("split.association without bins")
+def _is_plain(c: Candidates) -> bool:
+    """Tell whether the targets' sums are all that a test needs."""
+    table = c.frontier.growth.table
+    one_target = table.y.shape[1] == 1 and c.frontier.growth.objective.tested_scores is None
+    return one_target and table.weighs_evenly and table.groups is None and not table.schema.costs
+
+
+def _sample(c: Candidates) -> robust_tests.Sample:
+    """Return what is tested, for every slot."""
+    frontier, growth = c.frontier, c.frontier.growth
+    frontier.require_rows("a test of uneven weights, costs or several targets")
+    table, rows, own = growth.table, frontier.members.rows, growth.objective.tested_scores
+    if own is not None:
+        scores = frontier.vectors(own).reshape(len(rows), -1)
+    elif table.classes:
+        scores = np.zeros((len(rows), table.class_offsets[-1]))
+        np.put_along_axis(scores, table.y[rows] + table.class_offsets[:-1], 1, axis=1)
+    else:
+        scores = table.y[rows]
+    return robust_tests.Sample(
+        scores=scores,
+        weight=frontier.members.weight,
+        weight_each=table.weight_each[rows],
+        groups=None if table.groups is None else table.groups[rows],
+        one_variance=own is None,
+    )
+
+
+def _robust_branches(c: Candidates, keys: U1, tests: Ints, pool: Ints) -> Association:
+    found, sample, starts = (
+        Association(*np.zeros((2, len(c)))),
+        _sample(c),
+        c.frontier.members.starts,
+    )
+    for column in np.unique(c.column):
+        (entries,) = (c.column == column).nonzero()
+        branch = branches.assign(keys, c.spans[entries], tests[entries], pool, starts[-1])
+        for entry, node in zip(entries, c.node[entries], strict=True):
+            slots = starts[node] + (branch[starts[node] : starts[node + 1]] != NOWHERE).nonzero()[0]
+            if len(slots):
+                test = robust_tests.across_levels(sample.take(slots), branch[slots])
+                found.statistic[entry], found.freedom[entry] = test
+    return found
+
+
+def _robust_trend(c: Candidates, column: int) -> Association:
+    found, sample = Association(*np.zeros((2, len(c)))), _sample(c)
+    x = c.frontier.growth.scale_of(column)[c.frontier.members.rows]
+    for entry, (begin, known, _) in enumerate(c.spans):
+        slots = c.keys[begin:known] >> 1
+        test = robust_tests.along(sample.take(slots), x[slots])
+        found.statistic[entry], found.freedom[entry] = test
+    return found
+
+
+def _trend(c: Candidates, column: int) -> Association:
+    """Return n - 1 times the share of a column's variance, by entry, that the target explains."""
+    frontier, spans, table = c.frontier, c.spans, c.frontier.growth.table
+    sizes = spans[:, 1] - spans[:, 0]
     slots = c.keys[ranges(spans[:, 0], sizes)] >> 1
     weight, begins = frontier.members.weight[slots], sizes.cumsum() - sizes
     total = np.add.reduceat(weight, begins)
@@ -95,25 +155,23 @@ def _trend(c: Candidates, column: int, spans: Ints) -> Association:
         return ratio(values, np.sqrt(np.add.reduceat(weight * values**2, begins)).repeat(sizes))
 
     x = weight * standardised(frontier.growth.scale_of(column)[frontier.members.rows[slots]])
-    explained, freedom = np.zeros((2, len(spans)))
-    for y in frontier.targets[slots].T:
-        if table.classes:
-            width = table.class_offsets[-1]
-            cells = np.arange(len(spans)).repeat(sizes) * width + y
-            counts, sums = (sums_by(cells, own, len(spans) * width) for own in (weight, x))
-            explained += ratio(sums**2, counts).reshape(-1, width).sum(1)
-            freedom += np.count_nonzero(counts.reshape(-1, width), axis=1) - 1
-        else:
-            y = standardised(y)
-            explained += np.add.reduceat(x * y, begins) ** 2
-            freedom += np.logical_or.reduceat(y != 0, begins)
-    return Association(np.maximum(total - 1, 0) * explained, freedom)
+    y = frontier.targets[slots, 0]
+    if table.classes:
+        width = table.class_offsets[-1]
+        cells = np.arange(len(spans)).repeat(sizes) * width + y
+        counts, sums = (sums_by(cells, own, len(spans) * width) for own in (weight, x))
+        explained = ratio(sums**2, counts).reshape(-1, width).sum(1)
+        freedom = np.count_nonzero(counts.reshape(-1, width), axis=1) - 1
+    else:
+        y = standardised(y)
+        explained = np.add.reduceat(x * y, begins) ** 2
+        freedom = np.logical_or.reduceat(y != 0, begins)
+    return Association(np.maximum(total / table.row_weight - 1, 0) * explained, freedom)
 
 
 @criteria.declare(statistics="target")
-def _class_statistic(counts: Floats) -> Floats:
-    rows = np.maximum(counts.sum((-2, -1)), 1)
-    return np.asarray(criteria.chi_square(counts) * (rows - 1) / rows)
+def _class_explained(counts: Floats) -> Floats:
+    return ratio(criteria.chi_square(counts), counts.sum((-2, -1)))
 
 
 @criteria.declare(statistics="target")
@@ -122,9 +180,8 @@ def _class_freedom(counts: Floats) -> Floats:
 
 
 @criteria.declare(statistics="target")
-def _mean_statistic(sums: Floats) -> Floats:
-    explained = ratio(criteria.variance_gain(sums), _variance(sums))
-    return np.asarray(np.maximum(sums[..., 0].sum(-1) - 1, 0) * explained)
+def _mean_explained(sums: Floats) -> Floats:
+    return ratio(criteria.variance_gain(sums), _variance(sums))
 
 
 @criteria.declare(statistics="target")
@@ -138,5 +195,5 @@ def _variance(sums: Floats) -> Floats:
     return ratio(spread * (spread > NEGLIGIBLE * squares), weight)
 
 
-_STATISTIC = criteria.by_task(_class_statistic, _mean_statistic)
+_EXPLAINED = criteria.by_task(_class_explained, _mean_explained)
 _FREEDOM = criteria.by_task(_class_freedom, _mean_freedom)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from ftree.conventions import Floats, Ints, Mask
 from ftree.criteria import Criterion
 from ftree.data import Rows
+from ftree.data.evidence import effective_rows
 from ftree.engine import branches
 from ftree.engine.branches import BRANCHES, KIND, NOTHING, Statistics
 from ftree.engine.ragged import starts_of
@@ -86,6 +87,16 @@ class Candidates(Entries):
     def weight(self) -> Floats:
         """The weight of the node's rows."""
         return self.frontier.totals.weight[self.node]
+
+    @property
+    def row_weight(self) -> Floats:
+        """The weight that is worth one of the node's rows as evidence; 1 without weights."""
+        table, members = self.frontier.growth.table, self.frontier.members
+        if table.weighs_evenly:
+            return np.full(len(self), table.row_weight)
+        self.frontier.require_rows("Candidates.row_weight of uneven weights")
+        each, starts = table.weight_each[members.rows], members.starts[:-1]
+        return self.weight / effective_rows(members.weight, each, starts)[self.node]
 
     @property
     def path(self) -> Objects:

@@ -74,6 +74,19 @@ class min_leaf(PrintsAsCode):
 
 
 @attrs.frozen(repr=False)
+class min_rows(PrintsAsCode):
+    """The limits of `min_leaf` and `min_split` in rows' worth of evidence, whatever rows weigh."""
+
+    leaf: float = attrs.field(validator=Range(0))
+    split: float = attrs.field(default=0, validator=Range(0))
+
+    def __call__(self, c: Candidates) -> Candidates:
+        row = c.row_weight
+        enough = c.weight >= max(self.split, 2 * self.leaf) * row * (1 - TIE)
+        return c.with_min_weight(self.leaf * row).where(enough)
+
+
+@attrs.frozen(repr=False)
 class min_cut_share(PrintsAsCode):
     """Rule out lopsided thresholds, as C4.5 does. It must come before the search.
 

@@ -10,6 +10,7 @@ from ftree.conventions import Floats, PrintsAsCode, Range
 from ftree.criteria.contingency import ratio, two_branches
 from ftree.engine.branches import KIND, SUBSET, THRESHOLD
 from ftree.engine.ragged import first_best_in, starts_of
+from ftree.search.scoring import Scorer
 from ftree.split.associations import association, count_groups, of_tests
 from ftree.split.candidates import Candidates
 from ftree.split.narrowing import BINS, divisible, refuse_if_late
@@ -29,20 +30,31 @@ class mdl_stop(PrintsAsCode):
             raise ValueError(
                 f"{self} needs classes, but the task is regression; use split.max_p_value"
             )
-        return c.where(c.evaluate(_bits_saved) > 0)
+        c = c.where(c.proposed)
+        scorer = Scorer(_gain, c.frontier)
+        gain, weight = scorer.of_tests(c.sorted_keys, c.spans, c.tests, c.pool)
+        rows = weight / c.row_weight
+        cost = np.log2(np.maximum(rows - 1, 1)) + c.evaluate(_code_bits) * c.weight / weight
+        return c.where(rows * gain > np.maximum(cost, 0))
 
 
 @criteria.declare(statistics="target")
-def _bits_saved(stats: Floats) -> Floats:
+def _gain(stats: Floats) -> Floats:
+    return criteria.information_gain(stats)
+
+
+@criteria.declare(statistics="target")
+def _code_bits(stats: Floats) -> Floats:
+    """Return what it takes to say which classes each branch has, and their codes."""
+
     def spent(counts: Floats) -> Floats:
         shares = ratio(counts, counts.sum(-1, keepdims=True))
         return np.asarray(np.count_nonzero(counts, -1) * criteria.entropy(shares))
 
     parent = two_branches("mdl_stop", stats).sum(-2)
-    rows, classes = parent.sum(-1), np.maximum(np.count_nonzero(parent, -1), 1)
+    classes = np.maximum(np.count_nonzero(parent, -1), 1)
     choices = classes * math.log2(3) + np.log2(1 - 2 * 3.0**-classes)  # log2(3**classes - 2)
-    cost = np.log2(np.maximum(rows - 1, 1)) + choices - spent(parent) + spent(stats).sum(-1)
-    return np.asarray(rows * criteria.information_gain(stats) - np.maximum(cost, 0))
+    return np.asarray(choices - spent(parent) + spent(stats).sum(-1))
 
 
 @attrs.frozen(repr=False)

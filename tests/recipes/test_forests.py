@@ -5,7 +5,7 @@ import pytest
 from sklearn.datasets import make_classification
 
 import ftree
-from ftree import criteria, split
+from ftree import criteria, prune, split
 from ftree.recipes import forests
 from ftree.tree import flatten
 
@@ -42,11 +42,43 @@ def test_a_forest_depends_on_its_seed_and_not_on_threads_batches_or_row_order(me
 
 
 @each_member
-def test_a_whole_weight_counts_as_copies(member):
-    weights, recipe = np.arange(len(Y)) % 3, ftree.forest(member, 3)
-    weighted = ftree.fit(X, Y, recipe, weights=weights)
-    copied = ftree.fit(X.repeat(weights, 0), Y.repeat(weights), recipe)
-    assert not any(map(ftree.diff, weighted.trees, copied.trees))
+def test_a_count_is_so_many_copies(member):
+    counts, recipe = np.arange(len(Y)) % 3, ftree.forest(member, 3)
+    counted = ftree.fit(X, Y, recipe, counts=counts)
+    copied = ftree.fit(X.repeat(counts, 0), Y.repeat(counts), recipe)
+    assert not any(map(ftree.diff, counted.trees, copied.trees))
+
+
+def test_weights_on_any_scale_leave_the_samples_as_they_are():
+    survey = np.random.default_rng(2).integers(500, 1500, len(Y))
+    plain = ftree.fit(X, Y, ftree.forest(trees=20))
+    for weights in survey, survey / 1e6, np.where(np.arange(len(Y)) < 15, 19, 1):
+        forest = ftree.fit(X, Y, ftree.forest(trees=20), weights=weights)
+        assert forest.bagging.seen == plain.bagging.seen
+        assert not np.isnan(ftree.out_of_bag(forest, X)).any()
+    seen = plain.bagging.seen_by(0)  # and each row keeps its weight
+    assert forest.trees[0].root.summary.weight >= weights[seen].sum()
+
+
+def test_every_line_of_a_frequency_table_has_an_answer_out_of_bag():
+    lines = {"sex": [*"ffmm"], "lived": [*"ynyn"], "people": [340, 130, 370, 1360]}
+    forest = ftree.fit(lines, "lived", ftree.forest(trees=30), weights="people")
+    assert len(set(forest.trees)) == 30
+    expected = np.repeat([340 / 470, 370 / 1730], 2)
+    np.testing.assert_allclose(ftree.out_of_bag(forest, lines)[:, 1], expected, atol=0.03)
+
+
+@pytest.mark.parametrize(
+    "member", [ftree.causal_tree("t", min_arm=5), ftree.cart(prune=prune.cross_validated(3))]
+)
+def test_members_that_hold_rows_out_do_so_in_any_row_order(member):
+    rng = np.random.default_rng(3)
+    data = {"a": rng.random(400).round(1), "b": rng.random(400), "t": rng.integers(2, size=400)}
+    data["y"] = 3 * data["t"] * (data["a"] > 0.5) + rng.normal(size=400)
+    backwards = {name: cells[::-1] for name, cells in data.items()}
+    one, other = (ftree.fit(rows, "y", ftree.forest(member, 4)) for rows in (data, backwards))
+    assert one.n_leaves > 4
+    np.testing.assert_allclose(ftree.predict(one, data), ftree.predict(other, data))
 
 
 @each_member
@@ -76,8 +108,8 @@ def test_groups_are_drawn_whole():
         assert set(bagging.seen_by(tree).reshape(-1, 10).sum(1)) == {0, 10}
 
 
-def test_huge_weights_are_drawn_in_one_step():
-    forest = ftree.fit(X, Y, ftree.forest(trees=2), weights=np.full(len(Y), 1e20))
+def test_huge_counts_are_not_spelt_out():
+    forest = ftree.fit(X, Y, ftree.forest(trees=2), counts=np.full(len(Y), 1e20))
     assert forest.trees[0].root.summary.weight == pytest.approx(len(Y) * 1e20)
 
 
