@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ftree.conventions import TIE, Floats, require
 from ftree.data import Data, encode
-from ftree.export.onnx_ensemble import ensemble_of
+from ftree.export.onnx_ensemble import FIRST_LEVEL, ensemble_of
 from ftree.tree import (
     Classes,
     Forest,
@@ -46,7 +46,9 @@ def to_onnx(tree: Model) -> "ModelProto":
         name for several targets. A vector is one `value[row, entry]`.
     """
     trees, graph = trees_of(tree), _Graph()
-    nodes = [_last_node(graph, own) for own in trees]
+    offsets = [FIRST_LEVEL if feature.is_categorical else 0 for feature in tree.schema.features]
+    cells = graph.step("Add", "X", graph.constant(np.array(offsets, np.float64)))
+    nodes = [_last_node(graph, own, cells) for own in trees]
     estimates, answer = _mean_estimates(graph, trees, nodes), tree.answer
     if answer.regressors:
         graph.output("value", _on_line(graph, tree, estimates), np.float64)
@@ -175,12 +177,12 @@ class _Graph:
         return self._onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
 
 
-def _last_node(graph: _Graph, tree: Tree) -> str:
+def _last_node(graph: _Graph, tree: Tree, cells: str) -> str:
     """Find the number of each row's leaf, by which its answers are looked up.
 
     With answers in the leaves, onnxruntime merges equal leaves and can misroute a missing value.
     """
-    found = graph.step("TreeEnsemble", "X", domain="ai.onnx.ml", **ensemble_of(tree))
+    found = graph.step("TreeEnsemble", cells, domain="ai.onnx.ml", **ensemble_of(tree))
     return graph.columns(graph.cast(found, np.int64), 0)
 
 

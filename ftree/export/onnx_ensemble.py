@@ -1,78 +1,71 @@
-"""A tree's tests as the attributes of ONNX's TreeEnsemble operator."""
+"""A tree's tests as the attributes of ONNX's TreeEnsemble operator.
+
+Runtimes misread some ensembles that the standard allows, so these keep to a form that all read:
+- onnx's `ReferenceEvaluator` ends a set at a 0, so levels are numbered from 1. It also deals out
+  the sets in preorder, true side first, so the tests are listed in that order.
+- onnxruntime 1.21 and 1.22 take a root for a leaf if its two sides have the same number, even
+  where one is a test and the other a leaf. With the leaves in preorder too, they never do.
+- They also misread a tree that has nothing but sets, so each starts with a threshold.
+"""
 
 from collections import defaultdict
-from typing import Any
+from typing import Any, NamedTuple
 
-import attrs
 import numpy as np
 
-from ftree.tree import Cut, Grouping, Leaf, Surrogates, Tree, flatten
+from ftree.tree import Cut, FlatTree, Grouping, Leaf, Schema, Surrogates, Tree, flatten
+
+FIRST_LEVEL = 1
 
 _AT_MOST, _MEMBER = 0, 6  # TreeEnsemble's BRANCH_LEQ and BRANCH_MEMBER
 
 
-@attrs.frozen
-class _Test:
-    """A binary test that leads to nodes of the tree, or with None on to the next test."""
+class _Place(NamedTuple):
+    """A node of the flat tree, and how many of its groups have been ruled out."""
+
+    node: int
+    tried: int = 0
+
+
+class _Test(NamedTuple):
+    """A binary test of a threshold, or of a set if it has `members`."""
 
     column: int
-    if_true: int
-    if_false: int | None
+    if_true: _Place
+    if_false: _Place
     threshold: float = 0.0
-    members: list[int] | None = None
+    members: tuple[int, ...] = ()
     missing_is_true: bool = False
-
-
-def _binary_tests(tree: Tree) -> tuple[list[_Test], dict[int, int]]:
-    """Return the tests, and for each split the position of the first of its own."""
-    flat, schema = flatten(tree), tree.schema
-    tests: list[_Test] = []
-    starts = {}
-    for position, (node, children) in enumerate(zip(flat.nodes, flat.children, strict=True)):
-        if isinstance(node, Leaf):
-            continue
-        if not isinstance(node.missing, int):
-            how = "by surrogates" if isinstance(node.missing, Surrogates) else "fractionally"
-            raise ValueError(
-                f"ONNX sends a missing value down one branch, but the split on {node.feature!r} "
-                f"routes it {how}; export route_missing_one_way(tree), "
-                'or fit with missing="best_side"'
-            )
-        starts[position], column = len(tests), schema.positions[node.feature]
-        match node.question:
-            case Cut(threshold=threshold):
-                left, right = children
-                tests.append(
-                    _Test(column, left, right, threshold, missing_is_true=node.missing == 0)
-                )
-            case Grouping(feature, groups):
-                # What is in no other group falls through to the child that takes missing values.
-                asked = [i for i in range(len(children)) if i != node.missing]
-                for i in asked:
-                    members = [schema.by_name[feature].codes[level] for level in groups[i]]
-                    rest = children[node.missing] if i == asked[-1] else None
-                    tests.append(_Test(column, children[i], rest, members=members))
-    return tests, starts
 
 
 def ensemble_of(tree: Tree) -> dict[str, Any]:
     """Return the attributes of a TreeEnsemble whose answer is a leaf's number in the flat tree."""
     if not tree.schema.features:
         raise ValueError("an ONNX tree needs a feature to take as input, got none; use to_python")
-    tests, starts = _binary_tests(tree)
-    tests = tests or [_Test(0, 0, 0)]  # the operator needs one, even for a lone leaf
-    fields: defaultdict[str, list[int]] = defaultdict(list)
+    flat, root = flatten(tree), _Place(0)
+    tests: list[_Test] = []
     leaves: list[int] = []
-    for i, test in enumerate(tests):
-        for side, node in (("true", test.if_true), ("false", test.if_false)):
-            step = i + 1 if node is None else starts.get(node)
-            fields[f"nodes_{side}leafs"].append(int(step is None))
-            fields[f"nodes_{side}nodeids"].append(len(leaves) if step is None else step)
-            if node is not None and step is None:
-                leaves.append(node)
+    numbers: dict[_Place, int] = {}  # among the tests, or among the leaves
+    last = _Place(len(flat.nodes) - 1, tried=1)  # a second copy of a leaf, which no row reaches
+    tests.append(_Test(0, root, last, np.inf, missing_is_true=True))
+    pending = [last, root]
+    while pending:
+        place = pending.pop()
+        if (test := _test_at(place, flat, tree.schema)) is None:
+            numbers[place] = len(leaves)
+            leaves.append(place.node)
+        else:
+            numbers[place] = len(tests)
+            tests.append(test)
+            pending += test.if_false, test.if_true
+    links: defaultdict[str, list[int]] = defaultdict(list)
+    for test in tests:
+        for side, place in ("true", test.if_true), ("false", test.if_false):
+            links[f"nodes_{side}leafs"].append(int(isinstance(flat.nodes[place.node], Leaf)))
+            links[f"nodes_{side}nodeids"].append(numbers[place])
     members = [code for test in tests if test.members for code in (*test.members, np.nan)]
     return {
-        **fields,
+        **links,
         **({"membership_values": np.array(members, np.float64)} if members else {}),
         "nodes_featureids": [test.column for test in tests],
         "nodes_modes": np.array([_MEMBER if t.members else _AT_MOST for t in tests], np.uint8),
@@ -83,3 +76,32 @@ def ensemble_of(tree: Tree) -> dict[str, Any]:
         "n_targets": 1,
         "tree_roots": [0],
     }
+
+
+def _test_at(place: _Place, flat: FlatTree, schema: Schema) -> _Test | None:
+    """Return the test that a row meets at a place, or None at a leaf."""
+    node, children = flat.nodes[place.node], flat.children[place.node]
+    if isinstance(node, Leaf):
+        return None
+    if not isinstance(node.missing, int):
+        how = "by surrogates" if isinstance(node.missing, Surrogates) else "fractionally"
+        raise ValueError(
+            f"ONNX sends a missing value down one branch, but the split on {node.feature!r} "
+            f"routes it {how}; export route_missing_one_way(tree), "
+            'or fit with missing="best_side"'
+        )
+    column = schema.positions[node.feature]
+    match node.question:
+        case Cut(threshold=threshold):
+            left, right = map(_Place, children)
+            return _Test(column, left, right, threshold, missing_is_true=node.missing == 0)
+        case Grouping(feature, groups):
+            # What is in no other group falls through to the child that takes missing values.
+            asked = place.tried if place.tried < node.missing else place.tried + 1
+            is_last = place.tried == len(children) - 2
+            rest = (
+                _Place(children[node.missing]) if is_last else _Place(place.node, place.tried + 1)
+            )
+            codes = schema.by_name[feature].codes
+            members = tuple(FIRST_LEVEL + codes[level] for level in groups[asked])
+            return _Test(column, _Place(children[asked]), rest, members=members)

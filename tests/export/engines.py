@@ -9,6 +9,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import pyarrow as pa
+from onnx.reference import ReferenceEvaluator
 
 import ftree
 from tests.probes import rows_of
@@ -66,7 +67,17 @@ def onnx_outputs(tree, data):
 
 
 def in_onnx(tree, data):
-    answers = [r.tolist() for name, r in onnx_outputs(tree, data).items() if "prob" not in name]
+    return _answers(onnx_outputs(tree, data))
+
+
+def in_onnx_reference(tree, data):
+    evaluator = ReferenceEvaluator(ftree.to_onnx(tree))
+    results = evaluator.run(None, {"X": ftree.onnx_input(tree, data)})
+    return _answers(dict(zip(evaluator.output_names, results, strict=True)))
+
+
+def _answers(outputs):
+    answers = [result.tolist() for name, result in outputs.items() if "prob" not in name]
     return answers[0] if len(answers) == 1 else list(zip(*answers, strict=True))
 
 

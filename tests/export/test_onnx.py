@@ -1,13 +1,14 @@
 import json
 import sys
 
+import numpy as np
 import pytest
 from hypothesis import given
 
 import ftree
 from ftree.lab.strategies import trees
 from ftree.tree import Leaf, Summary, Tree
-from tests.export.engines import ENGINES, check, in_onnx
+from tests.export.engines import ENGINES, check, in_onnx, in_onnx_reference
 from tests.handmade import (
     branch,
     cut,
@@ -21,9 +22,21 @@ from tests.probes import probed
 pytestmark = pytest.mark.filterwarnings("ignore:levels unseen")
 
 
+@pytest.mark.parametrize("engine", [in_onnx, in_onnx_reference])
 @given(probed(trees(routes=["child"])))
-def test_onnx_equals_predict(case):
-    check(in_onnx, *case)
+def test_onnx_equals_predict(engine, case):
+    check(engine, *case)
+
+
+@pytest.mark.parametrize("engine", [in_onnx, in_onnx_reference])
+@pytest.mark.parametrize("recipe", [ftree.cart(), ftree.id3(), ftree.forest(trees=3)], ids=range(3))
+@pytest.mark.parametrize("rows", [6, 20, 80])
+def test_a_tree_of_levels_alone_equals_predict(engine, recipe, rows):
+    rng = np.random.default_rng(rows)
+    data = {name: rng.choice(list("pqrs"), rows).tolist() for name in ("soil", "seed", "field")}
+    model = ftree.fit(data, rng.choice(["poor", "rich"], rows), recipe)
+    later = {name: [*cells, None, "new"] for name, cells in data.items()}
+    check(engine, ftree.route_missing_one_way(model), later)
 
 
 def test_onnx_refuses_other_routes_and_names_the_conversion():
