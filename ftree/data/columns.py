@@ -1,7 +1,7 @@
 """What a column is: numbers, dates or levels. Fitting and predicting both ask here."""
 
 import datetime as dt
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import compress
 from numbers import Integral, Number
 from typing import Any
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ftree.conventions import Floats, Ints, Mask
 from ftree.data.notices import quote
 from ftree.data.spellings import parse_number
-from ftree.tree.schema import Kind, Label
+from ftree.tree.schema import Kind, Label, ReadFrom
 
 EXACT = 2**53
 """Up to this size, float64 holds every integer."""
@@ -25,7 +25,7 @@ class Column:
 
     `values` are numbers or dates in their own type, or else positions in `levels`. Dates are
     `zoned` if they came with a time zone, and are then in UTC. Levels are `declared` if they came
-    as categories, and not as plain text.
+    as categories, and not as plain text. `read_from` is as in a `Feature`.
     """
 
     name: str
@@ -35,6 +35,7 @@ class Column:
     levels: tuple[Label, ...] = ()
     zoned: bool = False
     declared: bool = False
+    read_from: ReadFrom | None = None
 
     def take(self, rows: Mask | None) -> "Column":
         if rows is None:
@@ -54,7 +55,9 @@ class Column:
     def as_nominal(self) -> "Column":
         """Return the column with the values that occur, sorted, as its levels."""
         found, codes = distinct(self.values)
+        read_from = self.read_from
         if self.kind == "date":
+            read_from = "zoned dates" if self.zoned else "dates"
             levels = np.datetime_as_string(found, unit="auto").tolist()
         elif self.kind == "number":
             levels = found.tolist() if found.dtype.char not in "Og" else list(map(_label, found))
@@ -62,7 +65,7 @@ class Column:
             levels = [self.levels[code] for code in found.tolist()]
             order = sorted(range(len(levels)), key=levels.__getitem__)
             levels, codes = [levels[i] for i in order], np.argsort(order)[codes]
-        return Column(self.name, "nominal", codes, self.known, tuple(levels))
+        return Column(self.name, "nominal", codes, self.known, tuple(levels), read_from=read_from)
 
     def holds_the_same(self, other: "Column") -> bool:
         """Tell whether two columns have equal cells in every row."""
@@ -168,6 +171,8 @@ def _from_array(name: str, cells: NDArray[Any], known: Mask | None = None) -> Co
         cells, known = (cells, None) if known.all() else (cells[known], known)
     if cells.dtype.kind == "b":
         return Column(name, "nominal", cells.astype(np.int64), known, (False, True))
+    if cells.dtype.kind == "m":
+        return Column(name, "number", cells, known, read_from="durations")
     return Column(name, "date" if cells.dtype.kind == "M" else "number", cells, known)
 
 
@@ -251,7 +256,7 @@ def _from_categories(name: str, codes: Ints, levels: list[Any], ordered: bool) -
         order = tuple(_label(level) for level in levels if not _is_missing(level))
         position = {level: i for i, level in enumerate(order)}
         places = np.array([position[level] for level in column.levels], np.int64)
-        column = Column(name, "ordered", places[column.values], column.known, order)
+        column = attrs.evolve(column, kind="ordered", values=places[column.values], levels=order)
     return attrs.evolve(column, declared=True)
 
 
@@ -261,7 +266,20 @@ def _from_codes(name: str, codes: Ints, levels: list[Any]) -> Column:
     labels = labels.as_nominal()
     recoded = np.append(labels.spread(labels.values, -1), -1)[codes]
     column = _from_array(name, recoded, recoded >= 0)
-    return attrs.evolve(column, kind="nominal", levels=labels.levels)
+    return attrs.evolve(column, kind="nominal", levels=labels.levels, read_from=_read_from(levels))
+
+
+def _read_from(cells: Iterable[Any]) -> ReadFrom | None:
+    """Say what levels were before `_label` made them text."""
+    first = next((cell for cell in cells if not _is_missing(cell)), None)
+    match _family(type(first)):
+        case "date":
+            return "zoned dates" if getattr(first, "tzinfo", None) else "dates"
+        case "duration":
+            return "durations"
+        case "bytes":
+            return "bytes"
+    return None
 
 
 def _from_objects(name: str, cells: Sequence[Any]) -> Column:
@@ -288,10 +306,11 @@ def _from_objects(name: str, cells: Sequence[Any]) -> Column:
         return Column(name, "date", instants, known, zoned=True in examples)
     if families == {"duration"}:
         spans = [v.to_numpy() if hasattr(v, "to_numpy") else np.timedelta64(v) for v in cells]
-        return Column(name, "number", np.array(spans), known)
+        return Column(name, "number", np.array(spans), known, read_from="durations")
     positions = {level: i for i, level in enumerate(dict.fromkeys(cells))}
     codes = np.fromiter(map(positions.__getitem__, cells), np.int64, len(cells))
-    return Column(name, "nominal", codes, known, tuple(map(_label, positions)))
+    levels = tuple(map(_label, positions))
+    return Column(name, "nominal", codes, known, levels, read_from=_read_from(positions))
 
 
 def _is_missing(cell: Any) -> bool:

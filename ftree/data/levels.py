@@ -44,9 +44,8 @@ def in_order(column: Column, order: tuple[Label, ...]) -> Column:
             f"{column.name!r} holds {listing(strange, 5)}{suggestion(strange[0], order)}, but its "
             f"ordered levels are {listing(order)}; correct the cells, or add the level in its place"
         )
-    return Column(
-        column.name, "ordered", places.astype(np.int64)[column.values], column.known, order
-    )
+    codes = places.astype(np.int64)[column.values]
+    return Column(column.name, "ordered", codes, column.known, order, read_from=column.read_from)
 
 
 def codes_in(feature: Feature, found: Sequence[Label]) -> Floats:

@@ -169,7 +169,7 @@ def as_feature(column: Column, nominal: bool, order: tuple[Label, ...] | None) -
 
 def feature_of(column: Column) -> Feature:
     zoned = column.zoned if column.kind == "date" else None
-    return Feature(column.name, column.kind, column.levels, zoned=zoned)
+    return Feature(column.name, column.kind, column.levels, zoned=zoned, read_from=column.read_from)
 
 
 def _warn_of_numerals(column: Column) -> None:

@@ -179,6 +179,7 @@ def _merged(tree: Tree, graft: Tree) -> Schema:
                 f"{feature.name!r} has a time zone in only one of the tree and the new subtree; "
                 "fit both on the same kind of times"
             )
+        known = attrs.evolve(known, read_from=known.read_from or feature.read_from)
         features[feature.name] = known.with_levels(feature.levels)
     return attrs.evolve(tree.schema, features=features.values(), census=joint_census([tree, graft]))
 

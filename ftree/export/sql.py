@@ -1,5 +1,6 @@
-"""A tree as an SQL expression whose nesting does not grow with the tree's depth."""
+"""A tree as an SQL expression that nests only a few deep, however deep the tree."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Literal, TypeAlias, get_args
 
@@ -8,13 +9,14 @@ import numpy as np
 
 from ftree.conventions import TIE, Floats, check_choice
 from ftree.export.sql_dialects import DIALECTS, NEVER, Column, Dialect, DialectName, number
-from ftree.export.sql_forks import Fork, Forks
-from ftree.tree import Classes, FlatTree, Label, Leaf, Tree, flatten
+from ftree.export.sql_forks import Fork, Forks, case
+from ftree.tree import Classes, Feature, FlatTree, Label, Leaf, Tree, flatten
 from ftree.tree.flat import needed_features
 
 Output: TypeAlias = Literal["prediction", "probabilities", "leaf"]
 
-_LONGEST_NAME = 55  # PostgreSQL keeps only 63 bytes of a name
+_NAME_BYTES = 63  # all that PostgreSQL keeps of a name
+_LONGEST_NAME = _NAME_BYTES - 8  # leaves room for a number
 
 
 def to_sql(
@@ -42,7 +44,8 @@ def to_sql(
 
     Returns:
         One expression. For "probabilities" with no `label`, it is a list with an expression for
-        each of `tree.classes`, named `p_` and the class.
+        each of `tree.classes`, named `p_` and the class. Where a database could take two such names
+        for one, they also get their positions, as in `p0_A` and `p1_a`.
     """
     check_choice("dialect", dialect, DIALECTS)
     check_choice("output", output, get_args(Output))
@@ -76,6 +79,7 @@ class _Writer:
     def of(cls, tree: Tree, dialect: Dialect, table: str | None) -> "_Writer":
         flat, features = flatten(tree), needed_features(tree).values()
         _check_names([feature.name for feature in features], dialect)
+        _check_contents(features)
         prefix = "" if table is None else dialect.name(table) + "."
         columns = {f.name: Column(prefix + dialect.name(f.name), f) for f in features}
         forks = [None if isinstance(n, Leaf) else Fork.of(n, columns, dialect) for n in flat.nodes]
@@ -104,8 +108,8 @@ class _Writer:
             check_choice("label", label, labels)
             return self._number(shares[label])
         return ",\n".join(
-            f"{self._number(own)} AS {self.dialect.name(f'p_{name}')}"
-            for name, own in shares.items()
+            f"{self._number(own)} AS {self.dialect.name(name)}"
+            for name, own in zip(_class_names(labels, self.dialect), shares.values(), strict=True)
         )
 
     def leaf(self) -> str:
@@ -125,7 +129,7 @@ class _Writer:
 
     def _whole(self, answers: Iterable[str]) -> str:
         """Return the answer of the node where a row ends, or NULL for a row that is divided."""
-        return _case([(guard, "NULL") for guard in self.guards] + self.forks.arms(list(answers)))
+        return case([(guard, "NULL") for guard in self.guards] + self.forks.arms(list(answers)))
 
     def _number(self, values: Floats) -> str:
         whole = self._whole(map(number, values.tolist()))
@@ -151,10 +155,10 @@ class _Writer:
         slack = 1 + TIE if (scores < 0).any() else 1 - TIE  # the first class wins a tie
         if len(labels) == 2 and np.allclose(scores.sum(1), 1, rtol=0, atol=1e-14):
             chance, half = self.forks.weighted_sum(scores[:, 0]), number(slack / (1 + slack))
-            return _case([(f"{chance} >= {half}", labels[0]), (NEVER, labels[1])])
+            return case([(f"{chance} >= {half}", labels[0]), (NEVER, labels[1])])
         if len(labels) <= 2:
             lead = self.forks.weighted_sum(scores[:, 0] - slack * scores[:, -1])
-            return _case([(f"{lead} >= 0", labels[0]), (NEVER, labels[-1])])
+            return case([(f"{lead} >= 0", labels[0]), (NEVER, labels[-1])])
         if not self.dialect.nests_subqueries:  # each class has a little more slack than the next
             sums = [self.forks.weighted_sum(own * slack**i) for i, own in enumerate(scores.T)]
             return self.dialect.label_of_greatest(sums, labels)
@@ -169,8 +173,33 @@ class _Writer:
             " AND ".join(f"{name} >= {number(slack)} * {rival}" for rival in names[i + 1 :])
             for i, name in enumerate(names)
         )
-        best = _case(zip(wins, labels, strict=True))
+        best = case(zip(wins, labels, strict=True))
         return f"(SELECT {best} FROM (SELECT\n  {scored}) AS scores)"
+
+
+def _class_names(labels: Sequence[Label], dialect: Dialect) -> list[str]:
+    """Name each class's column. The position comes first, where a cut at the end spares it."""
+    kept = [
+        f"p_{label}".encode(errors="replace")[:_NAME_BYTES].decode(errors="ignore")
+        for label in labels
+    ]
+    keys = [name.lower() if dialect.names_ignore_case else name for name in kept]
+    uses = Counter(keys)
+    return [
+        f"p_{label}" if uses[key] == 1 else f"p{i}_{label}"
+        for i, (label, key) in enumerate(zip(labels, keys, strict=True))
+    ]
+
+
+def _check_contents(features: Iterable[Feature]) -> None:
+    """Refuse what a table may store in several ways, such as a duration in any unit."""
+    for feature in features:
+        if feature.read_from in ("bytes", "durations"):
+            plain = "text" if feature.read_from == "bytes" else "numbers"
+            raise ValueError(
+                f"{feature.name!r} held {feature.read_from}, which databases store in different "
+                f"ways; convert it to {plain} both there and before fitting, or use to_python"
+            )
 
 
 def _check_names(names: Sequence[str], dialect: Dialect) -> None:
@@ -182,10 +211,3 @@ def _check_names(names: Sequence[str], dialect: Dialect) -> None:
             raise ValueError(
                 f"SQL takes {twin!r} and {name!r} for one column; rename one, or use to_python"
             )
-
-
-def _case(arms: Iterable[tuple[str, str]]) -> str:
-    """Return a CASE of conditions and results. The last result is its ELSE."""
-    *tried, (_, last) = arms
-    whens = "".join(f"\n  WHEN {condition} THEN {result}" for condition, result in tried)
-    return f"CASE{whens}\n  ELSE {last}\nEND" if tried else last

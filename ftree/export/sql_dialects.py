@@ -25,6 +25,7 @@ _FIRST_SECOND = (dt.datetime.min - _EPOCH).total_seconds()
 _END_OF_TIME = (dt.datetime.max - _EPOCH).total_seconds()
 _TINY = 2.0**-600
 _HUGE = 2.0**53  # from here on an integer must be rounded to a double, as it is for a tree
+_DATE_LEVEL = re.compile(r"\d{4}-\d\d-\d\d(T[\d:]+(\.(?P<fraction>\d+))?)?")
 _NUMBER_OR_DATE = re.compile(r"-?(\d[-+.:\deTZ ]*|Inf)")
 
 
@@ -47,6 +48,7 @@ class Dialect:
     name_quote = '"'
     names_ignore_case = True
     nests_subqueries = True  # whether a subquery in a FROM can read the outer query's row
+    second_digits = 6  # how finely it tells times apart
 
     def name(self, name: str) -> str:
         return _quoted(name, self.name_quote)
@@ -57,7 +59,12 @@ class Dialect:
     def literal(self, value: Label) -> str:
         if isinstance(value, str):
             return self.text(value)
-        return str(value).upper() if isinstance(value, int) else number(value)
+        if isinstance(value, int):
+            return str(value).upper()
+        return self.infinity("-" if value < 0 else "") if math.isinf(value) else number(value)
+
+    def infinity(self, sign: str) -> str:
+        return f"{sign}9e999"
 
     def guards(self, columns: Sequence[Column], *, qualified: bool) -> list[str]:
         """Return conditions that never hold, but fail where the answer would be wrong."""
@@ -74,12 +81,28 @@ class Dialect:
     def among(self, column: Column, levels: Sequence[Label]) -> str:
         if not levels:
             return NEVER
+        if column.feature.read_from in ("dates", "zoned dates"):
+            return self.among_dates(column, [self._date_of(level, column) for level in levels])
         cell, listed = column.identifier, ", ".join(map(self.literal, levels))
         if isinstance(levels[0], str):
             cell = self.exact_text(cell)
         elif isinstance(levels[0], float):
             cell = self.double(cell)
         return f"{cell} = {listed}" if len(levels) == 1 else f"{cell} IN ({listed})"
+
+    def among_dates(self, column: Column, dates: Sequence[dt.datetime]) -> str:
+        return f"{self.as_moment(column.identifier)} IN ({', '.join(map(self.moment, dates))})"
+
+    def _date_of(self, level: Label, column: Column) -> dt.datetime:
+        """A level is one spelling of a date, and the database may hold another."""
+        spelled = _DATE_LEVEL.fullmatch(str(level))
+        if not spelled or len(spelled["fraction"] or "") > self.second_digits:
+            raise ValueError(
+                f"the level {level!r} of {column.feature.name!r} is no date that this database "
+                "can match; round the dates before fitting, or use to_python"
+            )
+        zone = dt.UTC if column.feature.read_from == "zoned dates" else None
+        return dt.datetime.fromisoformat(spelled[0]).replace(tzinfo=zone)
 
     def sides(self, column: Column, threshold: float) -> Sides:
         cell = column.identifier
@@ -103,13 +126,17 @@ class Dialect:
         return f"{cell} <= {cut}", f"{cell} > {cut} AND {self.is_number(column)}"
 
     def threshold(self, value: float) -> str:
-        return number(value)
+        return self.literal(value)
 
     def is_date(self, column: str) -> str:
         return f"{column} IS NOT NULL"
 
     def date_sides(self, column: str, last: dt.datetime) -> tuple[str, str]:
-        return f"{column} <= {self.moment(last)}", f"{column} > {self.moment(last)}"
+        cell, cut = self.as_moment(column), self.moment(last)
+        return f"{cell} <= {cut}", f"{cell} > {cut}"
+
+    def as_moment(self, column: str) -> str:
+        return column
 
     def moment(self, moment: dt.datetime) -> str:
         return f"{'TIMESTAMPTZ' if moment.tzinfo else 'TIMESTAMP'} '{moment}'"
@@ -163,6 +190,16 @@ class Portable(Dialect):
     def double(self, value: str) -> str:
         return f"CAST({value} AS DOUBLE PRECISION)"
 
+    def infinity(self, sign: str) -> str:
+        """SQLite reads only the first spelling, and PostgreSQL only the second."""
+        return self.double(f"CASE WHEN 1 <> '1' THEN '{sign}9e999' ELSE '{sign}Infinity' END")
+
+    def among_dates(self, column: Column, dates: Sequence[dt.datetime]) -> str:
+        raise ValueError(
+            f"the levels of {column.feature.name!r} are dates, which databases match in different "
+            'ways; name yours, as in dialect="sqlite"'
+        )
+
     def date_sides(self, column: str, last: dt.datetime) -> tuple[str, str]:
         day, time = last.date(), f"{last:%H:%M:%S.%f}+00:00"
         # Widen the column, or DuckDB would round the literal to the column's unit.
@@ -175,13 +212,14 @@ class Portable(Dialect):
 
 class SQLite(Dialect):
     name_quote = "`"  # a name in double quotes that matches no column is read as a string
+    second_digits = 3
 
     def exact_text(self, column: str) -> str:
         return f"{column} COLLATE BINARY"
 
     def threshold(self, value: float) -> str:
         """The cast makes SQLite read '2.5' as a number. Other text stays above all, like NaN."""
-        return f"CAST({number(value)} AS REAL)"
+        return f"CAST({self.literal(value)} AS REAL)"
 
     def is_number(self, column: str) -> str:
         return f"{column} <= {self.threshold(math.inf)}"
@@ -189,14 +227,15 @@ class SQLite(Dialect):
     def number_sides(self, column: str, threshold: float) -> tuple[str, str]:
         if abs(threshold) < _HUGE:
             return super().number_sides(column, threshold)
-        cell, cut, known = f"CAST({column} AS REAL)", number(threshold), self.is_number(column)
+        cell, cut = f"CAST({column} AS REAL)", self.literal(threshold)
+        known = self.is_number(column)
         return f"{cell} <= {cut} AND {known}", f"{cell} > {cut} AND {known}"
 
     def is_date(self, column: str) -> str:
         return f"julianday({column}) IS NOT NULL"
 
-    def date_sides(self, column: str, last: dt.datetime) -> tuple[str, str]:
-        return super().date_sides(f"julianday({column})", last)
+    def as_moment(self, column: str) -> str:
+        return f"julianday({column})"
 
     def moment(self, moment: dt.datetime) -> str:
         return f"julianday('{moment.isoformat(' ', 'milliseconds')}')"
@@ -217,8 +256,8 @@ class Postgres(Dialect):
     def double(self, value: str) -> str:
         return f"CAST({value} AS DOUBLE PRECISION)"  # here even 1e0 is a decimal
 
-    def threshold(self, value: float) -> str:
-        return "'-Infinity'" if value == -math.inf else number(value)
+    def infinity(self, sign: str) -> str:
+        return self.double(f"'{sign}Infinity'")
 
 
 class MySQL(Dialect):
@@ -234,6 +273,9 @@ class MySQL(Dialect):
             for piece in re.split(r"([\\\r])", text)
         ]
         return pieces[0] if len(pieces) == 1 else f"CONCAT({', '.join(pieces)})"
+
+    def infinity(self, sign: str) -> str:
+        raise ValueError(f"MySQL cannot hold the level or class {sign}inf; rename it")
 
     def exact_text(self, column: str) -> str:
         # MySQL and MariaDB share no collation in which trailing spaces count.
@@ -273,8 +315,8 @@ class Spark(Dialect):
     def is_number(self, column: str) -> str:
         return f"{column} <> double('NaN')"  # isnan(NULL) is false, and not NULL
 
-    def threshold(self, value: float) -> str:
-        return "double('-Infinity')" if value == -math.inf else number(value)
+    def infinity(self, sign: str) -> str:
+        return f"double('{sign}Infinity')"
 
     def moment(self, moment: dt.datetime) -> str:
         return f"TIMESTAMP '{moment}'"
@@ -300,13 +342,11 @@ DIALECTS: dict[DialectName | None, Dialect] = {
 
 @lru_cache(4096)
 def number(value: float) -> str:
-    """Return a literal that reads back as this very double.
+    """Return a literal that reads back as this very double, which is finite.
 
     Without an exponent most databases read a decimal. SQLite can misround a literal that lies about
     halfway between two doubles, and the tiniest ones, so those are written another way.
     """
-    if math.isinf(value):
-        return "9e999" if value > 0 else "-9e999"
     if 0 < abs(value) < _TINY:
         # PostgreSQL multiplies these as decimals, so the scale gets more digits than it needs.
         return f"({number(value / _TINY)} * {_TINY:.24e})"

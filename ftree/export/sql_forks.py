@@ -1,7 +1,7 @@
-"""A tree's splits in SQL: the arms of a flat CASE, and sums for the rows that splits divide."""
+"""A tree's splits in SQL: the arms of a CASE, and sums for the rows that splits divide."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 from operator import mul
@@ -12,35 +12,39 @@ import numpy as np
 
 from ftree.conventions import Floats, first_best
 from ftree.export.sql_dialects import Column, Dialect, number
-from ftree.tree import Cut, Grouping, Question, Split
+from ftree.tree import Cut, Grouping, Label, Question, Split
 from ftree.tree.nodes import shares
 
 _TERMS = 8  # in one pair of parentheses
 _FACTORS = 64
+_LONGEST_REPEATED = 200  # characters of a condition
+_NESTED_CASES = 8  # SQLite's parser has room for about 15
 
 _Tiers: TypeAlias = defaultdict[int, list[list[str]]]
 """The terms of a sum, each a list of factors, by how deeply their parentheses nest."""
 
 
+def case(arms: Iterable[tuple[str, str]], depth: int = 0) -> str:
+    """Return a CASE of conditions and results. The last result is its ELSE."""
+    *tried, (_, last) = arms
+    line = "\n" + "  " * depth
+    whens = "".join(f"{line}  WHEN {condition} THEN {result}" for condition, result in tried)
+    return f"CASE{whens}{line}  ELSE {last}{line}END" if tried else last
+
+
 @attrs.frozen
 class Fork:
-    """A split in SQL. `arms` pair a condition with a child, and the first that holds decides."""
+    """A split in SQL. A row that no question can place goes to the child `otherwise`, if any."""
 
     split: Split
-    column: Column
+    columns: Mapping[str, Column]
     dialect: Dialect
-    arms: list[tuple[str, int]]
     otherwise: int | None
 
     @classmethod
-    def of(cls, split: Split, columns: dict[str, Column], dialect: Dialect) -> "Fork":
-        arms = [
-            arm
-            for asked in split.questions
-            for arm in _arms(asked, columns[asked.feature], dialect)
-        ]
+    def of(cls, split: Split, columns: Mapping[str, Column], dialect: Dialect) -> "Fork":
         otherwise = None if split.last_resort == "fractional" else split.last_resort
-        return cls(split, columns[split.feature], dialect, arms, otherwise)
+        return cls(split, columns, dialect, otherwise)
 
     def undivided(self) -> "Fork":
         """Return a fork that sends a row it cannot place to its heaviest child, as `apply` does."""
@@ -59,39 +63,73 @@ class Fork:
         return shares(self.split) if self.divides else [0.0] * len(self.split.children)
 
     @cached_property
-    def factors(self) -> dict[int, str]:
-        """The share of a row that goes to each child that is itself a split."""
-        children = self.split.children
-        return {
-            k: self.pick(["1" if j == k else "0" for j in range(len(children))], number(part))
-            for k, part in enumerate(self.parts)
-            if children[k].children
-        }
+    def ways(self) -> range:
+        """The positions of all its children."""
+        return range(len(self.split.children))
 
-    def pick(self, results: Sequence[str], unplaced: str) -> str:
-        """Return the result for the child that a row goes to, or `unplaced` if there is none."""
-        whens = " ".join(f"WHEN {condition} THEN {results[i]}" for condition, i in self.arms)
-        last = unplaced if self.otherwise is None else results[self.otherwise]
+    @property
+    def has_surrogates(self) -> bool:
+        return len(self.split.questions) > 1
+
+    def pick(self, results: Mapping[int, str], unplaced: str) -> str:
+        """Return the result for the child that a row goes to, or `unplaced` if there is none.
+
+        A row that goes to a child which has no result may get any.
+        """
+        arms = (arm for asked in self.split.questions for arm in self._arms(asked, results))
+        whens = " ".join(f"WHEN {condition} THEN {result}" for condition, result in arms)
+        last = unplaced if self.otherwise is None else results.get(self.otherwise, unplaced)
         return f"CASE {whens} ELSE {last} END"
 
-    def goes_to(self, child: int | None) -> str:
-        """Return the condition that a row goes whole to a child, or with None to none."""
-        split, width = self.split, len(self.split.children)
-        if len(self.arms) > width:  # surrogates
-            position = self.pick(list(map(str, range(width))), "-1")
-            return f"{position} = {-1 if child is None else child}"
-        match split.question:
+    def share(self, block: range, within: range) -> str:
+        """Return the share that some children get of what a wider range of them gets of a row."""
+        whole = sum(self.parts[k] for k in within)
+        part = sum(self.parts[k] for k in block) / whole if whole else 0.0
+        return self.pick({k: "1" if k in block else "0" for k in within}, number(part))
+
+    def goes_to(self, block: range, within: range) -> str:
+        """Return the condition that a row, which goes whole to one of `within`, goes to a block.
+
+        Only under surrogates may the block have several children.
+        """
+        if self.has_surrogates:
+            return f"{self.share(block, within)} = 1"
+        (child,) = block
+        column = self.columns[self.split.feature]
+        match self.split.question:
             case Cut(threshold=threshold):
-                below, above, known = self.dialect.sides(self.column, threshold)
-                if child is None:
-                    return _unknown(known)
+                below, above, _ = self.dialect.sides(column, threshold)
                 own, other = (above, below) if child else (below, above)
                 return f"({other}) IS NOT TRUE" if child == self.otherwise else own
             case Grouping(groups=groups):
-                if child is not None and child != self.otherwise:
-                    return self.dialect.among(self.column, groups[child])
+                if child != self.otherwise:
+                    return self.dialect.among(column, groups[child])
                 others = [level for i, group in enumerate(groups) if i != child for level in group]
-                return f"({self.dialect.among(self.column, others)}) IS NOT TRUE"
+                return f"({self.dialect.among(column, others)}) IS NOT TRUE"
+
+    def is_unplaced(self) -> str:
+        """Return the condition that no question can place a row, where there is no `otherwise`."""
+        if self.has_surrogates:
+            return f"{self.share(self.ways, self.ways)} = 0"
+        column = self.columns[self.split.feature]
+        match self.split.question:
+            case Cut(threshold=threshold):
+                return _unknown(self.dialect.sides(column, threshold).known)
+            case Grouping() as grouping:
+                return f"({self.dialect.among(column, list(grouping.levels()))}) IS NOT TRUE"
+
+    def _arms(self, question: Question, results: Mapping[int, str]) -> list[tuple[str, str]]:
+        column = self.columns[question.feature]
+        match question:
+            case Cut(threshold=threshold, below=below, above=above):
+                sides = self.dialect.sides(column, threshold)
+                arms = (sides.below, below), (sides.known, above)
+                return [(condition, results[k]) for condition, k in arms if k in results]
+            case Grouping(groups=groups):
+                levels: defaultdict[str, list[Label]] = defaultdict(list)
+                for k, result in results.items():
+                    levels[result] += groups[k]
+                return [(self.dialect.among(column, own), result) for result, own in levels.items()]
 
 
 def _unknown(known: str) -> str:
@@ -99,13 +137,10 @@ def _unknown(known: str) -> str:
     return f"({known}) IS NOT TRUE" if cell == known else f"{cell} IS NULL"
 
 
-def _arms(question: Question, column: Column, dialect: Dialect) -> list[tuple[str, int]]:
-    match question:
-        case Cut(threshold=threshold, below=below, above=above):
-            sides = dialect.sides(column, threshold)
-            return [(sides.below, below), (sides.known, above)]
-        case Grouping(groups=groups):
-            return [(dialect.among(column, group), i) for i, group in enumerate(groups)]
+def _blocks(ways: range, most: int = _TERMS) -> Iterator[range]:
+    """Deal children into a few blocks, so that each is told from a few others and not from all."""
+    size = -(-len(ways) // most)
+    return (ways[i : i + size] for i in range(0, len(ways), size))
 
 
 @attrs.frozen
@@ -119,32 +154,56 @@ class Forks:
     def divides(self) -> bool:
         return any(fork and fork.divides for fork in self.forks)
 
-    def arms(self, answers: list[str]) -> list[tuple[str, str]]:
-        """Return an arm of a flat CASE for each leaf. They give NULL for a row that is divided.
-
-        Arms are tried in order, so the last child of a split needs no condition. Putting the
-        largest subtree last leaves no arm with more than about log2(leaves) conditions.
-        """
+    @cached_property
+    def sizes(self) -> list[int]:
+        """The number of nodes in each subtree."""
         sizes = [1] * len(self.forks)
         for i in reversed(range(len(sizes))):
             sizes[i] += sum(sizes[child] for child in self.children[i])
+        return sizes
+
+    def arms(
+        self, answers: list[str], node: int = 0, ways: range | None = None, depth: int = 0
+    ) -> list[tuple[str, str]]:
+        """Return the arms of a CASE for the rows that go these `ways` from a node (None for any).
+
+        They give NULL for a row that is divided. Arms are tried in order, so the last child of a
+        split needs no condition. Putting the largest subtree last leaves no arm with more than
+        about log2(leaves) conditions. A long one is not repeated for each leaf: it gets a CASE.
+        """
         arms = []
-        pending: list[tuple[int, tuple[str, ...]]] = [(0, ())]
+        pending: list[tuple[int, range | None, tuple[str, ...]]] = [(node, ways, ())]
         while pending:
-            i, asked = pending.pop()
+            i, ways, asked = pending.pop()
+            if ways is not None and len(ways) == 1:
+                pending.append((self.children[i][ways[0]], None, asked))
+                continue
             if (fork := self.forks[i]) is None:
                 arms.append((asked, answers[i]))
                 continue
-            if fork.otherwise is None:
+            if ways is None and fork.otherwise is None:
                 answer = "NULL" if fork.divides else answers[i]
-                arms.append(((*asked, fork.goes_to(None)), answer))
-            children = self.children[i]
-            *earlier, last = sorted(
-                range(len(children)), key=lambda k: (sizes[children[k]], k == fork.otherwise)
-            )
-            pending.append((children[last], asked))
-            pending += [(children[k], (*asked, fork.goes_to(k))) for k in reversed(earlier)]
+                arms.append(((*asked, fork.is_unplaced()), answer))
+            ways = ways or fork.ways
+            *earlier, last = self._smallest_first(i, fork, ways)
+            pending.append((i, last, asked))
+            for block in reversed(earlier):
+                condition = fork.goes_to(block, ways)
+                if len(condition) > _LONGEST_REPEATED and depth < _NESTED_CASES:
+                    inner = case(self.arms(answers, i, block, depth + 1), depth + 1)
+                    arms.append(((*asked, condition), inner))
+                else:
+                    pending.append((i, block, (*asked, condition)))
         return [(" AND ".join(asked), answer) for asked, answer in arms]
+
+    def _smallest_first(self, node: int, fork: Fork, ways: range) -> list[range]:
+        """Without surrogates a child's condition names only its own levels, so needs no block."""
+
+        def rank(block: range) -> tuple[int, bool]:
+            size = sum(self.sizes[self.children[node][k]] for k in block)
+            return size, fork.otherwise in block
+
+        return sorted(_blocks(ways, _TERMS if fork.has_surrogates else len(ways)), key=rank)
 
     def weighted_sum(self, values: Floats) -> str:
         """Return the sum over the nodes where a row ends of its share there times their value.
@@ -157,18 +216,28 @@ class Forks:
         for i in reversed(range(len(self.forks))):
             if (fork := self.forks[i]) is None:
                 continue
-            children, tiers = self.children[i], _Tiers(list)
+            children = self.children[i]
+            sums[i] = _shared(fork, fork.ways, [sums.pop(c, _Tiers(list)) for c in children])
             ends = [at_leaves[child] for child in children]
             unplaced = sum(map(mul, fork.parts, ends)) if fork.divides else float(values[i])
             if unplaced or any(ends):
-                tiers[0].append([fork.pick(list(map(number, ends)), number(unplaced))])
-            for k, child in enumerate(children):
-                for tier, terms in sums.pop(child, {}).items():
-                    for term in terms:
-                        term.append(fork.factors[k])
-                    _add(tiers, tier, terms)
-            sums[i] = tiers
+                own = fork.pick(dict(enumerate(map(number, ends))), number(unplaced))
+                _add(sums[i], 0, [[own]])
         return _sum(chain.from_iterable(sums[0].values())) or "0"
+
+
+def _shared(fork: Fork, ways: range, sums: list[_Tiers]) -> _Tiers:
+    """Return the sums under some children, each times its share of what those get of a row."""
+    if len(ways) == 1:
+        return sums[ways[0]]
+    tiers = _Tiers(list)
+    for block in _blocks(ways):
+        for tier, terms in _shared(fork, block, sums).items():
+            factor = fork.share(block, ways)
+            for term in terms:
+                term.append(factor)
+            _add(tiers, tier, terms)
+    return tiers
 
 
 def _add(tiers: _Tiers, tier: int, terms: list[list[str]]) -> None:

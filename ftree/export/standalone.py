@@ -155,8 +155,13 @@ def _read(name: str, kind: Any, cell: Any) -> Any:
     """Return a cell as the tests expect it, or None if it is missing."""
     if cell is None or type(cell).__name__ == "NAType" or cell != cell:
         return None
+    if isinstance(kind, tuple):
+        cell = _as_level(cell)
     if type(cell).__name__ == "datetime64":
         cell = cell.astype("datetime64[us]")
+    if type(cell).__name__ == "timedelta64" and kind == "number":
+        whole = cell.astype("timedelta64[s]")
+        cell = whole.astype(int) + (cell - whole) / type(cell)(1, "s")
     if type(cell).__module__ == "numpy":
         cell = cell.item()
     if kind == "date" and isinstance(cell, str):
@@ -167,7 +172,7 @@ def _read(name: str, kind: Any, cell: Any) -> Any:
     if kind == "date" and isinstance(cell, dt.date):
         return _seconds(name, cell)
     if kind == "number" and isinstance(cell, dt.timedelta):
-        return cell.total_seconds()
+        return _in_seconds(cell)
     if kind == "number" and isinstance(cell, Number):
         return float(cell)  # type: ignore[arg-type]
     if isinstance(kind, tuple) and isinstance(cell, str | Number):
@@ -181,9 +186,29 @@ def _seconds(name: str, date: dt.date) -> float:
     if ZONED.get(name, bool(moment.tzinfo)) != bool(moment.tzinfo):
         wanted = "a time zone" if ZONED[name] else "no time zone"
         raise ValueError(f"{name!r} must have {wanted}, as in training, got {date}; convert it")
-    elapsed = moment - dt.datetime(1970, 1, 1, tzinfo=dt.UTC if moment.tzinfo else None)
+    return _in_seconds(moment - dt.datetime(1970, 1, 1, tzinfo=dt.UTC if moment.tzinfo else None))
+
+
+def _in_seconds(elapsed: dt.timedelta) -> float:
     nanoseconds = 1000 * elapsed.microseconds + getattr(elapsed, "nanoseconds", 0)
     return elapsed.days * 86_400 + elapsed.seconds + nanoseconds / 1e9
+
+
+def _as_level(cell: Any) -> Any:
+    """Bytes and dates are levels as text. A date is in UTC, and no longer than it need be."""
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace")
+    if isinstance(cell, dt.datetime) and cell.tzinfo:
+        cell = cell.astimezone(dt.UTC).replace(tzinfo=None)
+    if type(cell).__name__ == "datetime64":
+        text = str(cell if "." in str(cell) else cell.astype("datetime64[s]"))
+    elif isinstance(cell, dt.date):
+        text = cell.isoformat()
+    else:
+        return cell
+    if "." in text:
+        text = re.sub(r"\.?(000)+$", "", text)
+    return text.removesuffix("T00:00:00").removesuffix(":00")
 
 
 def _level(levels: tuple[Any, ...], cell: Any) -> Any:

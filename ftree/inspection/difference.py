@@ -208,5 +208,6 @@ class _Describer:
         texts = {name: wording.printable(str(part)) for name, part in parts.items()}
         return texts | {
             f"{f.name!r}:": str(f.levels or f.kind + " with a zone" * bool(f.zoned))
+            + (f" from {f.read_from}" if f.read_from else "")
             for f in schema.features
         }

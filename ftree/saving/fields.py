@@ -35,7 +35,8 @@ FOREST = {"untested": _LIST, "bagging": (dict,)}
 BAGGING = {"rows": _NUMBER, "checksum": _NUMBER, "seen": _LIST}
 LEVEL_ORDER = {"weight": _NUMBER, "positions": _LIST}
 CENSUS = {"complete": (bool,), "by_frequency": _LIST}
-FEATURE = {"name": _TEXT, "kind": _TEXT, "levels": _LIST, "zoned": (bool,)} | CENSUS
+FEATURE = {"name": _TEXT, "kind": _TEXT, "levels": _LIST, "zoned": (bool,)}
+FEATURE |= {"read_from": _TEXT} | CENSUS
 LEAF = {
     "weight": _NUMBER,
     "value": (*_TEXT, *_NUMBER, bool, *_LIST),
@@ -65,6 +66,7 @@ _OPTIONAL = frozenset(
         "objective",
         "constants",
         "zoned",
+        "read_from",
         "shift",
         "details",
         "forest",

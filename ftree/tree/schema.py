@@ -14,6 +14,7 @@ from ftree.conventions import OmitsUnsetOptions, Range, check_choice
 
 Label: TypeAlias = str | int | float | bool
 Kind: TypeAlias = Literal["number", "date", "nominal", "ordered"]
+ReadFrom: TypeAlias = Literal["dates", "zoned dates", "bytes", "durations"]
 Costs: TypeAlias = tuple[tuple[float, ...], ...]
 
 
@@ -51,17 +52,20 @@ class Feature(OmitsUnsetOptions):
         levels: A nominal column's levels, sorted, or an ordered column's from low to high. A fitted
             tree keeps them only for the columns that it tests.
         zoned: Whether a date came with a time zone, and so is in UTC. None accepts either kind.
+        read_from: What the column held, if that was turned into levels or seconds. SQL needs it.
     """
 
     name: str
     kind: Kind = "number"
     levels: tuple[Label, ...] = attrs.field(default=(), converter=plain)
     zoned: bool | None = attrs.field(default=None, kw_only=True)
+    read_from: ReadFrom | None = attrs.field(default=None, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
         check_name("a feature's name", self.name)
         check_choice(f"the kind of {self.name!r}", self.kind, get_args(Kind))
         check_labels(f"the levels of {self.name!r}", self.levels)
+        check_choice(f"read_from of {self.name!r}", self.read_from, (None, *get_args(ReadFrom)))
         if self.levels and not self.is_categorical:
             raise ValueError(f"{self.name!r} is a {self.kind} but has levels; make it 'nominal'")
         if self.zoned is not None and (self.kind != "date" or not isinstance(self.zoned, bool)):

@@ -63,3 +63,26 @@ def test_the_python_module_takes_the_rows_that_predict_one_takes():
         assert module_of(dated)["predict"](row) == ftree.predict_one(dated, row) == "q"
     with pytest.raises(ValueError, match="'Day' must have no time zone"):
         module_of(dated)["predict"]({"Day": "2024-02-20T10:00+02:00"})
+
+
+TIMES = ["2024-03-10", "2024-03-10 10:00", "2024-03-10 10:00:30", "2024-03-10 10:00:00.25"]
+MOMENTS = pd.to_datetime([*TIMES, "2024-03-10 00:00:00.000000001"], format="ISO8601")
+
+
+@pytest.mark.parametrize(
+    ("cells", "nominal"),
+    [
+        (list(MOMENTS), ["x"]),
+        (list(MOMENTS.to_numpy()), ["x"]),
+        (list(MOMENTS[:4].tz_localize("Asia/Tokyo").to_pydatetime()), ["x"]),
+        ([dt.date(2024, 3, 10), dt.date(2024, 3, 20)], ["x"]),
+        ([b"oak", b"\xff", "é".encode()], []),
+        (list(np.array([1, 2, 10**9], "m8[ns]")), []),
+        (list(pd.to_timedelta([1, 2, 10**9])), []),
+    ],
+    ids=["pandas", "numpy", "zoned", "days", "bytes", "numpy durations", "pandas durations"],
+)
+def test_the_python_module_reads_dates_as_levels_and_bytes_and_durations(cells, nominal):
+    labels = list("pqrst")[: len(cells)]
+    tree = ftree.fit({"x": cells}, labels, ftree.cart(), nominal=nominal)
+    assert in_python(tree, {"x": cells}) == labels

@@ -5,6 +5,10 @@ import struct
 import sys
 from contextlib import closing
 
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 
 import ftree
@@ -137,3 +141,65 @@ def test_a_bad_setting_is_refused_with_the_choices(tree, settings, message):
 
 def test_sqlite_reads_numbers_that_were_imported_as_text():
     assert in_sqlite(stump(1), {"x": ["0.5", "2", 2**53 + 2, None]}) == ["a", "b", "b", "a"]
+
+
+WAITS = [dt.timedelta(minutes=5), dt.timedelta(hours=2)]
+DAYS = [dt.date(2024, 3, 10), dt.date(2024, 3, 11)]
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        list,
+        np.array,
+        pd.Series,
+        pl.Series,
+        pa.array,
+        pd.Categorical,
+        lambda cells: pd.Categorical(cells, ordered=True),
+        lambda cells: pa.array(cells).dictionary_encode(),
+    ],
+    ids=range(8),
+)
+@pytest.mark.parametrize(
+    ("cells", "nominal", "message"),
+    [
+        (WAITS, [], "'x' held durations.*convert it to numbers"),
+        ([b"oak", b"elm"], [], "'x' held bytes.*convert it to text"),
+        (DAYS, ["x"], "levels of 'x' are dates.*dialect="),
+    ],
+    ids=["durations", "bytes", "dates"],
+)
+def test_what_databases_store_differently_is_refused(column, cells, nominal, message):
+    tree = ftree.fit({"x": column(cells)}, ["p", "q"], ftree.cart(), nominal=nominal)
+    with pytest.raises(ValueError, match=message):
+        ftree.to_sql(ftree.from_json(ftree.to_json(tree)))
+
+
+def test_durations_that_no_split_tests_are_no_obstacle():
+    tree = ftree.fit({"wait": WAITS[:1] * 2, "x": [1, 2]}, ["p", "q"], ftree.cart())
+    assert in_sqlite(tree, {"x": [1, 2]}) == ["p", "q"]
+
+
+@pytest.mark.parametrize(("dialect", "unit"), [("sqlite", "us"), ("postgres", "ns")])
+def test_levels_finer_than_a_databases_clock_are_refused(dialect, unit):
+    tree = ftree.fit({"x": np.array([1, 2], f"M8[{unit}]")}, ["p", "q"], ftree.cart(), nominal="x")
+    with pytest.raises(ValueError, match=r"of 'x' is no date that .* round the dates"):
+        ftree.to_sql(tree, dialect=dialect)
+
+
+@pytest.mark.parametrize(
+    "recipe",
+    [
+        *(ftree.cart(missing=route) for route in ("best_side", "surrogate", "fractional")),
+        ftree.id3(),
+    ],
+    ids=["best_side", "surrogate", "fractional", "id3"],
+)
+def test_sql_on_many_levels_grows_about_as_the_tree_does(recipe):
+    def size(levels):
+        rng = np.random.default_rng(0)
+        data = {"shop": [f"shop {i}" for i in range(levels)] * 5, "x": rng.random(5 * levels)}
+        return len(ftree.to_sql(ftree.fit(data, rng.choice(["p", "q"], 5 * levels), recipe)))
+
+    assert size(800) < 16 * size(100)  # the square would be 64 times

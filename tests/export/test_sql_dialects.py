@@ -3,10 +3,12 @@
 import datetime as dt
 import math
 import random
+import re
 import sqlite3
 import struct
 from contextlib import contextmanager
 from decimal import Decimal
+from itertools import product
 
 import numpy as np
 import pytest
@@ -15,7 +17,7 @@ from hypothesis import given, settings
 import ftree
 from ftree.export.sql_dialects import number
 from ftree.lab.strategies import trees
-from ftree.tree import Feature
+from ftree.tree import Feature, NominalSurrogate, Surrogates, ThresholdSurrogate
 from tests.export import databases
 from tests.forests import FEATURES, KINDS, LATER, data_of
 from tests.handmade import branch, bushy, chain, cut, leaf, stump, tree_of, wide
@@ -38,6 +40,7 @@ LEVELS += [
     "?",
     "NaN",
 ]
+PORTABLE = ("sqlite", "duckdb", "postgres")
 FEATURE_KINDS = {"x": "float", "z": "float", "town": "text", "day": "date"}
 OTHER_SETTINGS = {
     "postgres": ("SET standard_conforming_strings = off", "RESET standard_conforming_strings"),
@@ -126,6 +129,20 @@ def test_nan_is_missing_and_zero_and_infinities_are_not(database, missing, thres
     data = {"x": [storable(database, x) for x in (math.nan, None, -math.inf, math.inf, 0.0, -2.0)]}
     load(database, tree := stump(threshold, missing), data)
     check(database, tree, data)
+    if database.dialect in PORTABLE:
+        check(database, tree, data, portable=True)
+
+
+def test_an_infinity_may_be_a_level_or_a_class(database):
+    data = {"x": [-math.inf, 0.5, math.inf]}
+    tree = ftree.fit(data, data["x"][::-1], ftree.cart(task="classification"), nominal="x")
+    if database.dialect == "mysql":
+        with pytest.raises(ValueError, match=r"MySQL cannot hold .*inf"):
+            ftree.to_sql(tree, dialect="mysql")
+        return
+    load(database, tree, data)
+    check(database, tree, data)
+    check(database, tree, data, portable=database.dialect in PORTABLE)
 
 
 @pytest.mark.parametrize("statements", [{}, OTHER_SETTINGS], ids=["usual", "other settings"])
@@ -242,3 +259,60 @@ def test_with_no_dialect_the_text_is_right_or_an_error(database, tree, cells, ta
     for statements in {}, OTHER_SETTINGS:
         with changed(database, statements), pytest.raises(database.error, match="TEXT"):
             database.select(sql)
+
+
+@pytest.mark.parametrize("declared", ["nominal", "ordered"])
+@pytest.mark.parametrize("kind", ["date", "time", "zoned"])
+def test_dates_that_are_levels_match_however_they_are_spelled(database, kind, declared):
+    first = dt.datetime(2024, 3, 11)
+    moments = [first + dt.timedelta(seconds=s) for s in (0, 0.25, 1, 3600, 86_400)]
+    cells = {
+        "date": [first.date() + dt.timedelta(days) for days in range(5)],
+        "time": moments,
+        "zoned": [moment.replace(tzinfo=dt.timezone(dt.timedelta(hours=-5))) for moment in moments],
+    }[kind]
+    how = {"nominal": "x"} if declared == "nominal" else {"ordered": {"x": cells[:4]}}
+    tree = ftree.fit({"x": cells[:4]}, list("pqrs"), ftree.cart(), **how)
+    load(database, tree, data := {"x": [*cells, None]}, x=kind)
+    with changed(database, OTHER_ZONE):
+        check(database, tree, data)
+
+
+@pytest.mark.parametrize(
+    "twins", [("A", "a"), ("é" * 40 + "1", "é" * 40 + "2")], ids=["case", "long"]
+)
+def test_each_class_has_a_column_of_its_own(database, twins):
+    tree = ftree.fit(data := {"x": [0.0, 1.0, 2.0]}, [*twins, "z"], ftree.cart())
+    load(database, tree, data)
+    sql = ftree.to_sql(tree, dialect=database.dialect, output="probabilities")
+    names = ", ".join(re.findall(r" AS ([\"`]p\d*_\w+[\"`])", sql))
+    got = database.run(f"SELECT {names} FROM (SELECT place, {sql} FROM t) AS shares ORDER BY place")
+    assert list(map(list, got)) == ftree.predict_proba(tree, data).tolist()
+
+
+@pytest.mark.parametrize("missing", ["best_side", "surrogate", "fractional"])
+def test_a_full_tree_on_many_levels_gives_the_librarys_answers(database, missing):
+    rng = np.random.default_rng(0)
+    shops = [f"the shop at number {i} of the high street" for i in range(60)]
+    data = {"shop": shops * 2, "x": rng.random(120).tolist()}
+    tree = ftree.fit(data, rng.normal(size=120), ftree.cart(missing=missing))
+    data = {"shop": [*shops, None, None, "new"], "x": [*data["x"][:61], None, 0.5]}
+    load(database, tree, data)
+    check(database, tree, data)
+
+
+@pytest.mark.parametrize("route", ["fractional", 3, "surrogates", "surrogates or else"])
+def test_a_wide_split_with_subtrees_gives_the_librarys_answers(database, route):
+    towns, codes = ([f"{name}{i}" for i in range(70)] for name in "tc")
+    if str(route).startswith("surrogates"):
+        by_code = NominalSurrogate("code", [(code,) for code in codes[::-1]])
+        tests = [by_code, ThresholdSurrogate("z", 0, 65, 2)]
+        route = Surrogates(tests, None if route == "surrogates" else 40)
+    children = [cut("x", i % 3, leaf(1 + i, 20), leaf(30, 1 + i)) for i in range(70)]
+    tree = tree_of(branch("town", [(town,) for town in towns], children, route))
+    cells = [*towns[::23], None], [*codes[3::30], None], [-1.0, 1.0, None], [0.5, None]
+    columns = map(list, zip(*product(*cells), strict=True))
+    data = dict(zip(["town", "code", "z", "x"], columns, strict=True))
+    data = {name: data[name] for name in tree.schema.by_name}
+    load(database, tree, data)
+    check(database, tree, data)
