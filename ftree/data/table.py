@@ -40,8 +40,9 @@ class Table:
     are no classes. Every `weight` is positive. A row may stand for several, by its `counts`, and
     its weight is then that of them all. `side` holds the ignored columns, as they were given, for
     an objective's functions to read. Rows with one number in `groups` belong together. No split
-    tests the features named in `never_split`. Targets that are `dated` came as dates. `constants`
-    are those of the objective, once it has taken them. All the arrays are read-only.
+    tests the features named in `never_split`. Targets that are `dated` came as dates, and
+    `durations` as those. `constants` are those of the objective, once it has taken them. All the
+    arrays are read-only.
     """
 
     schema: Schema
@@ -56,6 +57,7 @@ class Table:
     dated: bool = False
     constants: Details = NO_DETAILS
     bins: Mapping[int, Bins] = attrs.field(factory=dict, repr=False)
+    durations: bool = attrs.field(default=False, kw_only=True)
     counts: Floats | None = attrs.field(
         default=None, kw_only=True, converter=attrs.converters.optional(read_only)
     )

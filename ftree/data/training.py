@@ -13,7 +13,7 @@ from ftree.data.columns import Column, converts_exactly, looks_numeric
 from ftree.data.dates import as_dates
 from ftree.data.frames import Frame, as_frame
 from ftree.data.levels import find_orders, in_order
-from ftree.data.notices import warn
+from ftree.data.notices import listing, warn
 from ftree.data.table import Origin, Table
 from ftree.data.targets import (
     Responses,
@@ -58,6 +58,7 @@ def training_table(
     """
     check_choice("task", task, (None, "classification", "regression"))
     frame = as_frame(data)
+    _refuse_reads_in_target(frame, target, reads)
     as_nominal = frame.find_all(nominal, "nominal")
     ignored = frame.find_all(ignore, "ignore") | frame.find_all(list(reads), "an objective's reads")
     never_split = ignored & frame.find_all(list(regressors), "an objective's regressors")
@@ -123,8 +124,21 @@ def training_table(
         origin,
         unsplit,
         dated,
+        durations=targets[0].values.dtype.kind == "m",
         counts=counts_in(frame, responses, schema.by_name),
     )
+
+
+def _refuse_reads_in_target(frame: Frame, target: Any, reads: Sequence[str]) -> None:
+    """Name the remedy for a target of records, such as scikit-survival's `(event, time)`."""
+    fields = target.dtype.names if isinstance(target, np.ndarray) else None
+    for name in reads:
+        if fields and (name in fields or not frame.has(name)):
+            raise ValueError(
+                f"the target has the fields {listing(fields)}, but the objective reads {name!r} "
+                "from the data; make that field, such as the event, a column of the data, and "
+                f"pass only the other as the target, as in y[{fields[-1]!r}]"
+            )
 
 
 @lru_cache(maxsize=8)

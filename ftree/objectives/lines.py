@@ -11,13 +11,14 @@ from ftree.conventions import NEGLIGIBLE, Floats, Ints
 from ftree.criteria import declare
 from ftree.criteria.contract import drop_rounding_error
 from ftree.data import Rows
+from ftree.engine.least_squares import squared_errors
 from ftree.objectives.column_readers import Amounts
 from ftree.objectives.contract import Objective, column_names
 from ftree.tree import ObjectiveRecord
 from ftree.tree.answers import Line
 
 MOST_REGRESSORS = 50
-"""The search holds a product of each pair for every row."""
+"""The search holds a product of each pair for every row, and solves for them all at every cut."""
 
 _OUTCOME = Amounts(None, "outcome")
 _ROUNDING = 1e-13  # of a number
@@ -51,6 +52,7 @@ def linear(regressors: str | Iterable[str]) -> Objective:
         line.estimate,
         line.squared_error,
         statistics=line.statistics,
+        scores=line.scores,
         criterion=line_gain,
         regressors=line.regressors,
         task="regression",
@@ -93,19 +95,30 @@ class _Line:
     def squared_error(self, line: Floats, rows: Rows) -> Floats:
         return np.asarray((rows.computed(_OUTCOME) - Line.of(line).at(self.x(rows))) ** 2)
 
-    def statistics(self, rows: Rows) -> Floats:
-        """Return the product of each pair among `(1, regressors, target)`.
+    def terms(self, rows: Rows) -> Floats:
+        """Return `(1, regressors, target)`, or zeros where the line is exact.
 
         The node's basis and residuals stand for those. They leave the same errors on each side,
-        and lose no digits. Where the line is exact, all rows are alike.
+        and lose no digits.
         """
         fit, y = self.fit(rows), rows.y
         terms = np.zeros((len(rows), len(self.regressors) + 2))
         if np.ptp(fit.residuals) > max(NEGLIGIBLE * np.ptp(y), _ROUNDING * np.abs(y).max()):
             terms[:, 0], terms[:, -1] = 1, fit.residuals
             terms[:, 1 : 1 + fit.basis.shape[1]] = fit.basis
+        return terms
+
+    def scores(self, rows: Rows) -> Floats:
+        """Return how each row pulls at each coefficient (Zeileis, Hothorn and Hornik, 2008)."""
+        terms = self.terms(rows)
+        return np.asarray(terms[:, :-1] * terms[:, -1:])
+
+    def statistics(self, rows: Rows) -> Floats:
+        """Return what adds up to the number of rows, and then the product of each pair of terms."""
+        terms = self.terms(rows)
         first, second = np.triu_indices(terms.shape[1])
-        return np.asarray(terms[:, first] * terms[:, second])
+        counting = terms[:, 0] / rows.table.weight_each[rows.positions]
+        return np.column_stack([counting, terms[:, first] * terms[:, second]])
 
 
 def _independent(centred: Floats, means: Floats) -> tuple[Ints, Floats]:
@@ -128,24 +141,10 @@ def _independent(centred: Floats, means: Floats) -> tuple[Ints, Floats]:
 
 @declare(additive=True)
 def line_gain(sums: Floats) -> Floats:
-    """The fall in mean squared error, from the sums of the products among `(1, x, ..., y)`."""
-    size = (math.isqrt(8 * sums.shape[-1] + 1) - 1) // 2
-    whole = sums.sum(-2)
-    fall = _least_squares(whole, size) - _least_squares(sums, size).sum(-1)
-    enough = np.count_nonzero(sums[..., 0] >= size * (1 - NEGLIGIBLE), -1) >= 2
+    """The fall in mean squared error, from the rows' number and their sums of products."""
+    count, products = sums[..., 0], sums[..., 1:]
+    size = (math.isqrt(8 * products.shape[-1] + 1) - 1) // 2
+    whole = products.sum(-2)
+    fall = squared_errors(whole, size) - squared_errors(products, size).sum(-1)
+    enough = np.count_nonzero(count >= size * (1 - NEGLIGIBLE), -1) >= 2
     return np.where(enough, drop_rounding_error(fall, whole[..., -1]) / whole[..., 0], -np.inf)
-
-
-def _least_squares(sums: Floats, size: int) -> Floats:
-    """Return the squared error left in y, by eliminating each term before it in turn.
-
-    `sums[..., product]` lists the upper triangle of each matrix of cross products, row by row.
-    """
-    rows = np.split(np.moveaxis(sums, -1, 0).copy(), np.arange(size, 1, -1).cumsum())
-    own_squares = [row[0].copy() for row in rows]
-    for i, row in enumerate(rows[:-1]):
-        adds = row[0] > NEGLIGIBLE * own_squares[i]
-        scaled = row * np.divide(1, row[0], out=np.zeros(adds.shape), where=adds)
-        for j, later in enumerate(rows[i + 1 :], start=1):
-            later -= scaled[j] * row[j:]
-    return np.asarray(np.maximum(rows[-1][0], 0))

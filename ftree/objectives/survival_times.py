@@ -12,13 +12,14 @@ from ftree.criteria import by_rows
 from ftree.data import Rows
 from ftree.data.frames import column_name
 from ftree.engine.pair_sums import earlier_and_lower
+from ftree.objectives.baseline_hazard import cumulative_hazard, hazard_ratio
 from ftree.objectives.column_readers import Amounts, Flags
 from ftree.objectives.contract import Objective
 from ftree.objectives.rates import poisson_deviance
 from ftree.tree import Details, ObjectiveRecord
 
 _TIMES = Amounts(None, "time", Range(0), "measure it from each row's start, or leave those out")
-_KNOTS = 32  # of the baseline hazard
+_KNOTS = 32  # of the baseline hazard: so many evenly among the events, and as many in time
 _LOG_RATIOS = np.linspace(np.log(30), -np.log(30), 281)  # to the baseline, that the loss allows
 
 
@@ -39,15 +40,17 @@ def survival(event: str, *, horizon: float | timedelta | None = None) -> Objecti
         ├─ stage <= 2.5 → 16 (3), events 1, median 12
         └─ stage > 2.5 → 4 (3), events 3, median 3
     """
+    horizon_is_duration = isinstance(horizon, timedelta)
     if isinstance(horizon, timedelta):
         horizon = horizon.total_seconds()  # as a target of durations is
     if horizon is not None:
         Range(0, open_low=True, open_high=True).check("survival: horizon", horizon)
-    own = _Survival(column_name(event), horizon)
+    own = _Survival(column_name(event), horizon, horizon_is_duration)
     return Objective(
         own.restricted_mean,
         own.deviance,
         statistics=own.log_rank_scores,
+        scores=own.log_rank_scores,
         criterion=by_rows(
             log_rank, statistics=comparable(own.ranked), additive=True, name="log_rank"
         ),
@@ -56,7 +59,9 @@ def survival(event: str, *, horizon: float | timedelta | None = None) -> Objecti
         measures={"concordance": own.concordance},
         reads=own.event,
         task="regression",
-        record=ObjectiveRecord("survival", attrs.asdict(own).items(), gives="number"),
+        record=ObjectiveRecord(
+            "survival", [("event", own.event), ("horizon", horizon)], gives="number"
+        ),
     )
 
 
@@ -80,10 +85,14 @@ class _RiskSets(NamedTuple):
 class _Survival:
     event: str
     horizon: float | None
+    horizon_is_duration: bool = attrs.field(eq=False)  # a tree keeps only its seconds
+
+    @property
+    def flags(self) -> Flags:
+        return Flags(self.event, "event", "1 where the event was seen and 0 where it is censored")
 
     def times_and_events(self, rows: Rows) -> tuple[Floats, Floats]:
-        events = Flags(self.event, "event", "1 where the event was seen and 0 where it is censored")
-        return rows.computed(_TIMES), rows.computed(events)
+        return rows.computed(_TIMES), rows.computed(self.flags)
 
     def life_table(self, rows: Rows) -> tuple[Floats, Ints, _RiskSets]:
         """Return the distinct times, each row's rank among them, and the risk sets."""
@@ -92,13 +101,21 @@ class _Survival:
         return times, rank, _RiskSets.of(rank, event, rows.weight)
 
     def details(self, rows: Rows) -> dict[str, Any]:
-        """Return the curve, with the times at which it falls. It need not reach a median."""
-        times, _, sets = self.life_table(rows)
+        """Return the curve, with the times at which it falls.
+
+        It is Kaplan-Meier's as far as the rows were followed, and only that part gives a median.
+        """
+        seen, _, sets = self.life_table(rows)
         falls = sets.events > 0
-        times, curve = times[falls], (1 - sets.hazard[falls]).clip(0).cumprod()
-        past_half = times[curve <= (1 + TIE) / 2]
-        median = {"median": past_half[0]} if len(past_half) else {}
-        return {"events": sets.events.sum(), **median, "times": times, "survival": curve}
+        times, curve = seen[falls], (1 - sets.hazard[falls]).clip(0).cumprod()
+        details = {"events": sets.events.sum()}
+        if len(past_half := times[curve <= (1 + TIE) / 2]):
+            details["median"] = past_half[0]
+        later, lasting = _tail(seen, sets, rows.constants, rows.table.row_weight)
+        if len(later) and (last := curve.min(initial=1)) > NEGLIGIBLE:
+            details["followed_to"] = seen[-1]
+            times, curve = np.append(times, later), np.append(curve, last * lasting)
+        return details | {"times": times, "survival": curve}
 
     def restricted_mean(self, rows: Rows) -> float:
         curve, horizon = self.details(rows), rows.constants["horizon"]
@@ -106,18 +123,29 @@ class _Survival:
         return float(widths @ np.append(1, curve["survival"]))
 
     def constants(self, rows: Rows) -> dict[str, Any]:
-        """Return the horizon, and the Nelson-Aalen cumulative hazard at some times."""
-        times, _, sets = self.life_table(rows)
+        """Return the horizon, the cumulative baseline hazard at some times, and their kind."""
+        times, rank, sets = self.life_table(rows)
         if not sets.events.any():
             raise ValueError(
                 f"the event {self.event!r} is 0 in every row, so all are censored; "
                 "give rows with some events, coded as 1"
             )
-        events = sets.events.cumsum()
-        knots = events.searchsorted(np.linspace(0, 1 - TIE, _KNOTS) * events[-1], "right")
-        knots = np.unique(np.append(knots, len(times) - 1))
-        horizon = self.horizon or times[-1]
-        return {"horizon": horizon, "times": times[knots], "hazard": sets.hazard.cumsum()[knots]}
+        if self.horizon_is_duration and not rows.table.durations:
+            raise ValueError(
+                f"the horizon is a duration, but the time {rows.table.schema.targets[0]!r} holds "
+                "plain numbers; give the horizon as a number in the same unit"
+            )
+        events, shares = sets.events.cumsum(), np.linspace(0, 1 - TIE, _KNOTS)
+        knots = np.union1d(
+            events.searchsorted((shares + TIE / 2) * events[-1]),
+            times.searchsorted(np.linspace(0, times[-1], _KNOTS)),
+        )
+        return {
+            "horizon": self.horizon or times[-1],
+            "times": times[knots],
+            "hazard": cumulative_hazard(rows.table, rank, rows.computed(self.flags))[knots],
+            "durations": float(rows.table.durations),
+        }
 
     def deviance(self, mean: Floats, rows: Rows) -> Floats:
         """LeBlanc and Crowley's (1992), for the multiple of the baseline that has this mean."""
@@ -127,12 +155,14 @@ class _Survival:
         return poisson_deviance(event, np.maximum(expected, NEGLIGIBLE))
 
     def log_rank_scores(self, rows: Rows) -> Floats:
+        """Return each row's event less the node's cumulative hazard at its time."""
         return self.ranked(rows)[:, :1]
 
     def ranked(self, rows: Rows) -> Floats:
-        """Return each row's event less its cumulative hazard, its time's rank, and its event."""
+        """Return `(log-rank score, rank of time, event, the weight that is worth one row)`."""
         (_, event), (_, rank, sets) = self.times_and_events(rows), self.life_table(rows)
-        return np.column_stack([event - sets.hazard.cumsum()[rank], rank, event])
+        one_row = np.full(len(rows), rows.table.row_weight)
+        return np.column_stack([event - sets.hazard.cumsum()[rank], rank, event, one_row])
 
     def concordance(self, means: Floats, rows: Rows) -> float | None:
         """Harrell's C: of the pairs in which one row is known to end first, the share ranked so."""
@@ -156,6 +186,21 @@ def _baseline(constants: Details, times: Floats) -> Floats:
     return np.asarray(np.interp(times, knots, hazard))
 
 
+def _tail(
+    seen: Floats, sets: _RiskSets, constants: Details, row_weight: float
+) -> tuple[Floats, Floats]:
+    """Return the times of the falls after the last one `seen`, and the share that outlasts each.
+
+    The rows keep the ratio to the baseline hazard that they had while they were followed.
+    """
+    expected = sets.at_risk @ np.diff(_baseline(constants, seen), prepend=0)
+    ratio = hazard_ratio(sets.events.sum() / row_weight, expected / row_weight)
+    knots = np.append(seen[-1], constants["times"][constants["times"] > seen[-1]])
+    rise = np.diff(_baseline(constants, knots))
+    midway = (knots[:-1] + knots[1:]) / 2  # so that the steps have the area of the smooth curve
+    return midway[rise > 0], np.exp(-ratio * rise[rise > 0].cumsum())
+
+
 @lru_cache(16)
 def _restricted_means(constants: Details) -> Floats:
     """Return the mean time survived up to the horizon, for each multiple of the baseline."""
@@ -166,12 +211,12 @@ def _restricted_means(constants: Details) -> Floats:
 
 
 def log_rank(rows: Floats, weight: Floats) -> Floats:
-    """Return the log-rank chi-square of each cut, for a unit of weight; -inf where it has none.
+    """Return the log-rank chi-square of each cut, divided by the rows; -inf where it has none.
 
     The variance is Σ a p (1 - p) over the times, where p is the left's share of those at risk. Its
     part in p² is a sum over pairs of rows on the left, of a term for the earlier of their times.
     """
-    rank, event = rows[:, 1].astype(np.int64), rows[:, 2]
+    rank, event, weight = rows[:, 1].astype(np.int64), rows[:, 2], weight / rows[:, 3]
     sets = _RiskSets.of(rank, event, weight)  # afresh, as rows with a missing value may be left out
     tie_factor = ((sets.at_risk - sets.events) / np.maximum(sets.at_risk - 1, TIE)).clip(0, 1)
     linear = (sets.hazard * tie_factor).cumsum()[rank]

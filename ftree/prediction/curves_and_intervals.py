@@ -1,7 +1,6 @@
 """What the details in a tree's nodes say about new rows: survival curves, and intervals."""
 
 from collections.abc import Iterable, Sequence
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -20,8 +19,9 @@ def predict_survival(
 ) -> NDArray[Any]:
     """Return `[row, time]`: each row's chance of lasting beyond each of the `times`.
 
-    A curve is 1 before its first event, and stays level after its last. A forest gives the mean of
-    its trees' curves.
+    A leaf's curve is Kaplan-Meier's as far as its rows were followed. It goes on by the table's
+    baseline hazard, and stays level after the last time in training. A forest gives the mean of its
+    trees' curves.
 
     Args:
         tree: A `Tree` or a `Forest` that was fitted with `objectives.survival`.
@@ -31,12 +31,17 @@ def predict_survival(
         unseen: What to do with a level that training never saw. "missing" treats it as a missing
             value and warns, "error" refuses it, and "abstain" answers None for its row.
     """
-    source = "objectives.survival"
-    curves = [
-        _details(own, "predict_survival", ("times", "survival"), source) for own in trees_of(tree)
-    ]
+    refusal = "predict_survival needs curves, and this tree has none; fit with objectives.survival"
+    curves = [_details(own, ("times", "survival"), refusal) for own in trees_of(tree)]
     given = times if np.ndim(times) else [times]
-    asked = read_column("times", given).as_numbers("give numbers or durations").floats()
+    column = read_column("times", given).as_numbers("give numbers or durations")
+    # A tree that does not say what its target held takes either.
+    if column.values.dtype.kind == "m" and tree.objective.constants.get("durations") == 0:
+        raise ValueError(
+            "times holds durations, but the tree was fitted on plain numbers, whose unit it does "
+            "not know; give times as numbers in that unit"
+        )
+    asked = column.floats()
     if np.isnan(asked).any():
         raise ValueError(f"times must not be missing, got {times!r}")
 
@@ -64,6 +69,8 @@ def predict_interval(
         unseen: What to do with a level that training never saw. "missing" treats it as a missing
             value and warns, "error" refuses it, and "abstain" answers None for its row.
     """
+    from scipy.special import stdtrit  # slow to import
+
     if isinstance(tree, Forest):
         raise TypeError(
             "predict_interval needs one tree, got a Forest, which has no known standard error; "
@@ -71,22 +78,25 @@ def predict_interval(
         )
     Range(0, 1, open_low=True, open_high=True).check("level", level)
     names = "standard_error", "treated", "controls"
-    details = _details(tree, "predict_interval", names, "ftree.causal_tree or objectives.effect")
+    details = _details(
+        tree,
+        names,
+        "predict_interval is for treatment effects, as from ftree.causal_tree, and this tree has "
+        "none; for a range that holds 90% of new values, fit with "
+        "objective=objectives.quantiles([0.05, 0.95]) and call predict",
+    )
     error = np.array([own["standard_error"] for own in details])
     freedom = [own.get("freedom", min(own["treated"], own["controls"]) - 1) for own in details]
-    margin = error * _student((1 + level) / 2, np.array(freedom))
+    margin = error * stdtrit(freedom, (1 + level) / 2)
     flat = flatten(tree)
     unshrunk = flat.estimates - flat.shift  # which is what the standard error belongs to
     return _for_rows(tree, data, [unshrunk + margin[:, None] * [-1, 1]], unseen)
 
 
-def _details(tree: Tree, caller: str, names: tuple[str, ...], source: str) -> Sequence[Details]:
+def _details(tree: Tree, names: tuple[str, ...], refusal: str) -> Sequence[Details]:
     details = flatten(tree).details
     if not all(name in own for own in details for name in names):
-        raise ValueError(
-            f"{caller} needs a tree whose nodes have the details {', '.join(names)}, got one of "
-            f"the objective {tree.objective.name!r}; fit with {source}"
-        )
+        raise ValueError(refusal)
     return details
 
 
@@ -98,19 +108,3 @@ def _for_rows(model: Model, data: Data, by_node: Iterable[Floats], unseen: Unsee
         predictor_of(tree).averaged(x, own) for tree, own in zip(trees, by_node, strict=True)
     )
     return abstaining(np.asarray(total) / len(trees), unseen, strange)
-
-
-def _student(share: float, freedom: Floats) -> Floats:
-    """Return a quantile of Student's t, by the series of Abramowitz and Stegun's 26.7.5.
-
-    That falls short for one degree of freedom, where the quantile is known exactly.
-    """
-    z = NormalDist().inv_cdf(share)
-    terms = [
-        np.polyval([1, 1], z * z) / 4,
-        np.polyval([5, 16, 3], z * z) / 96,
-        np.polyval([3, 19, 17, -15], z * z) / 384,
-        np.polyval([79, 776, 1482, -1920, -945], z * z) / 92160,
-    ]
-    series = z * (1 + sum(term / freedom**power for power, term in enumerate(terms, start=1)))
-    return np.where(freedom < 2, np.tan(np.pi * (share - 0.5)), series)

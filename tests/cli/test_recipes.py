@@ -152,7 +152,7 @@ def test_predict_gives_curves_and_intervals(run):
     header, row = run("predict effects.json flag.csv --interval").splitlines()[:2]
     effect, low, high = map(float, row.split(","))
     assert (header, low < effect < high) == ("effect,low,high", True)
-    assert "fit with ftree.causal_tree" in run("predict curves.json flag.csv --interval", status=2)
+    assert "from ftree.causal_tree" in run("predict curves.json flag.csv --interval", status=2)
     assert "level must be" in run("predict effects.json flag.csv --interval 0", status=2)
 
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import ftree
 from ftree import objectives, prune
+from ftree.data import Rows, training_table
 
 LINE = objectives.linear(["a", "b"])
 
@@ -39,6 +40,46 @@ def test_a_stump_leaves_the_least_error_of_any_cut(seed, coarse):
     )
     assert sum(child.summary.risk for child in tree.root.children) == pytest.approx(least)
     assert weight @ (ftree.predict(tree, data) - data["y"]) ** 2 == pytest.approx(least)
+
+
+def test_a_side_needs_more_rows_than_coefficients_however_much_they_weigh():
+    data, recipe = bent(60), ftree.cart(objective=LINE)
+    weight = np.random.default_rng(0).lognormal(0, 1, 60) + 1
+    light, heavy = (
+        ftree.apply(ftree.fit(data, "y", recipe, weights=weight * scale), data)
+        for scale in (1, 1000)
+    )
+    np.testing.assert_array_equal(light, heavy)
+    assert np.bincount(heavy).min() == 4
+
+
+def test_counts_are_repeated_rows():
+    data, recipe = bent(60), ftree.cart(objective=LINE, max_depth=3)
+    counts = np.random.default_rng(0).integers(1, 4, 60)
+    counted = ftree.fit(data, "y", recipe, counts=counts)
+    repeated = ftree.fit({name: x.repeat(counts) for name, x in data.items()}, "y", recipe)
+    np.testing.assert_allclose(ftree.predict(counted, data), ftree.predict(repeated, data))
+
+
+def test_the_scores_span_the_residual_times_each_regressor():
+    data = bent()
+    x = np.column_stack([np.ones(200), data["a"], data["b"]])
+    expected = x * (data["y"] - x @ np.linalg.lstsq(x, data["y"])[0])[:, None]
+    scores = LINE.scores(Rows.everyone(training_table(data, "y")))
+    assert scores.shape == expected.shape
+    np.testing.assert_allclose(scores @ np.linalg.lstsq(scores, expected)[0], expected, atol=1e-9)
+
+
+def test_ctree_splits_where_the_line_changes_and_not_where_it_is_steep():
+    def root(data):
+        return ftree.fit(data, "y", ftree.ctree(objective=LINE)).root
+
+    def straight(seed):
+        data = bent(seed=seed)
+        return data | {"y": 3 * data["a"] + np.random.default_rng([seed, 1]).normal(size=200)}
+
+    assert np.mean([isinstance(root(straight(seed)), ftree.Leaf) for seed in range(200)]) >= 0.92
+    assert root(bent()).feature == "z"
 
 
 def test_a_redundant_regressor_gets_no_slope_and_changes_nothing():

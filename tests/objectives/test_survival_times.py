@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import ftree
 from ftree import objectives, prune
+from ftree.data import Rows, training_table
 from ftree.objectives.survival_times import log_rank
 
 SURVIVAL = objectives.survival("event")
@@ -51,7 +52,9 @@ def test_each_cut_scores_the_log_rank_statistic(rows):
     time, event, weight = np.array(rows, float).T
     rank = np.unique(time, return_inverse=True)[1]
     expected = [chi_square(copies(rows[:i]), copies(rows[i:])) for i in range(1, len(rows))]
-    found = log_rank(np.column_stack([rank, rank, event]), weight) * weight.sum()
+    found = (
+        log_rank(np.column_stack([rank, rank, event, np.ones(len(rows))]), weight) * weight.sum()
+    )
     np.testing.assert_allclose(found, expected, atol=1e-8)
 
 
@@ -96,6 +99,113 @@ def test_levels_are_grouped_by_hazard_and_not_by_how_long_they_were_followed():
     data = {"site": np.array([*"abcd"])[level], "event": time < end}
     tree = ftree.fit(data, np.minimum(time, end), ftree.cart(objective=SURVIVAL, max_depth=1))
     assert tree.root.groups == (("a", "c"), ("b", "d"))
+
+
+def wards(lives, ends, seed=0, shape=1.0, size=600):
+    """Each ward has its own scale of life, and its own end of follow-up."""
+    rng = np.random.default_rng(seed)
+    ward = np.arange(len(lives)).repeat(size)
+    time, end = rng.weibull(shape, len(ward)) * np.take(lives, ward), np.take(ends, ward)
+    noise = rng.random(len(ward))
+    return {"ward": ward, "noise": noise, "event": time < end, "time": np.minimum(time, end)}
+
+
+@pytest.mark.parametrize("shape", [0.7, 1, 2])
+@pytest.mark.parametrize(
+    ("lives", "ends"),
+    [((80, 30), (150, 20)), ((30, 60), (150, 25)), ((30, 45, 200), (150, 25, 60))],
+)
+def test_a_ward_that_was_followed_briefly_gets_its_true_curve_and_mean(lives, ends, shape):
+    data, new = wards(lives, ends, shape=shape, size=3000), {"ward": range(len(lives))}
+    tree = ftree.fit(data, "time", ftree.cart(objective=SURVIVAL), ignore="noise")
+    times = np.linspace(0, data["time"].max(), 300)
+    truth = np.exp(-((times / np.array(lives)[:, None]) ** shape))
+    np.testing.assert_allclose(ftree.predict_survival(tree, new, times), truth, atol=0.07)
+    np.testing.assert_allclose(ftree.predict(tree, new), np.trapezoid(truth, times), rtol=0.1)
+
+
+def test_the_pruner_goes_by_the_hazard_and_not_by_the_follow_up():
+    recipe = ftree.cart(objective=SURVIVAL, max_depth=1, prune=prune.cross_validated(5))
+
+    def share_split(lives):
+        samples = (wards(lives, (150, 20), seed) for seed in range(60))
+        trees = (ftree.fit(data, "time", recipe, ignore="noise") for data in samples)
+        return np.mean([tree.n_leaves == 2 for tree in trees])
+
+    assert share_split((80, 35)) >= 0.95
+    assert share_split((50, 50)) <= 0.3  # on any noise, cross-validation keeps one split in six
+
+
+def test_ctree_tests_the_hazard_and_not_the_follow_up():
+    def share_split(lives):
+        samples = (wards(lives, (150, 20), seed, size=200) for seed in range(200))
+        trees = (ftree.fit(data, "time", ftree.ctree(objective=SURVIVAL)) for data in samples)
+        return np.mean([tree.n_leaves > 1 for tree in trees])
+
+    assert share_split((50, 50)) <= 0.08
+    assert share_split((80, 35)) >= 0.85
+
+
+def test_a_curve_is_its_own_rows_as_far_as_they_were_followed_and_says_how_far():
+    data = wards((80, 30), (150, 20), size=60)
+    tree = ftree.fit(data, "time", ftree.cart(objective=SURVIVAL), ignore="noise")
+    own = list(zip(data["time"][60:], data["event"][60:], strict=True))
+    expected = [kaplan_meier(own, until) for until in range(21)]
+    *followed, later = ftree.predict_survival(tree, {"ward": [1]}, [*range(21), 60])[0]
+    np.testing.assert_allclose(followed, expected)
+    assert later < 0.5 < followed[-1]
+    whole, brief = (child.summary.details for child in tree.root.children)
+    assert brief["followed_to"] == 20
+    assert "median" not in brief
+    assert "followed_to" not in whole
+
+
+@pytest.mark.parametrize("horizon", [None, 10, 70, 400])
+def test_every_mean_is_the_area_under_its_curve(horizon):
+    data = wards((80, 30, 500), (150, 20, 3), size=50)
+    recipe = ftree.cart(objective=objectives.survival("event", horizon=horizon), min_leaf=5)
+    end = horizon or data["time"].max()
+    for model in ftree.fit(data, "time", recipe), ftree.fit(data, "time", ftree.forest(recipe, 3)):
+        curves = ftree.predict_survival(model, data, np.linspace(0, end, 5000))
+        assert (np.diff(curves) <= 0).all()
+        area = curves.mean(1) * end
+        np.testing.assert_allclose(ftree.predict(model, data), area, atol=end / 4000)
+
+
+def tied_wards():
+    data = wards((80, 30), (150, 20), size=80)
+    return data | {"time": np.ceil(data["time"] / 10)}
+
+
+def assert_same_answers(one, other, data):
+    np.testing.assert_array_equal(ftree.apply(one, data), ftree.apply(other, data))
+    curves = [ftree.predict_survival(tree, data, range(16)) for tree in (one, other)]
+    np.testing.assert_allclose(*curves, atol=1e-12)
+    assert ftree.evaluate(one, data).loss == pytest.approx(ftree.evaluate(other, data).loss)
+
+
+@pytest.mark.parametrize("spread", [0, 1])
+def test_scaling_the_weights_changes_nothing(spread):
+    data, recipe = tied_wards(), ftree.cart(objective=SURVIVAL, max_depth=4)
+    weight = np.random.default_rng(0).lognormal(0, spread, 160)
+    trees = [ftree.fit(data, "time", recipe, weights=weight * scale) for scale in (1, 1000.5)]
+    assert_same_answers(*trees, data)
+
+
+def test_counts_are_repeated_rows():
+    data, recipe = tied_wards(), ftree.cart(objective=SURVIVAL, max_depth=4)
+    counts = np.random.default_rng(0).integers(1, 5, 160)
+    repeated = {name: cells.repeat(counts) for name, cells in data.items()}
+    counted = ftree.fit(data, "time", recipe, counts=counts)
+    assert_same_answers(counted, ftree.fit(repeated, "time", recipe), data)
+
+
+def test_the_scores_are_each_event_less_the_hazard_so_far():
+    table = training_table(
+        {"x": [0] * 3, "event": [1, 0, 1]}, [1, 2, 3], reads=["event"], task="regression"
+    )
+    scores = SURVIVAL.scores(Rows.everyone(table))
+    np.testing.assert_allclose(scores[:, 0], [1 - 1 / 3, -1 / 3, 1 - 4 / 3])
 
 
 def test_a_shared_row_gets_the_mean_of_the_curves():
@@ -156,6 +266,23 @@ def test_bad_input_is_refused_by_name(change, message):
 def test_only_a_survival_tree_has_curves():
     with pytest.raises(ValueError, match=r"fit with objectives\.survival"):
         ftree.predict_survival(ftree.fit([[1], [2]], [0.5, 1], ftree.cart()), [[1]], [1])
+
+
+def test_a_duration_is_refused_where_the_times_were_plain_numbers():
+    data, month = trial(50), timedelta(days=30)
+    recipe = ftree.cart(objective=SURVIVAL, max_depth=1)
+    for model in ftree.fit(data, "time", recipe), ftree.fit(data, "time", ftree.forest(recipe, 2)):
+        with pytest.raises(ValueError, match=r"fitted on plain numbers.*give times as numbers"):
+            ftree.predict_survival(ftree.from_json(ftree.to_json(model)), data, [month])
+    with pytest.raises(ValueError, match="horizon is a duration, but the time 'time' holds plain"):
+        ftree.fit(data, "time", ftree.cart(objective=objectives.survival("event", horizon=month)))
+
+
+@pytest.mark.parametrize("field", ["event", "Status"])
+def test_a_target_of_records_is_told_to_make_the_event_a_column(field):
+    y = np.array([(True, 3.0), (False, 5.0)], [(field, bool), ("days", float)])
+    with pytest.raises(ValueError, match=r"the event, a column of the data.*y\['days'\]"):
+        ftree.fit(np.eye(2), y, ftree.cart(objective=SURVIVAL))
 
 
 def test_durations_are_times_but_dates_are_not():

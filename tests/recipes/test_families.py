@@ -66,12 +66,12 @@ def test_every_export_predicts_as_it_does(recipe, missing):
     assert ftree.predict_one(tree, row) == ftree.predict(tree, fresh)[0]
 
 
-def test_a_weight_counts_as_copies(recipe):
+def test_counts_are_copies(recipe):
     recipe, data, weights = attrs.evolve(recipe, prune=None), table(), np.arange(400) % 3 + 1
     copied = {
         name: np.repeat(np.array(cells, object), weights).tolist() for name, cells in data.items()
     }
-    assert not ftree.diff(fit(recipe, data, weights=weights), fit(recipe, copied))
+    assert not ftree.diff(fit(recipe, data, counts=weights), fit(recipe, copied))
 
 
 def test_its_risks_are_its_loss_on_the_training_rows(recipe):

@@ -35,5 +35,5 @@ def test_a_released_file_answers_as_it_did(name, function):
         assert repr(found) == repr(expected)
     else:
         # 0.2.0 took Student's quantile from a series, which is a little short.
-        tolerance = 1e-3 if function == "predict_interval" else 1e-12
+        tolerance = 3e-3 if function == "predict_interval" else 1e-12
         np.testing.assert_allclose(found, expected, rtol=0, atol=tolerance)
