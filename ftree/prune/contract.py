@@ -77,6 +77,23 @@ def required(pruner: object, tree: Tree, training: Training | None, or_else: str
     return training
 
 
+def required_to_regrow(
+    pruner: object, tree: Tree, training: Training | None, or_else: str = ""
+) -> Training:
+    """The same for one that grows new trees on parts of the rows, with their counts spelt out."""
+    training = required(pruner, tree, training, or_else)
+    refuse_if_shrunk(pruner, tree)
+    return training.listed()
+
+
+def refuse_if_shrunk(pruner: object, tree: Tree) -> None:
+    if flatten(tree).shift.any():
+        raise ValueError(
+            f"{pruner} estimates afresh, which would undo the shrinking; put that last, "
+            f"as in prune.pipeline({type(pruner).__name__}(), shrink(10))"
+        )
+
+
 def _describes(table: Table, tree: Tree) -> bool:
     """Say whether a table is encoded as a tree reads it."""
     tested = {feature.name for feature in needed_features(tree).values()}

@@ -9,8 +9,8 @@ from attrs.validators import optional
 from ftree.conventions import PrintsAsCode, Range, check_function
 from ftree.data.folds import make_folds, most_folds
 from ftree.prediction.resummary import resummarise
-from ftree.prune.contract import Pruner, Training, required, run_pruner
-from ftree.tree import Tree, flatten
+from ftree.prune.contract import Pruner, Training, refuse_if_shrunk, required_to_regrow, run_pruner
+from ftree.tree import Tree
 
 
 @attrs.frozen(repr=False)
@@ -30,7 +30,7 @@ class honest(PrintsAsCode):
     needs_rows: ClassVar[bool] = True
 
     def __call__(self, tree: Tree, training: Training | None = None) -> Tree:
-        training = required(self, tree, training).listed()
+        training = required_to_regrow(self, tree, training)
         if most_folds(training.table) < 2:
             return tree
         choosing, estimating = make_folds(training.table, 2, self.seed)[0]
@@ -38,9 +38,5 @@ class honest(PrintsAsCode):
         tree = half.regrow(np.arange(len(choosing)))
         if self.pruner is not None:
             tree = run_pruner(self.pruner, tree, half)
-            if flatten(tree).shift.any():
-                raise ValueError(
-                    f"{self} estimates afresh, which would undo the shrinking; put that after it, "
-                    "as in prune.pipeline(prune.honest(), prune.shrink(10))"
-                )
+            refuse_if_shrunk(self, tree)
         return resummarise(tree, training.part(estimating).table, training.objective)

@@ -26,7 +26,7 @@ from ftree.prune.complexity import (
     over_leaves,
     unit_of_cp,
 )
-from ftree.prune.contract import Training, cheapest_cuts, required
+from ftree.prune.contract import Training, cheapest_cuts, required_to_regrow
 from ftree.tree import Tree, flatten
 from ftree.tree.flat import cut_back
 
@@ -90,7 +90,7 @@ class cross_validated(PrintsAsCode):
             tree: The unpruned tree.
             training: Its training rows, from `ftree.training`.
         """
-        training = required(self, tree, training).listed()
+        training = required_to_regrow(self, tree, training)
         table, path = training.table, cost_complexity_path(tree)
         folds, unit = _folds(table, self.folds, 10, self.seed), _typical_loss(tree)
         # Each step stands for a range of cp, and is tried at the geometric middle of it.
@@ -152,8 +152,8 @@ class reduced_error(PrintsAsCode):
     def __call__(self, tree: Tree, training: Training | None = None) -> Tree:
         objective = training.objective if training else objective_of(tree)
         if self.data is None:
-            training = required(self, tree, training, ", or give it held-out data and target")
-            training = training.listed()
+            or_else = ", or give it held-out data and target"
+            training = required_to_regrow(self, tree, training, or_else)
             table = training.table
             if not (folds := _folds(table, self.folds, 3, self.seed)):
                 return tree

@@ -204,7 +204,7 @@ def test_evaluate_and_compare_print_the_library_s_reports(run):
         ("fit loans.csv --recipe c5", "invalid choice"),
         ("fit loans.csv --recipe optimal", "--max-depth"),
         ("fit loans.csv --max-depth -1", "-1"),
-        ("fit loans.csv --task regression", "--task classification"),
+        ("fit loans.csv --target city --task regression", "--task classification"),
         ("fit loans.csv --encoding klingon", "klingon"),
         ("fit loans.csv --encoding hex", "hex"),
         ("fit loans.csv -o absent/m.json", "folder"),

@@ -61,6 +61,14 @@ def test_the_summary_has_importances_and_scores(run):
     assert "of 120 rows)" in out.partition("On held-out rows")[2]
 
 
+@pytest.mark.parametrize("option", ["weights", "counts"])
+def test_heavy_rows_are_scored_out_of_bag_too(run, option):
+    rare = np.arange(200) < 10
+    rows = {"x": np.arange(200) / 7, "w": np.where(rare, 19, 1), "y": np.where(rare, "ill", "well")}
+    pd.DataFrame(rows).to_csv("rare.csv", index=False)
+    assert "of 380 rows)" in run(f"fit rare.csv --{option} w --trees 40").partition("Out of bag")[2]
+
+
 def test_a_saved_forest_predicts_and_shows_one_tree(run):
     run("fit classes.csv --trees 3 -o m.json")
     forest, data = ftree.load("m.json"), ftree.read_csv("classes.csv")

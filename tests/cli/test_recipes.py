@@ -88,7 +88,6 @@ def test_compare_has_the_default_and_takes_a_metric(run):
         ("--class-weights maybe=2", "names 'maybe'"),
         ("--recipe optimal --max-depth 2 --max-leaves 3", "takes no --prune, --max-leaves"),
         ("--recipe optimal --max-depth 2 --min-leaf 3", "--max-leaves, --min-leaf"),
-        ("--recipe ctree --class-weights balanced", "ctree takes no --class-weights"),
         ("--groups whom", "'whom'"),
     ],
 )

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 import ftree
 from ftree import criteria, split
+from ftree.criteria.contract import Traits
 from ftree.engine import search, threads
 
 SHORTCUTS = {
@@ -54,7 +55,7 @@ def problems(draw, task):
 )
 def test_shortcuts_equal_the_plain_search(name, data, missing, min_leaf, node_best):
     criterion = SHORTCUTS[name]
-    x, y, weights = data.draw(problems(criterion.task))
+    x, y, weights = data.draw(problems(Traits.of(criterion).task))
 
     def grown(criterion):
         stages = split.pipeline(
@@ -65,7 +66,7 @@ def test_shortcuts_equal_the_plain_search(name, data, missing, min_leaf, node_be
         )
         return ftree.fit(x, y, ftree.Recipe(stages, missing), weights=weights, task=task)
 
-    task = criterion.task
+    task = Traits.of(criterion).task
     assert grown(criterion) == grown(plain(criterion))
 
 

@@ -19,7 +19,8 @@ ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.
 
 
 def by_target(tree, run):
-    answers = [run(ftree.to_sql(tree, target=target)) for target in tree.schema.targets]
+    targets = tree.objective.names if tree.objective.gives == "vector" else tree.schema.targets
+    answers = [run(ftree.to_sql(tree, target=target)) for target in targets]
     return answers[0] if len(answers) == 1 else list(zip(*answers, strict=True))
 
 

@@ -11,6 +11,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import ftree
 from ftree import criteria
+from ftree.criteria.contract import Traits
 from ftree.lab.strategies import tables
 from tests import oracle
 from tests.oracle import shape
@@ -44,7 +45,9 @@ def weights_for(data, y):
 @given(st.data(), policies, st.sampled_from([0, 0, 2, 3]))
 def test_every_split_is_the_one_that_brute_force_finds(criterion, data, missing, min_leaf):
     # Sorting levels is exact only without a size limit, so nominal columns go without one.
-    columns, y = data.draw(tables(task=criterion.task, missing=True, nominal=not min_leaf))
+    columns, y = data.draw(
+        tables(task=Traits.of(criterion).task, missing=True, nominal=not min_leaf)
+    )
     weights = weights_for(data, y)
     recipe = ftree.cart(criterion, missing=missing, min_leaf=min_leaf)
     tree = ftree.fit(columns, y, recipe, weights=weights)

@@ -60,3 +60,18 @@ def test_another_loss_needs_the_rows_to_stay_known():
     assert prune.to_size(2)(with_rows).n_leaves == 2
     with pytest.raises(ValueError, match="shrunk or edited without its rows"):
         prune.to_size(2)(without)
+
+
+@pytest.mark.parametrize(
+    "pruner",
+    [
+        prune.honest(prune.shrink(5)),
+        prune.pipeline(prune.shrink(5), prune.honest()),
+        prune.pipeline(prune.shrink(5), prune.cross_validated()),
+        prune.pipeline(prune.shrink(5), prune.reduced_error()),
+    ],
+)
+def test_a_pruner_that_would_undo_the_shrinking_says_so(pruner):
+    x = np.random.default_rng(0).random((60, 2))
+    with pytest.raises(ValueError, match="undo the shrinking; put that last"):
+        ftree.fit(x, x.sum(1), ftree.cart(prune=pruner))

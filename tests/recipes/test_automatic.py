@@ -204,9 +204,7 @@ def test_a_frequency_table_gives_the_tree_of_its_rows():
     tree = ftree.fit(table, "Survived", weights="Freq")
     assert tree == ftree.fit(rows, "Survived")
     assert tree.n_leaves > 4
-    assert questions(
-        ftree.fit(table.assign(Freq=table.Freq / 7), "Survived", weights="Freq")
-    ) == questions(tree)
+    assert tree == ftree.fit(table, "Survived", counts="Freq")
 
 
 @pytest.mark.parametrize("levels", [2, 40])

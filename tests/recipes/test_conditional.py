@@ -39,7 +39,7 @@ def test_each_column_gets_the_permutation_statistic_of_its_known_rows(seed, clas
     weight, known, seen = rng.integers(1, 3, 20), rng.random(20) >= gaps, []
     data = {name: np.where(known, values.astype(object), None) for name, values in columns.items()}
     look = ftree.Recipe(lambda c: seen.append(split.association(c)) or c.where(False))
-    ftree.fit(data, y, look, weights=weight, nominal=["level"])
+    ftree.fit(data, y, look, counts=weight, nominal=["level"])
     rows = np.arange(20).repeat(weight * known)
     expected = [statistic_and_freedom(x[rows], y[rows]) for x in columns.values()]
     np.testing.assert_allclose(np.transpose(seen[0]), expected, atol=1e-7)
@@ -82,11 +82,6 @@ def test_it_finds_a_column_whose_gaps_say_it_all():
     y = np.arange(100) % 2
     data = {"x": np.where(y, np.nan, np.arange(100) % 7), "noise": np.arange(100) % 5}
     assert ftree.predict(ftree.fit(data, y, ftree.ctree()), data).tolist() == y.tolist()
-
-
-def test_it_refuses_what_would_falsify_its_tests():
-    with pytest.raises(ValueError, match="take class_weights and costs for more rows"):
-        ftree.ctree(class_weights="balanced")
 
 
 def test_an_ordered_column_is_tested_as_its_levels_that_have_rows_numbered_in_turn():

@@ -66,16 +66,17 @@ def test_every_export_predicts_as_it_does(recipe, missing):
     assert ftree.predict_one(tree, row) == ftree.predict(tree, fresh)[0]
 
 
-def test_counts_are_copies(recipe):
-    recipe, data, weights = attrs.evolve(recipe, prune=None), table(), np.arange(400) % 3 + 1
+def test_a_count_is_so_many_copies(recipe):
+    recipe, data, counts = attrs.evolve(recipe, prune=None), table(), np.arange(400) % 3 + 1
     copied = {
-        name: np.repeat(np.array(cells, object), weights).tolist() for name, cells in data.items()
+        name: np.repeat(np.array(cells, object), counts).tolist() for name, cells in data.items()
     }
-    assert not ftree.diff(fit(recipe, data, counts=weights), fit(recipe, copied))
+    assert not ftree.diff(fit(recipe, data, counts=counts), fit(recipe, copied))
 
 
 def test_its_risks_are_its_loss_on_the_training_rows(recipe):
-    tree = fit(attrs.evolve(recipe, prune=prune.shrink(20)))
+    shrinks = recipe.objective is None or recipe.objective.record.name not in ("survival", "effect")
+    tree = fit(attrs.evolve(recipe, prune=prune.shrink(20) if shrinks else None))
     risk = sum(node.summary.risk for _, node in ftree.walk(tree) if not node.children)
     assert ftree.evaluate(tree, table()).loss == pytest.approx(risk / 400)
     assert tree.root.summary.details == fit(attrs.evolve(recipe, prune=None)).root.summary.details

@@ -123,3 +123,18 @@ def test_a_wrong_parameter_is_named(model, message):
 def test_each_sample_is_balanced_only_for_one_output():
     with pytest.raises(ValueError, match='needs one output; use "balanced"'):
         ForestClassifier(class_weight="balanced_subsample").fit(X, np.column_stack([KIND, KIND]))
+
+
+def test_weights_leave_every_row_a_score_out_of_bag():
+    x = np.random.default_rng(0).random((300, 3))
+    rare = ForestClassifier(
+        n_estimators=40, class_weight="balanced", oob_score=True, random_state=0
+    )
+    assert not np.isnan(rare.fit(x, x[:, 0] > 0.95).oob_decision_function_).any()
+    survey = np.random.default_rng(1).uniform(500, 1500, 300)
+    heavy, light = (
+        ForestRegressor(n_estimators=40, oob_score=True, random_state=0).fit(x, x.sum(1), weights)
+        for weights in (survey, survey / 1024)
+    )
+    np.testing.assert_allclose(heavy.oob_prediction_, light.oob_prediction_)
+    assert heavy.oob_score_ > 0.8

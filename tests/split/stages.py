@@ -1,5 +1,6 @@
 """Stages to test, and short ways to run them."""
 
+import attrs
 import numpy as np
 
 import ftree
@@ -25,8 +26,9 @@ def search(criterion=gini_gain):
     return split.pipeline(split.thresholds(criterion), split.subsets(criterion))
 
 
-def fit(data, target, *stages, missing="best_side", **options):
-    recipe = ftree.Recipe(split.pipeline(*stages, split.best()), missing)
+def fit(data, target, *stages, missing="best_side", criterion=None, **options):
+    stage = split.pipeline(*stages, split.best())
+    recipe = attrs.evolve(ftree.cart(criterion, missing=missing), split=stage)
     return ftree.fit(data, target, recipe, **options)
 
 

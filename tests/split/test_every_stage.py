@@ -20,13 +20,13 @@ def test_a_stage_pickles_hashes_and_prints_as_code(stage):
 
 @pytest.mark.parametrize("missing", POLICIES)
 @pytest.mark.parametrize("stage", STAGES, ids=repr)
-def test_a_stage_ignores_row_order_and_counts_a_weight_as_copies(stage, missing):
+def test_a_stage_ignores_row_order_and_takes_a_count_as_copies(stage, missing):
     x, y = messy()
     copies = np.arange(len(y)) % 3 + 1
     rows = np.random.default_rng(0).permutation(np.arange(len(y)).repeat(copies))
     stages = (stage, search()) if stage in BEFORE_THE_SEARCH else (search(), stage)
     options = {"missing": missing, "nominal": ["x3"]}
-    weighted = fit(x, y > 0.5, split.max_depth(3), *stages, weights=copies, **options)
+    weighted = fit(x, y > 0.5, split.max_depth(3), *stages, counts=copies, **options)
     repeated = fit(x[rows], y[rows] > 0.5, split.max_depth(3), *stages, **options)
     assert splits(weighted)
     np.testing.assert_allclose(ftree.predict_proba(weighted, x), ftree.predict_proba(repeated, x))

@@ -8,6 +8,7 @@ import ftree
 from ftree import criteria, split
 from ftree.conventions import name_of
 from ftree.criteria import gini_gain, variance_gain
+from ftree.criteria.contract import Traits
 from tests.split.stages import (
     at_root,
     fit,
@@ -42,7 +43,13 @@ class TestLookahead:
         samples = [np.random.default_rng(seed).integers(2, size=(100, 8)) for seed in range(4)]
         for x in bits(8), *samples:
             y, data = x[:, 5] ^ x[:, 7], x.astype(str) if nominal else x
-            tree = fit(data, y, search(criterion), split.lookahead(criterion), task=criterion.task)
+            tree = fit(
+                data,
+                y,
+                search(criterion),
+                split.lookahead(criterion),
+                task=Traits.of(criterion).task,
+            )
             assert len(splits(tree)) == 3
             assert (ftree.predict(tree, data) == y).all()
 

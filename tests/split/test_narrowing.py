@@ -10,6 +10,7 @@ import ftree
 from ftree import criteria, split
 from ftree.conventions import name_of
 from ftree.criteria import gini_gain, information_gain, variance_gain
+from ftree.criteria.contract import Traits
 from tests.split.stages import (
     BEFORE_THE_SEARCH,
     STAGES,
@@ -104,7 +105,10 @@ class TestFewerCuts:
     )
     def test_every_search_finds_the_best_of_the_allowed_cuts(self, criterion, weight):
         x, y = messy(rows=800)
-        x, y = x[:, :2].argsort(0).argsort(0), y > 0 if criterion.task == "classification" else y
+        x, y = (
+            x[:, :2].argsort(0).argsort(0),
+            y > 0 if Traits.of(criterion).task == "classification" else y,
+        )
         stages = split.max_depth(1), split.thresholds(criterion, node_best=True)
         options = {"weights": np.full(800, weight)}
         binned = fit(x, y, split.quantile_cuts(8), *stages, **options).root

@@ -33,7 +33,7 @@ def test_one_against_rest_finds_the_best_single_level(criterion, missing, rows, 
     expected = max(map(worth, choices)) * len(placed) / len(rows)
     x, y = map(list, zip(*rows, strict=True))
     stages = split.min_leaf(least), split.one_against_rest(criterion)
-    c = at_root({"x": x}, y, *stages, missing=missing, task=criterion.task)
+    c = at_root({"x": x}, y, *stages, missing=missing, criterion=criterion)
     assert max(c.score[c.proposed], default=-math.inf) == pytest.approx(expected)
     again = c.with_score(0).evaluate(criterion)
     assert max(again, default=-math.inf) == pytest.approx(expected)

@@ -1,0 +1,40 @@
+"""A column that names the rows is never published in silence."""
+
+import numpy as np
+import pytest
+
+import ftree
+
+
+@pytest.fixture
+def customers():
+    rng = np.random.default_rng(0)
+    age = rng.uniform(20, 70, 300)
+    addresses = [f"person{i % 295}@example.org" for i in range(300)]  # a few were entered twice
+    data = {"address": addresses, "age": age, "tenure": age + rng.normal(size=300)}
+    return data | {"left": age + 10 * rng.normal(size=300) > 45}
+
+
+def test_names_are_never_a_surrogate(customers):
+    tree = ftree.fit(customers, "left", ftree.ctree(missing="surrogate"))
+    assert {test.feature for test in tree.root.missing.tests} <= {"age", "tenure"}
+    assert tree.root.missing.tests
+    for written in ftree.to_json, ftree.to_sql, ftree.to_text, ftree.to_svg:
+        assert "example.org" not in written(tree)
+
+
+def test_a_forest_leaves_names_out(customers):
+    forest = ftree.fit(customers, "left", ftree.forest(trees=5))
+    assert "example.org" not in ftree.to_json(forest)
+    assert ftree.importances(forest)["address"] == 0
+
+
+def test_a_forest_says_that_it_leaves_out_row_numbers(customers):
+    with pytest.warns(UserWarning, match="left out 'id' as an identifier"):
+        forest = ftree.fit(customers | {"id": np.arange(300)}, "left", ftree.forest(trees=5))
+    assert ftree.importances(forest)["id"] == 0
+
+
+def test_a_preset_that_splits_on_names_says_so(customers):
+    with pytest.warns(UserWarning, match=r"splits on 'address'.*ignore=\['address'\]"):
+        assert ftree.fit(customers, "left", ftree.cart()).root.feature == "address"
