@@ -21,6 +21,9 @@ from ftree.recipes.distillation import Limits, distil
 from ftree.recipes.presets import c45, cart
 from ftree.tree import Tree
 
+MOST_CLASSES = 500
+"""Each node of the committee holds a number for every class: 0.8 GB for these, on 10,000 rows."""
+
 
 @attrs.frozen(repr=False)
 class default(PrintsAsCode):
@@ -47,6 +50,12 @@ class default(PrintsAsCode):
     keep: tuple[str, ...] = attrs.field(default=(), kw_only=True, converter=as_names)
 
     def fit(self, table: Table) -> Tree:
+        if (classes := table.class_offsets[-1]) > MOST_CLASSES:
+            raise ValueError(
+                f"the target {listing(table.schema.targets)} has {classes:,} classes, and the "
+                f"default's limit is {MOST_CLASSES}; use a recipe such as ftree.cart(), merge rare "
+                'classes, or pass task="regression" if they are amounts'
+            )
         useful = self._without_identifiers(table)
         evidence = weigh_evidence(useful)
         useful, factors = apply_class_weights(useful, self.class_weights)

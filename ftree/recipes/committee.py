@@ -18,7 +18,7 @@ from ftree.prune.shrinkage import shrunk_estimates
 from ftree.recipes.forests import forest
 from ftree.recipes.recipe import Recipe
 from ftree.split import Candidates, Stage
-from ftree.tree import Answer, FlatTree, flatten
+from ftree.tree import Answer
 from ftree.tree.model import USUAL
 
 STRENGTHS = (0, 3, 10, 30, 100, 300, 1000, 3000)
@@ -146,15 +146,17 @@ def binary_splits(
 
 
 class _Member(NamedTuple):
-    """A tree's arrays, the node where each row asked about `ends`, and the checked rows that are
-    `unseen` by it."""
+    """The arrays that shrinking a tree needs, the node where each row asked about `ends`, and the
+    checked rows that are `unseen` by it."""
 
-    flat: FlatTree
+    unshrunk: Floats
+    parent: Ints
+    weight: Floats
     ends: Ints
     unseen: Mask
 
     def estimates(self, strength: float) -> Floats:
-        return shrunk_estimates(self.flat.estimates, self.flat.parent, self.flat.weight, strength)
+        return shrunk_estimates(self.unshrunk, self.parent, self.weight, strength)
 
 
 def largeness(evidence: Evidence) -> float:
@@ -205,11 +207,12 @@ def _members(
     place[rows] = np.arange(len(rows))
     ordered = Table(table.schema, table.classes, table.x[rows], table.y[rows], np.ones(len(rows)))
     trees = forest(recipe, size, columns=None, seed=int(rng.integers(2**31))).grow(ordered, sample)
-    unseen = ~chosen[:, evidence.subject[checked]]
-    return [
-        _Member(flatten(tree), predictor_of(tree).last_nodes(asked), own)
-        for tree, own in zip(trees, unseen, strict=True)
-    ]
+    members = []
+    for unseen in ~chosen[:, evidence.subject[checked]]:
+        predictor = predictor_of(trees.pop(0))  # let go of each, as many classes make it large
+        flat, ends = predictor.flat, predictor.last_nodes(asked)
+        members.append(_Member(flat.estimates, flat.parent, flat.weight, ends, unseen))
+    return members
 
 
 def _as_estimates(y: NDArray[Any], answer: Answer) -> Floats:

@@ -291,3 +291,10 @@ def test_very_many_classes_with_few_rows_each_are_still_told_apart():
 def test_one_row_is_a_leaf():
     with pytest.warns(UserWarning, match="nothing was found"):
         assert ftree.fit({"x": [1]}, [2.5]).root.summary.value == 2.5
+
+
+def test_too_many_classes_are_refused_with_a_recipe_that_takes_them():
+    data = {"size": np.arange(1002) // 2, "kind": [f"kind {n // 2}" for n in range(1002)]}
+    with pytest.raises(ValueError, match=r"501 classes, and the default's limit is 500; .*cart"):
+        ftree.fit(data, "kind")
+    assert ftree.fit(data, "kind", ftree.cart()).n_leaves == 501
