@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ftree.conventions import Mask, Task, check_choice
 from ftree.data.arguments import ColumnsOrValues, Data, Labels, Orders
 from ftree.data.columns import Column, converts_exactly, looks_numeric
+from ftree.data.dask_frames import collected
 from ftree.data.dates import as_dates
 from ftree.data.frames import Frame, as_frame
 from ftree.data.levels import find_orders, in_order
@@ -57,6 +58,7 @@ def training_table(
     (('rain', 'sun'), [[1.0], [0.0]], ((False, True),))
     """
     check_choice("task", task, (None, "classification", "regression"))
+    data, target, weights, counts, groups = collected(data, target, weights, counts, groups)
     frame = as_frame(data)
     _refuse_reads_in_target(frame, target, reads)
     as_nominal = frame.find_all(nominal, "nominal")

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ftree.conventions import Floats, Ints
 from ftree.data import ColumnsOrValues, Data, Table, encode, labelled_table
+from ftree.data.dask_frames import collected
 from ftree.data.frames import as_frame
 from ftree.display.cards import Card
 from ftree.display.charts import Bar, Distribution, Histogram, LevelBars
@@ -85,6 +86,7 @@ def page_of(tree: Tree, sample: Sample | None, max_depth: Depth) -> str:
 def _read(
     tree: Tree, data: Data, target: ColumnsOrValues | None, weights: ColumnsOrValues | None
 ) -> Sample:
+    data, target, weights = collected(data, target, weights)
     frame = as_frame(data)
     has_target = frame.named and set(tree.schema.targets) <= set(frame.names)
     if has_target or target is not None or weights is not None:

@@ -1,13 +1,14 @@
 """How well a tree, a forest or a recipe predicts rows whose targets are known."""
 
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
 from ftree.data import ColumnsOrValues, Data, Rows, Table
+from ftree.data.arguments import RowOptions
 from ftree.data.dask_frames import is_dask
 from ftree.data.matching import recoded
 from ftree.engine.members import Members
@@ -16,10 +17,9 @@ from ftree.inspection.tallies import ClassTally, NumberTally, TableTally, pooled
 from ftree.objectives import Objective
 from ftree.objectives.recorded import check_same_objective
 from ftree.objectives.summaries import slot_losses
+from ftree.objectives.totals import RowLoss
 from ftree.objectives.usual import NO_LOSS
-from ftree.partitioned.labelled import no_rows, with_roles
-from ftree.partitioned.passes import Partitions
-from ftree.partitioned.survey import weigh
+from ftree.partitioned.labelled import Weighing, with_roles
 from ftree.prediction import predictor_of
 from ftree.prediction.bagging import unseen_estimates
 from ftree.prediction.held_out import held_out_table
@@ -27,6 +27,9 @@ from ftree.recipes import Learner
 from ftree.recipes.fitting import objective_for
 from ftree.tree import Classes, Forest, Model, Number, Values
 from ftree.tree.answers import Choices, Line
+
+_ROW_BY_ROW = ("quantiles", "poisson", "linear")
+"""The objectives whose loss is given a node's rows, and is known to judge each by itself."""
 
 
 def evaluate(
@@ -36,16 +39,19 @@ def evaluate(
     recipe: Learner | None = None,
     *,
     weights: ColumnsOrValues | None = None,
+    counts: ColumnsOrValues | None = None,
 ) -> Any:
     """Score a tree or a forest on rows whose targets are known.
 
     Args:
         tree: A `Tree` or a `Forest`.
-        data: The rows, in any form that `fit` takes. A Dask frame is scored by partition.
+        data: The rows, in any form that `fit` takes. A Dask frame is scored by partition, or
+            collected if the loss or a measure may compare rows.
         target: The true answers, as in `fit`. By default they are in the column of `data` that has
             the name of the tree's target.
         recipe: The recipe that grew the tree. It is needed only for an objective of your own.
         weights: A column's name, or a weight for each row.
+        counts: How many rows each row stands for, given likewise.
 
     Returns:
         Scores that print as a report, or a tuple of them for several targets. For classes they have
@@ -54,10 +60,18 @@ def evaluate(
         tree's `concordance`. All have `loss`, the mean of the objective's loss.
     """
     objective = objective_for(tree, recipe)
-    if is_dask(data) and not objective.measures:  # those compare rows with one another
-        return _scores(tree, _tally_partitions(tree, objective, recipe, data, target, weights))
-    table = _read(tree, objective, recipe, data, target, weights)
+    if is_dask(data) and _adds_up_by_partition(objective):
+        whole = _tally_partitions(tree, objective, recipe, data, target, weights, counts)
+        return _scores(tree, whole)
+    table = _read(tree, objective, recipe, data, target, weights=weights, counts=counts)
     return score_groups(tree, objective, table, *_grouped(tree, table))
+
+
+def _adds_up_by_partition(objective: Objective) -> bool:
+    """Measures compare rows with one another, and so does the loss of an effect."""
+    loss = objective.loss
+    by_row = isinstance(loss, RowLoss) or loss == NO_LOSS or objective.record.name in _ROW_BY_ROW
+    return by_row and not objective.measures
 
 
 def _read(
@@ -66,10 +80,10 @@ def _read(
     recipe: Learner | None,
     data: Data,
     target: ColumnsOrValues | None,
-    weights: ColumnsOrValues | None,
+    **rows: Unpack[RowOptions],
 ) -> Table:
     table = held_out_table(
-        tree, data, target, objective, every_column=objective.loss_reads_columns, weights=weights
+        tree, data, target, objective, every_column=objective.loss_reads_columns, **rows
     )
     if recipe is not None:
         check_same_objective(tree, objective.record_for(table), "the recipe")
@@ -83,23 +97,35 @@ def _grouped(tree: Model, table: Table) -> tuple[Members, Values]:
 
 
 def _tally_partitions(
-    tree: Model, objective: Objective, recipe: Learner | None, data: Any, target: Any, weights: Any
+    tree: Model,
+    objective: Objective,
+    recipe: Learner | None,
+    data: Any,
+    target: Any,
+    weights: Any,
+    counts: Any,
 ) -> TableTally:
-    data, roles = with_roles(data, tree.schema.targets if target is None else target, weights)
-    unit = weigh(data, roles) if roles.weights else 1.0
+    """Read the frame only once, as another pass might give other rows."""
+    target = tree.schema.targets if target is None else target
+    source, roles = with_roles(data, target, weights, counts)
 
-    def tally(partition: Any) -> TableTally | None:
-        rows, weight, _ = roles.counted(partition)
-        if not len(rows):
-            return None
-        table = _read(tree, objective, recipe, rows, tuple(roles.targets), None)
-        table = attrs.evolve(table, weight=weight / unit)
-        return _tally(tree, objective, table, *_grouped(tree, table))
+    def tally(partition: Any) -> tuple[Weighing, list[TableTally]]:
+        some = roles.counted(partition)
+        if not len(some.rows):
+            return Weighing.of(some), []
+        table = _read(tree, objective, recipe, some.rows, tuple(roles.targets))
+        table = attrs.evolve(table, weight=some.weight, counts=some.counts)
+        return Weighing.of(some), [_tally(tree, objective, table, *_grouped(tree, table))]
 
-    whole = Partitions[Any](data.to_delayed()).map(tally).reduce(pooled, "scoring")
-    if whole is None:
-        raise no_rows()
-    return whole
+    def merge(parts: list[tuple[Weighing, list[TableTally]]]) -> tuple[Weighing, list[TableTally]]:
+        tallies = [tally for _, own in parts for tally in own]
+        return Weighing.total([own for own, _ in parts]), [pooled(tallies)] if tallies else []
+
+    found = source.partitions(data.columns).map(tally).reduce(merge, "scoring")
+    assert found is not None
+    weighing, tallies = found
+    weighing.check(roles)
+    return tallies[0].in_units_of(weighing.unit)
 
 
 def score_out_of_bag(forest: Forest, table: Table, recipe: Learner) -> Any:

@@ -32,12 +32,16 @@ class ClassTally(NamedTuple):
         classes = (*self.classes[:known], *sorted({*self.classes[known:], *other.classes[known:]}))
         answers = np.vstack([np.column_stack([t.choices, t.shares]) for t in (self, other)])
         distinct, group = np.unique(answers, axis=0, return_inverse=True)
+        group = group.ravel()  # NumPy 2.0.0 gives a column
         counts = np.zeros((len(distinct), len(classes)))
         column = {label: position for position, label in enumerate(classes)}
         for tally, own in zip((self, other), np.split(group, [len(self.counts)]), strict=True):
             columns = np.array([column[label] for label in tally.classes])
             np.add.at(counts, (own[:, None], columns), tally.counts)
         return ClassTally(classes, counts, distinct[:, 0].astype(np.int64), distinct[:, 1:])
+
+    def in_units_of(self, unit: float) -> "ClassTally":
+        return self._replace(counts=self.counts / unit)
 
     def scores(self, basic: Scores) -> ClassificationScores:
         unseen = len(self.classes) - self.shares.shape[1]  # the model gives them no chance
@@ -79,6 +83,11 @@ class NumberTally(NamedTuple):
         truth = self.truth.pooled_with(other.truth)
         return NumberTally(truth, self.squared + other.squared, self.absolute + other.absolute)
 
+    def in_units_of(self, unit: float) -> "NumberTally":
+        truth = self.truth
+        truth = truth._replace(weight=truth.weight / unit, squares=truth.squares / unit)
+        return NumberTally(truth, self.squared / unit, self.absolute / unit)
+
     def scores(self, basic: Scores) -> RegressionScores:
         weight, spread = self.truth.weight.item(), self.truth.squares.item()
         return RegressionScores(
@@ -95,6 +104,11 @@ class TableTally(NamedTuple):
     weight: float
     losses: Floats | None
     parts: list[ClassTally | NumberTally]
+
+    def in_units_of(self, unit: float) -> "TableTally":
+        """Return the tally that these rows would have, were their weights divided by `unit`."""
+        parts = [part.in_units_of(unit) for part in self.parts]
+        return TableTally(self.weight / unit, self.losses, parts)
 
 
 def pooled(tallies: Sequence[TableTally]) -> TableTally:

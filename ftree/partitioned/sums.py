@@ -1,7 +1,8 @@
 """What the workers do: bin a partition once, and then add up its rows at the nodes of a depth."""
 
+from collections.abc import Callable
 from functools import partial, reduce
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import attrs
 import numpy as np
@@ -16,12 +17,15 @@ from ftree.engine.histograms import Routes, histograms, members_at
 from ftree.engine.members import Members
 from ftree.engine.sketches import Sketch
 from ftree.objectives.totals import Moments, Totals
+from ftree.partitioned.checksums import Checksum, Witness, rows_changed
 from ftree.partitioned.passes import Partitions
-from ftree.partitioned.survey import Encoded, Survey
+from ftree.partitioned.survey import Encoded
 from ftree.prediction.commonest import level_weights, with_commonest
 from ftree.search.frontier import Growth
 from ftree.search.vectors import powers
 from ftree.tree import Tree
+
+Result = TypeVar("Result")
 
 
 class Binned(NamedTuple):
@@ -30,6 +34,7 @@ class Binned(NamedTuple):
     bins: NDArray[Any]
     y: NDArray[Any]
     weight: Floats | None
+    checksum: Checksum
 
     def at(self, nodes: Ints, routes: Routes) -> tuple[Members, NDArray[np.uint16]]:
         """Return the rows at some nodes, and the bins as the kernels take them."""
@@ -38,16 +43,37 @@ class Binned(NamedTuple):
         return members_at(nodes, routes, bins, weight), bins
 
 
-def sketch(
-    partitions: Partitions[Any], survey: Survey, counts: Ints, windows: Windows
-) -> list[Sketch]:
-    def sketch_one(partition: Any) -> list[Sketch] | None:
-        rows = survey.encode(partition)
-        return None if rows is None else sketches_of(rows.x, rows.weight, counts, windows)
+Rows = TypeVar("Rows", Encoded, Binned)
 
-    found = partitions.map(sketch_one).reduce(_merge_sketches, "finding bins")
-    assert found is not None  # the survey has seen rows
-    return found
+
+def _add_up(
+    partitions: Partitions[Rows],
+    witness: Witness,
+    job: Callable[[Rows], Result],
+    merge: Callable[[list[Result]], Result],
+    doing: str,
+) -> Result:
+    """Make a pass, and refuse its result unless it saw the rows that the others did."""
+
+    def merge_both(parts: list[tuple[Result, Checksum]]) -> tuple[Result, Checksum]:
+        results, checksums = zip(*parts, strict=True)
+        return merge(list(results)), Checksum.total(checksums)
+
+    found = partitions.map(lambda part: (job(part), part.checksum)).reduce(merge_both, doing)
+    if found is None:  # the survey has seen rows
+        raise rows_changed()
+    result, checksum = found
+    witness.check(checksum)
+    return result
+
+
+def sketch(
+    partitions: Partitions[Encoded], witness: Witness, counts: Ints, windows: Windows
+) -> list[Sketch]:
+    def sketch_one(rows: Encoded) -> list[Sketch]:
+        return sketches_of(rows.x, rows.weight, counts, windows)
+
+    return _add_up(partitions, witness, sketch_one, _merge_sketches, "finding bins")
 
 
 def _merge_sketches(parts: list[list[Sketch]]) -> list[Sketch]:
@@ -59,28 +85,25 @@ class BinnedTable:
     """The partitions that stay on the workers. Nodes are numbered as in the routes."""
 
     partitions: Partitions[Binned]
+    witness: Witness
     first_bins: Ints
     class_offsets: Ints
 
     @classmethod
-    def of(
-        cls, partitions: Partitions[Any], survey: Survey, bins: Bins, class_weights: Floats | None
-    ) -> "BinnedTable":
-        binned = partitions.map(partial(_bin, survey, bins, class_weights)).kept()
-        return cls(binned, bins.starts, survey.digest.class_offsets)
+    def of(cls, partitions: Partitions[Encoded], witness: Witness, growth: Growth) -> "BinnedTable":
+        assert growth.bins is not None
+        binned = partitions.map(partial(_bin, growth.bins, growth.class_weights)).kept()
+        return cls(binned, witness, growth.bins.starts, growth.table.class_offsets)
 
     def histograms(self, nodes: Ints, routes: Routes, means: Floats, doing: str) -> Floats:
         """Return `[node, bin, statistic]`: class counts, or powers of numbers about `means`."""
         job = partial(_histograms, nodes, routes, means, self.first_bins, self.class_offsets)
-        sums = self.partitions.map(job).reduce(partial(reduce, np.add), doing)
-        assert sums is not None
-        return sums
+        return _add_up(self.partitions, self.witness, job, partial(reduce, np.add), doing)
 
     def moments(self, nodes: Ints, routes: Routes, doing: str) -> Totals:
         """Return the totals of numeric targets. Taken from histograms, they would lose digits."""
-        job = partial(_moments, nodes, routes)
-        found = self.partitions.map(job).reduce(partial(reduce, Moments.pooled_with), doing)
-        assert found is not None
+        job, merge = partial(_moments, nodes, routes), partial(reduce, Moments.pooled_with)
+        found = _add_up(self.partitions, self.witness, job, merge, doing)
         no_counts = np.empty((len(nodes), 0))
         return Totals(found.weight[:, 0], no_counts, found.origin + found.shift, found.squares)
 
@@ -89,7 +112,8 @@ class BinnedTable:
         assert growth.bins is not None
         job = partial(_level_weights, tree, growth.table, growth.bins, growth.class_weights)
         merge = partial(toolz.merge_with, sum)
-        return with_commonest(tree, self.partitions.map(job).reduce(merge, "counting levels") or {})
+        weights = _add_up(self.partitions, self.witness, job, merge, "counting levels")
+        return with_commonest(tree, weights)
 
 
 def _level_weights(
@@ -98,17 +122,14 @@ def _level_weights(
     weight = np.ones(len(part.y)) if part.weight is None else part.weight
     weight = weight if class_weights is None else weight / class_weights[part.y[:, 0]]
     x = bins.high[part.bins + bins.starts[:-1]]
-    return level_weights(tree, attrs.evolve(digest, x=x, y=part.y, weight=weight))
+    return level_weights(tree, attrs.evolve(digest, x=x, y=part.y, weight=weight, counts=None))
 
 
-def _bin(survey: Survey, bins: Bins, class_weights: Floats | None, partition: Any) -> Binned | None:
-    rows: Encoded | None = survey.encode(partition)
-    if rows is None:
-        return None
+def _bin(bins: Bins, class_weights: Floats | None, rows: Encoded) -> Binned:
     numbers = bins.ranks(rows.x).of
     weight = rows.weight if class_weights is None else rows.weight * class_weights[rows.y[:, 0]]
     narrow = numbers.astype(np.min_scalar_type(numbers.max()))
-    return Binned(narrow, rows.y, None if (weight == 1).all() else weight)
+    return Binned(narrow, rows.y, None if (weight == 1).all() else weight, rows.checksum)
 
 
 def _histograms(

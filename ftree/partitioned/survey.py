@@ -8,20 +8,30 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ftree.conventions import Floats, Task, check_choice
+from ftree.conventions import TIE, Floats, Task, check_choice
 from ftree.data import Labels, Orders, Table, encode
 from ftree.data.columns import Column, read_column
-from ftree.data.dask_frames import without_rows
+from ftree.data.dask_frames import joined
 from ftree.data.frames import as_frame, column_name
 from ftree.data.levels import find_orders, match_levels
-from ftree.data.notices import counted, listing, warn
-from ftree.data.targets import MAX_CLASSES, MAX_WEIGHT, amounts, check_class_count, stack
+from ftree.data.targets import (
+    MAX_CLASSES,
+    amounts,
+    check_class_count,
+    counts_in,
+    read_responses,
+    stack,
+)
 from ftree.data.tasks import Observed, infer_task
 from ftree.data.training import as_feature, feature_of
 from ftree.engine.bins import MOST_BINS
-from ftree.partitioned.labelled import Roles, no_rows
+from ftree.partitioned.checksums import Checksum, Witness, rows_changed
+from ftree.partitioned.labelled import Roles, Source, Weighing
 from ftree.partitioned.passes import Partitions
 from ftree.tree import Feature, Label, Schema
+
+FREQUENCY_TABLE_CELLS = 5_000_000
+"""The largest frame that is collected to see whether its weights are a frequency table's."""
 
 
 class Encoded(NamedTuple):
@@ -30,23 +40,28 @@ class Encoded(NamedTuple):
     x: Floats
     y: NDArray[Any]
     weight: Floats
+    checksum: Checksum
 
 
 @attrs.frozen(eq=False)
 class Survey:
     """What is known of the whole frame.
 
-    The `digest` is a table with its schema and classes, and a row for each class with that class's
-    weight. A row's own weight is divided by `unit`.
+    The `digest` is a table of a few rows that has its schema and classes, and that weighs as it
+    does: by class, and as evidence. A row's own weight is divided by `unit`.
     """
 
     digest: Table
     roles: Roles
     unit: float
 
+    def witness(self) -> Witness:
+        digest = self.digest
+        return Witness(self._checksum(digest.x, digest.y, digest.weight).weight)
+
     def encode(self, partition: Any) -> Encoded | None:
-        rows, weight, _ = self.roles.counted(partition)
-        if not len(rows):
+        some = self.roles.counted(partition)
+        if not len(rows := some.rows):
             return None
         schema, classes = self.digest.schema, self.digest.classes
         targets = [read_column(column_name(label), rows[label]) for label in self.roles.targets]
@@ -58,26 +73,31 @@ class Survey:
             feature = schema.by_name.get(column_name(label))
             if feature and not feature.is_categorical and dtype.kind != "f":
                 read_column(feature.name, rows[label]).exact_floats()  # which refuses to merge any
-        x, _ = encode(schema, rows, range(len(schema.features)), unseen="error")
-        return Encoded(x, y, weight / self.unit)
+        x, unseen = encode(schema, rows, range(len(schema.features)), unseen="abstain")
+        if unseen is not None:
+            raise rows_changed()
+        weight = some.weight_each / self.unit * some.counts
+        return Encoded(x, y, weight, self._checksum(x, y, weight))
+
+    def _checksum(self, x: Floats, y: NDArray[Any], weight: Floats) -> Checksum:
+        classes = self.digest.classes
+        return Checksum.of(x, y, weight, len(classes[0]) if classes else 0)
 
 
 class _Overview(NamedTuple):
     """The counts and weights of the rows in some partitions.
 
-    `values` has, for some columns, a pandas frame of the rows and weight of each distinct value.
+    `values` has, for some columns, a pandas frame of the rows, weight and squares of each distinct
+    value. `squares` are sums of squared weights, over the heaviest so that they do not vanish.
     """
 
     values: dict[Hashable, Any]
-    rows: int
-    unlabelled: int
-    weight: float
-    lightest: float
-    heaviest: float
+    weighing: Weighing
+    squares: float
 
 
 def survey(
-    data: Any,
+    source: Source,
     roles: Roles,
     nominal: Labels,
     ordered: Orders | None,
@@ -86,11 +106,12 @@ def survey(
 ) -> tuple[Survey, Partitions[Any]]:
     """Find the levels and classes in one pass. Also return the partitions of the columns in use."""
     check_choice("task", task, (None, "classification", "regression"))
-    outline, labels = as_frame(without_rows(data)), list(data.columns)
+    empty = source.outline
+    outline, labels, dtypes = as_frame(empty), list(empty.columns), dict(empty.dtypes)
     as_nominal = {labels[i] for i in outline.find_all(nominal, "nominal")}
     orders = {labels[i]: order for i, order in find_orders(outline, ordered).items()}
-    responses, declared = [*roles.targets, *roles.weights], as_nominal | set(orders)
-    left_out = {labels[i] for i in outline.find_all(ignore, "ignore")} | set(responses)
+    declared = as_nominal | set(orders)
+    left_out = {labels[i] for i in outline.find_all(ignore, "ignore")} | set(roles.labels)
     if not (used := [label for label in labels if label not in left_out]):
         raise ValueError("data has no column to split on; give one besides the target")
     if twins := [label for label in roles.namesakes if label in used]:
@@ -98,14 +119,12 @@ def survey(
             f"a series has the name of the feature {twins[0]!r}; if it was made from that column "
             f"pass ignore=[{twins[0]!r}], and otherwise rename the series"
         )
-    dtypes = dict(data.dtypes)
     for label in set(used) - declared:
-        _check_order_is_known(data[label])
+        _check_order_is_known(source.frame[label])
 
     limits = {c: MOST_BINS for c in used if c in declared or dtypes[c].kind not in "iufMm"}
     limits |= dict.fromkeys(roles.targets, 0 if task == "regression" else MAX_CLASSES)
-    partitions = Partitions[Any](data[list(dict.fromkeys([*used, *responses]))].to_delayed())
-    overview = _overview(data, roles, limits)
+    overview = _overview(source, roles, limits)
 
     def observed(label: Hashable) -> Observed:
         return _observed(label, overview.values[label], dtypes[label])
@@ -117,14 +136,11 @@ def survey(
     targets = list(map(observed, roles.targets))
     if not declared.isdisjoint(roles.targets):
         task = task or "classification"
-    unit = _unit(overview)
-    digest = _digest(features, targets, task or infer_task(targets, False), unit)
-    return Survey(digest, roles, unit), partitions
-
-
-def weigh(data: Any, roles: Roles) -> float:
-    """Return what the rows' weights are to be divided by."""
-    return _unit(_overview(data, roles, {}))
+    digest = _digest(features, targets, task or infer_task(targets, False))
+    digest = _weighed(digest, overview, roles)
+    if _is_frequency_table(source, roles, overview.weighing, digest.schema):
+        digest = attrs.evolve(digest, counts=digest.weight)
+    return Survey(digest, roles, overview.weighing.unit), source.partitions([*used, *roles.labels])
 
 
 def _check_order_is_known(series: Any) -> None:
@@ -140,28 +156,34 @@ def _overview_of_partition(
 ) -> _Overview:
     import pandas as pd
 
-    rows, weight, unlabelled = roles.counted(partition)
-    each_row = pd.DataFrame({"rows": 1, "weight": weight})
-    values = {c: _by_value(each_row.set_axis(rows[c].array), most) for c, most in limits.items()}
-    extremes = weight.min(initial=np.inf), weight.max(initial=0)
-    return _Overview(values, len(rows), unlabelled, weight.sum(), *extremes)
+    some = roles.counted(partition)
+    weighing = Weighing.of(some)
+    squares = some.weight * (some.weight_each / weighing.heaviest)
+    each_row = pd.DataFrame({"rows": some.counts, "weight": some.weight, "squares": squares})
+    values = {
+        label: _by_value(each_row.set_axis(some.rows[label].array), most)
+        for label, most in limits.items()
+    }
+    return _Overview(values, weighing, squares.sum())
 
 
 def _merge(limits: Mapping[Hashable, int], parts: list[_Overview]) -> _Overview:
     import pandas as pd
 
+    weighing = Weighing.total([part.weighing for part in parts])
+
+    def rescaled(part: _Overview, squares: Any) -> Any:
+        return squares * (part.weighing.heaviest / (weighing.heaviest or 1))
+
     def together(label: Hashable) -> Any:
-        tallies = [part.values[label] for part in parts]
+        tallies = [
+            part.values[label].assign(squares=rescaled(part, part.values[label].squares))
+            for part in parts
+        ]
         return pd.concat([tally for tally in tallies if len(tally)] or tallies[:1])
 
-    return _Overview(
-        values={label: _by_value(together(label), most) for label, most in limits.items()},
-        rows=sum(part.rows for part in parts),
-        unlabelled=sum(part.unlabelled for part in parts),
-        weight=sum(part.weight for part in parts),
-        lightest=min(part.lightest for part in parts),
-        heaviest=max(part.heaviest for part in parts),
-    )
+    values = {label: _by_value(together(label), most) for label, most in limits.items()}
+    return _Overview(values, weighing, sum(rescaled(part, part.squares) for part in parts))
 
 
 def _by_value(tally: Any, most: int) -> Any:
@@ -169,27 +191,14 @@ def _by_value(tally: Any, most: int) -> Any:
     return tally.groupby(level=0, sort=False, observed=True).sum().iloc[: most + 1].copy()
 
 
-def _overview(data: Any, roles: Roles, limits: Mapping[Hashable, int]) -> _Overview:
+def _overview(source: Source, roles: Roles, limits: Mapping[Hashable, int]) -> _Overview:
     """Read only the columns that have `limits` on their distinct values, and the responses."""
-    read = data[list(dict.fromkeys([*limits, *roles.targets, *roles.weights]))]
-    parts = Partitions[Any](read.to_delayed()).map(partial(_overview_of_partition, roles, limits))
+    read = source.partitions([*limits, *roles.labels])
+    parts = read.map(partial(_overview_of_partition, roles, limits))
     overview = parts.reduce(partial(_merge, limits), "gathering levels and classes")
-    if overview is None or not overview.rows:
-        raise no_rows()
-    if overview.weight > MAX_WEIGHT:
-        raise ValueError(
-            f"weights count rows and must total at most {MAX_WEIGHT:g}; scale them down"
-        )
-    if overview.unlabelled:
-        names = listing(list(map(column_name, roles.targets)))
-        warn(f"left out {counted(overview.unlabelled, 'row')} with a missing target {names}")
+    assert overview is not None
+    overview.weighing.check(roles)
     return overview
-
-
-def _unit(overview: _Overview) -> float:
-    """As in memory, weights that average below 1 are scaled to a mean of 1."""
-    equal = overview.lightest == overview.heaviest
-    return min(1.0, overview.heaviest if equal else overview.weight / overview.rows)
 
 
 def _observed(label: Hashable, tally: Any, dtype: Any) -> Observed:
@@ -210,23 +219,55 @@ def _feature(column: Column, nominal: bool, order: tuple[Label, ...] | None) -> 
     return feature
 
 
-def _digest(features: list[Feature], targets: list[Observed], task: Task, unit: float) -> Table:
+def _digest(features: list[Feature], targets: list[Observed], task: Task) -> Table:
+    """Return a table with a row for each value of the first target, or for numbers with one."""
     columns = [target.column for target in targets]
     schema = Schema(features, tuple(column.name for column in columns))
     classes: tuple[tuple[Label, ...], ...] = ()
-    y: NDArray[Any]
+    y: NDArray[Any] = np.zeros((1, len(columns)))
     if task == "classification":
         columns = [column.as_nominal() for column in columns]
         classes = tuple(column.levels for column in columns)
         check_class_count(classes, columns)
         y = np.zeros((len(columns[0].values), len(columns)), np.uint16)
-        y[:, 0], weight = columns[0].values, targets[0].weight / unit
-    else:
-        y, weight = np.zeros((1, len(columns))), np.ones(1)
+        y[:, 0] = columns[0].values
     x = np.broadcast_to(np.nan, (len(y), len(features)))
-    return Table(schema, classes, x, y, weight, dated=any(c.kind == "date" for c in columns))
+    dated = any(column.kind == "date" for column in columns)
+    return Table(schema, classes, x, y, np.ones(len(y)), dated=dated)
+
+
+def _weighed(digest: Table, overview: _Overview, roles: Roles) -> Table:
+    """Give each row of a digest the weight and the evidence of all those that it stands for."""
+    whole = overview.weighing
+    weight, squares = np.array([whole.weight]), np.array([overview.squares])
+    if digest.classes:
+        weight, squares = overview.values[roles.targets[0]][["weight", "squares"]].to_numpy().T
+    each = np.full(len(weight), whole.heaviest / whole.unit)
+    if whole.lightest < whole.heaviest * (1 - TIE):
+        # A light half and a heavy half keep the row weight, and show that weights are uneven.
+        each = np.outer(each * (squares / weight).clip(TIE**2), [0.5, 1.5]).ravel()
+        weight = weight.repeat(2) / 2
+        digest = digest.take(np.arange(len(digest)).repeat(2))
+    weight = weight / whole.unit
+    return attrs.evolve(digest, weight=weight, counts=weight / each)
+
+
+def _is_frequency_table(source: Source, roles: Roles, whole: Weighing, schema: Schema) -> bool:
+    """Tell whether the weights are counts, by the rule that holds in memory."""
+    labels = list(source.outline.columns)
+    could_be = whole.whole and whole.heaviest > 1 and not roles.counts
+    if not could_be or whole.lines * len(labels) > FREQUENCY_TABLE_CELLS:
+        return False
+    parts = source.partitions(labels).map(lambda partition: roles.counted(partition).rows)
+    frame = as_frame(parts.reduce(joined, "looking for a frequency table"))
+    targets = tuple(map(column_name, roles.targets))
+    responses = read_responses(frame, targets, column_name(roles.weights[0]))
+    return counts_in(frame, responses, schema.by_name) is not None
 
 
 def _class_numbers(target: Column, classes: tuple[Label, ...]) -> Floats:
     target = target.as_nominal()
-    return np.asarray(match_levels(target.levels, classes)[target.values])
+    numbers = match_levels(target.levels, classes)
+    if np.isnan(numbers).any():
+        raise rows_changed()
+    return np.asarray(numbers[target.values])

@@ -6,6 +6,7 @@ import attrs
 
 from ftree.data import ColumnsOrValues, Data, Orders, Table, labelled_table
 from ftree.data.arguments import RowOptions
+from ftree.data.dask_frames import collected
 from ftree.data.frames import as_frame
 from ftree.data.notices import listing
 from ftree.objectives import Objective
@@ -53,6 +54,7 @@ def held_out_table(
     """Encode the columns that a tree tests, or `every_column`, which users' functions may read."""
     if hasattr(type(target), "fit"):
         raise TypeError("target must be a name or values, got a recipe; pass it as recipe=...")
+    data, target, *given = collected(data, target, *rows.values())
     frame = as_frame(data)
     if objective.reads:  # an array holds more than the features, so match its x0, x1, ... by name
         frame = attrs.evolve(frame, named=True)
@@ -63,7 +65,7 @@ def held_out_table(
         reads=objective.reads,
         every_column=every_column,
         ordered=ordered,
-        **rows,
+        **dict(zip(rows, given, strict=True)),
     )
     if absent := [name for name in objective.reads if name not in table.side]:
         raise ValueError(

@@ -41,23 +41,22 @@ def fit_on_dask(
     """Grow a tree, reading the frame three times: for its levels, for its bins, and to bin it."""
     if not isinstance(recipe, Recipe):
         raise cannot_run("a forest", "fit one tree")
-    if counts is not None:
-        raise cannot_run("counts=", "pass them as weights=")
     if groups is not None:
         raise cannot_run("groups=", "name that column in ignore=")
     _refuse_what_needs_rows(recipe)
     assert recipe.bins is not None
-    data, roles = with_roles(data, target, weights)
-    whole, partitions = survey(data, roles, nominal, ordered, ignore, task)
+    source, roles = with_roles(data, target, weights, counts)
+    whole, partitions = survey(source, roles, nominal, ordered, ignore, task)
+    rows, witness = partitions.map(whole.encode), whole.witness()
     growth = attrs.evolve(recipe, bins=None).growth(whole.digest)
-    counts = bin_counts(growth.nominal.tolist(), recipe.bins)
-    bins = find_bins(partial(sketch, partitions, whole, counts), counts)
+    most_bins = bin_counts(growth.nominal.tolist(), recipe.bins)
+    bins = find_bins(partial(sketch, rows, witness, most_bins), most_bins)
     # The last bins show which columns have missing values, which the tree keeps a note of.
     highest = np.broadcast_to(bins.high[bins.starts[1:] - 1], growth.table.x.shape)
     digest = attrs.evolve(growth.table, x=highest)
     growth = attrs.evolve(growth, table=digest, bins=bins, descend=growing.descend)
     growing.nodes_at_once(growth)  # which refuses histograms that are too large
-    table = BinnedTable.of(partitions, whole, bins, growth.class_weights)
+    table = BinnedTable.of(rows, witness, growth)
     (tree,) = grow(growing.root_of(growth, table), recipe.split, choose=growing.choose)
     tree = tree if recipe.prune is None else run_pruner(recipe.prune, tree, None)
     return table.noting_commonest(tree, growth) if with_long_lists(tree) else tree

@@ -17,6 +17,7 @@ from ftree.conventions import Floats, Task, check_choice
 from ftree.criteria import Criterion
 from ftree.criteria.contract import Traits, for_task
 from ftree.data import Table, encode, training_table
+from ftree.data.dask_frames import collected
 from ftree.data.frames import as_frame
 from ftree.engine import threads
 from ftree.inspection import importances
@@ -68,6 +69,7 @@ class Estimator(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
         """Fit, and return the targets as `[row, output]`."""
         self.__dict__.pop(self._attribute, None)  # if this fit fails, the last must not answer
         self._criterion()  # a wrong one is refused before any work
+        X, y, sample_weight = collected(X, y, sample_weight)
         values = checked_targets(self, y)
         X = checked_features(self, X, reset=True)
         check_consistent_length(X, values)
@@ -155,6 +157,10 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             positions = predictor.choices(encode(self._model.schema, data, predictor.needed)[0])
         return self._labels(positions)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy."""
+        return float(super().score(*collected(X, y, sample_weight)))
+
     def _labels(self, positions: NDArray[Any]) -> NDArray[Any]:
         answer = self._model.answer
         return answer.present(positions, labels=np.concatenate(answer.unpack(self.classes_)))
@@ -210,6 +216,10 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
         "absolute_error": criteria.absolute_error,
         "poisson": criteria.poisson_gain,
     }
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return R²."""
+        return float(super().score(*collected(X, y, sample_weight)))
 
 
 def _with_every_class(table: Table, y: NDArray[Any]) -> Table:

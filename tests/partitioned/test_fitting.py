@@ -33,6 +33,7 @@ def assert_same(ours, theirs):
         theirs.objective,
     )
     assert ours.schema.census.complete == theirs.schema.census.complete
+    assert ours.schema.census.row_weight == pytest.approx(theirs.schema.census.row_weight)
     for (path, a), (other_path, b) in zip(ftree.walk(ours), ftree.walk(theirs), strict=True):
         assert (path, type(a)) == (other_path, type(b))
         if not isinstance(a, ftree.Leaf):
@@ -81,8 +82,37 @@ def test_any_order_and_partitioning_gives_the_tree_in_memory(problem, seed):
     recipe = attrs.evolve(recipe, bins=int(rng.choice([3, 16, 256])))
     weights = rng.choice([None, "visits", "share"])
     options = {"weights": weights, "nominal": ["store"], "ordered": {"tier": ["low", "mid", "top"]}}
+    if rng.random() < 0.5:
+        frame, options["counts"] = frame.assign(times=rng.integers(4, size=len(frame))), "times"
     ours = ftree.fit(in_parts(frame, rng), target, recipe, **options)
     assert_same(ours, ftree.fit(frame, target, recipe, **options))
+
+
+@pytest.mark.parametrize("target", ["returned", "spent"])
+def test_counts_are_repeated_rows(target):
+    rng = np.random.default_rng(0)
+    frame, recipe = shop(rng, 120), ftree.cart(bins=256, max_depth=3, prune=prune.shrink(9))
+    repeated = frame.loc[frame.index.repeat(frame.visits)].drop(columns="visits")
+    ours = ftree.fit(in_parts(frame, rng), target, recipe, weights="share", counts="visits")
+    assert_same(ours, ftree.fit(repeated, target, recipe, weights="share"))
+
+
+@pytest.mark.parametrize("class_weights", [None, "balanced"])
+@pytest.mark.parametrize("scale", [1e-200, 1, 1000])
+def test_a_row_is_worth_as_much_evidence_as_in_memory(scale, class_weights):
+    rng = np.random.default_rng(0)
+    frame = shop(rng, 120).assign(share=scale * rng.lognormal(size=120))
+    recipe = ftree.cart(bins=16, max_depth=3, class_weights=class_weights, prune=prune.shrink(9))
+    ours = ftree.fit(in_parts(frame, rng), "rating", recipe, weights="share")
+    assert_same(ours, ftree.fit(frame, "rating", recipe, weights="share"))
+
+
+def test_the_weights_of_a_frequency_table_are_counts():
+    rng, recipe = np.random.default_rng(0), ftree.cart(bins=8, prune=prune.shrink(9))
+    cells = pd.MultiIndex.from_product([list("abcde"), list("pqr"), ["no", "yes"]])
+    frame = cells.to_frame(False, ["deck", "fare", "lived"]).assign(n=rng.integers(1, 90, 30))
+    ours = ftree.fit(in_parts(frame, rng), "lived", recipe, weights="n")
+    assert_same(ours, ftree.fit(frame, "lived", recipe, counts="n"))
 
 
 def test_a_target_offset_by_1e9_splits_as_in_memory():

@@ -4,6 +4,7 @@ import attrs
 import dask
 import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pytest
 
 import ftree
@@ -66,3 +67,25 @@ def test_scores_are_those_in_memory(target, recipe, weights):
     new = NEW.assign(rating=NEW.rating.mask(NEW.index == 3, "new").mask(NEW.index == 99, "b"))
     ours = ftree.evaluate(model, in_parts(new, np.random.default_rng(2)), weights=weights)
     assert leaves_of(ours) == pytest.approx(leaves_of(ftree.evaluate(model, new, weights=weights)))
+
+
+@pytest.mark.parametrize("weights", [None, "share"])
+@pytest.mark.parametrize("target", ["rating", "spent"])
+def test_counts_score_as_repeated_rows(target, weights):
+    tree = ftree.fit(TRAIN, target, SMALL)
+    repeated = NEW.loc[NEW.index.repeat(NEW.visits)]
+    expected = leaves_of(ftree.evaluate(tree, repeated, weights=weights))
+    for data in NEW, in_parts(NEW, np.random.default_rng(2)):
+        ours = ftree.evaluate(tree, data, weights=weights, counts="visits")
+        assert leaves_of(ours) == pytest.approx(expected)
+
+
+def test_an_effect_is_scored_on_all_the_rows_together():
+    rng = np.random.default_rng(0)
+    a, treated = rng.random(800), rng.integers(2, size=800)
+    trial = pd.DataFrame({"a": a, "t": treated, "y": 4 * treated * (a > 0.5) + rng.random(800)})
+    tree = ftree.fit(trial, "y", ftree.causal_tree("t"))
+    by_outcome = dd.from_pandas(trial.sort_values("y", ignore_index=True), npartitions=8)
+    loss = ftree.evaluate(tree, trial).loss
+    assert loss < -1
+    assert ftree.evaluate(tree, by_outcome).loss == pytest.approx(loss)
