@@ -11,7 +11,6 @@ import os
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from types import NoneType, UnionType
 from typing import Annotated, Any, TypeAlias, TypeVar, cast, get_args, get_origin
 
@@ -20,6 +19,7 @@ from numpy.typing import NDArray
 
 from ftree.conventions import collector_paused
 from ftree.engine.instructions import teach_numba
+from ftree.engine.kernel_cache import compile_cached
 
 T = TypeVar("T")
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -83,28 +83,39 @@ def _compile(function: Callable[..., Any], lacks_last: bool) -> Any:
     from numba.core import event
     from numba.extending import register_jitable
 
-    from ftree.engine.kernel_cache import KernelCache
-
     if numba.config.DISABLE_JIT:
         return np.errstate(all="ignore")(function)  # as silent as compiled arithmetic
     teach_numba()
     while _unregistered:
         waiting = _unregistered.pop()
         register_jitable(forceinline=True, **_options(waiting))(waiting)
-    compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **_options(function))(function)
-    with suppress(RuntimeError):  # no folder is writable, so every process compiles for itself
-        compiled._cache = KernelCache(function, compilers=[_compile, teach_numba, _options])
     *others, last = (p.annotation for p in inspect.signature(function).parameters.values())
     if isinstance(last, UnionType):
         last = get_args(last)[lacks_last]
+    signature = tuple(map(_numba_type, (*others, last)))
+    options = _options(function) | _if_accepted("no_cfunc_wrapper", True)
     with event.install_listener("numba:compile", _announcer()):
-        compiled.compile(tuple(map(_numba_type, (*others, last))))
+        compiled = compile_cached(function, signature, nogil=True, **options)
     compiled.disable_compile()
     return compiled
 
 
 def _options(function: Callable[..., Any]) -> dict[str, Any]:
-    return {"error_model": "numpy", "_nrt": getattr(function, "allocates", True)}
+    return {"error_model": "numpy"} | _if_accepted("_nrt", getattr(function, "allocates", True))
+
+
+def _if_accepted(option: str, value: bool) -> dict[str, bool]:
+    """Return a private option of Numba's, unless it has been dropped. They only save time."""
+    return {option: value} if _accepts(option) else {}
+
+
+@functools.cache
+def _accepts(option: str) -> bool:
+    try:
+        compile_cached(lambda: None, (), **{option: False})
+    except Exception:
+        return False
+    return True
 
 
 def _numba_type(annotation: Any) -> Any:

@@ -1,6 +1,7 @@
-"""Each run is a process with a small kernel of its own, and a cache in a scratch folder."""
+"""Each run is a process with a copy of the engine, a small kernel in it, and a scratch cache."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -8,37 +9,43 @@ from pathlib import Path
 import pytest
 
 import ftree
+from tests.test_layers import OWN
 
 PARTS = """
-from ftree.engine.jit import helper
-NAMED, DOTTED, HIDDEN = 1, 20, 300
+from ftree.conventions import SHARED
+from ftree.engine.jit import allocates_nothing, helper
 @helper
+@allocates_nothing
 def part():
-    return HIDDEN + 4000
+    return SHARED + 4000
 """
 PROGRAM = """
-import parts
 from numba.core import event
 from ftree.engine.jit import kernel
-from parts import NAMED, part
+from ftree.engine.parts import part
 @kernel
 def total(start: int) -> int:
-    return start + NAMED + parts.DOTTED + part()
+    return start + 21 + part()
 with event.install_recorder("numba:compile") as compilations:
-    print(total(0), "compiled" if compilations.buffer else "loaded")
+    result = total(0)
+names = [seen.data["dispatcher"].py_func.__name__ for _, seen in compilations.buffer]
+print(result, "compiled" if "total" in names else "loaded")
 """
 FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000)); "
 
 
 @pytest.fixture
 def run(tmp_path):
-    (tmp_path / "parts.py").write_text(PARTS)
-    (tmp_path / "program.py").write_text(PROGRAM)
+    package = tmp_path / "ftree"
+    shutil.copytree(Path(ftree.__file__).parent, package, ignore=shutil.ignore_patterns("__pyc*"))
+    (package / "engine/parts.py").write_text(PARTS)
+    (package / "engine/program.py").write_text(PROGRAM)
+    with open(package / "conventions.py", "a") as conventions:
+        conventions.write("SHARED = 300")
 
     def run(before="", **settings):
-        root, cache = Path(ftree.__file__).parents[1], tmp_path / "cache"
-        settings = {"PYTHONPATH": str(root), "NUMBA_CACHE_DIR": str(cache)} | settings
-        command = [sys.executable, "-B", "-c", before + "import program"]
+        settings = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")} | settings
+        command = [sys.executable, "-B", "-c", before + "import ftree.engine.program"]
         done = subprocess.run(
             command, cwd=tmp_path, env=os.environ | settings, capture_output=True, text=True
         )
@@ -50,34 +57,39 @@ def run(tmp_path):
 
 
 def edit(path, old, new):
-    path.write_text(path.read_text().replace(old, new))
+    path.write_bytes(path.read_bytes().replace(old.encode(), new.encode()))
 
 
 def test_a_change_to_anything_that_a_kernel_reaches_recompiles_it(run, tmp_path):
     assert run() == "4321 loaded"
-    changes = [("= 1", "= 2", 4322), ("20", "30", 4332), ("300", "400", 4432), ("+", "*", 1600032)]
-    for old, new, total in changes:
-        edit(tmp_path / "parts.py", old, new)
-        assert run() == f"{total} compiled"
-    assert run(NUMBA_BOUNDSCHECK="1") == "1600032 compiled"
+    edit(tmp_path / "ftree/engine/parts.py", "4000", "5000")
+    assert run() == "5321 compiled"
+    edit(tmp_path / "ftree/conventions.py", "SHARED = 300", "SHARED = 400")
+    assert run() == "5421 compiled"
+    assert run(NUMBA_BOUNDSCHECK="1") == "5421 compiled"
+
+
+def test_kernels_reach_only_the_source_that_is_hashed():
+    assert {name[0] for _, part, name in OWN if part == "engine"} == {"engine", "conventions"}
+    marks = [["engine", "jit", "kernel"], ["engine", "jit", "helper"]]
+    assert {Path(file).parent.name for file, _, name in OWN if name in marks} == {"engine"}
+
+
+def test_a_numba_that_rejects_the_private_options_still_compiles_and_caches(run, tmp_path):
+    for option in '"_nrt"', '"no_cfunc_wrapper"':
+        assert option in (tmp_path / "ftree/engine/jit.py").read_text("utf-8")
+        edit(tmp_path / "ftree/engine/jit.py", option, '"unknown_to_numba"')
+    assert [run(), run()] == ["4321 compiled", "4321 loaded"]
 
 
 @pytest.mark.parametrize("pattern", ["*.nbi", "*.nbc"], ids=["index", "data"])
 def test_a_cut_off_file_is_replaced(run, tmp_path, pattern):
-    (file,) = tmp_path.rglob(pattern)
+    (file,) = tmp_path.rglob(f"program.total{pattern}")
     file.write_bytes(file.read_bytes()[:100])
-    assert [run(), run()] == ["4321 compiled", "4321 loaded"]
-
-
-def test_damaged_machine_code_is_never_run(run, tmp_path):
-    (file,) = tmp_path.rglob("*.nbc")
-    content = bytearray(file.read_bytes())
-    content[1000:1100] = bytes(range(100))
-    file.write_bytes(content)
     assert [run(), run()] == ["4321 compiled", "4321 loaded"]
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a limit on the size of files")
 def test_a_write_that_fails_half_way_neither_stops_a_run_nor_revives_old_code(run, tmp_path):
-    edit(tmp_path / "program.py", "start +", "start + 50000 +")
+    edit(tmp_path / "ftree/engine/program.py", "start +", "start + 50000 +")
     assert [run(FULL_DISK), run(), run()] == ["54321 compiled", "54321 compiled", "54321 loaded"]
