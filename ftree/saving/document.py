@@ -11,12 +11,14 @@ import attrs
 
 from ftree.conventions import collector_paused
 from ftree.saving import fields, strict_json
+from ftree.saving.built_in import check_built_in
 from ftree.saving.fields import check_fields, located, where_they_apply
 from ftree.saving.nodes import find_misfit, link_nodes, node_records
 from ftree.tree import Feature, Forest, Model, Node, ObjectiveRecord, Schema, Tree, trees_of
 from ftree.tree.flat import joint_census, needed_features
 from ftree.tree.forest import Bagging, saved_forest
 from ftree.tree.model import USUAL, questions_in
+from ftree.tree.nodes import preorder
 from ftree.tree.schema import Census, LevelOrder
 
 VERSION = 2
@@ -32,6 +34,9 @@ def to_json(tree: Model) -> str:
     Args:
         tree: A `Tree` or a `Forest`.
     """
+    for own in trees_of(tree):
+        with located("cannot save what could not be loaded"):
+            check_built_in(own, enumerate(preorder(own.root)), "nodes")
     nodes = [_one_a_line(node_records(own)) for own in trees_of(tree)]
     row_weight = tree.schema.census.row_weight
     texts = {
@@ -155,10 +160,12 @@ def _tree(
     nodes: dict[int, Node], classes: Any, schema: Schema, objective: ObjectiveRecord, where: str
 ) -> Tree:
     try:
-        return Tree(nodes[0], classes, schema, objective=objective)
+        tree = Tree(nodes[0], classes, schema, objective=objective)
     except (TypeError, ValueError):
         find_misfit(nodes, classes, schema, objective, where)
         raise
+    check_built_in(tree, nodes.items(), where)
+    return tree
 
 
 def _forest_text(forest: Forest) -> str:
