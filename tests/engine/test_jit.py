@@ -21,7 +21,7 @@ fits = [
     (holed, amount, ftree.cart(max_depth=4)),
     (holed, amount, ftree.cart(criteria.absolute_error, max_depth=2)),
     (x[:40], label[:40], ftree.optimal(3)),
-    (x[:40], amount[:40], ftree.optimal(2)),
+    (x[:40], (5 * amount[:40]).astype(int), ftree.optimal(2)),
 ]
 for data, y, recipe in fits:
     tree = ftree.fit(data, y, recipe)
