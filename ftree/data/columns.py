@@ -1,8 +1,10 @@
 """What a column is: numbers, dates or levels. Fitting and predicting both ask here."""
 
 import datetime as dt
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import compress
+from functools import cached_property
+from itertools import compress, count
 from numbers import Integral, Number
 from typing import Any
 
@@ -37,12 +39,14 @@ class Column:
     declared: bool = False
     read_from: ReadFrom | None = None
 
-    def take(self, rows: Mask | None) -> "Column":
+    def take(self, rows: Mask | Ints | None) -> "Column":
         if rows is None:
             return self
         if self.known is None:
             return attrs.evolve(self, values=self.values[rows])
-        return attrs.evolve(self, values=self.values[rows[self.known]], known=self.known[rows])
+        known, places = self.known[rows], self.known.cumsum() - 1
+        values = self.values[places[rows][known]]
+        return attrs.evolve(self, values=values, known=None if known.all() else known)
 
     def spread(self, cells: NDArray[Any], missing: Any = np.nan) -> NDArray[Any]:
         """Given an entry for each of `values`, return one for each row."""
@@ -52,30 +56,49 @@ class Column:
         rows[self.known] = cells
         return rows
 
+    @cached_property
+    def distinct(self) -> tuple[NDArray[Any], Ints]:
+        """The sorted distinct values, and each value's position among them."""
+        values = self.values
+        if values.dtype.kind in "iuf" and values.size:
+            low, high = float(values.min()), float(values.max())
+            if -(2**31) < low <= high < min(low + 2**16, 2**31):
+                whole = values.astype(np.int64, copy=False)
+                if values.dtype.kind != "f" or (whole == values).all():  # marking beats sorting
+                    codes = whole - int(low) if low else whole
+                    occurs = np.zeros(int(high - low) + 1, bool)
+                    occurs[codes] = True
+                    found = (occurs.nonzero()[0] + int(low)).astype(values.dtype)
+                    return found, codes if occurs.all() else (occurs.cumsum() - 1).take(codes)
+        return np.unique(values, return_inverse=True)
+
     def as_nominal(self) -> "Column":
         """Return the column with the values that occur, sorted, as its levels."""
-        found, codes = distinct(self.values)
+        found, codes = self.distinct
         read_from = self.read_from
         if self.kind == "date":
             read_from = "zoned dates" if self.zoned else "dates"
             levels = np.datetime_as_string(found, unit="auto").tolist()
-        elif self.kind == "number":
-            levels = found.tolist() if found.dtype.char not in "Og" else list(map(_label, found))
-        else:
+        elif self.kind != "number":
             levels = [self.levels[code] for code in found.tolist()]
+        elif found.dtype.kind == "m":
+            levels = _duration_labels(found)
+        else:
+            levels = found.tolist() if found.dtype.char not in "Og" else list(map(_label, found))
+        if levels != sorted(levels):
             order = sorted(range(len(levels)), key=levels.__getitem__)
-            levels, codes = [levels[i] for i in order], np.argsort(order)[codes]
+            levels, codes = [levels[i] for i in order], np.argsort(order).take(codes)
         return Column(self.name, "nominal", codes, self.known, tuple(levels), read_from=read_from)
 
     def holds_the_same(self, other: "Column") -> bool:
         """Tell whether two columns have equal cells in every row."""
-        if len(self.values) != len(other.values) or self._first_cells() != other._first_cells():
+        if len(self.values) != len(other.values) or self._some_cells() != other._some_cells():
             return False
         ours, theirs = self.as_nominal(), other.as_nominal()
         return ours.levels == theirs.levels and np.array_equal(ours.floats(), theirs.floats(), True)
 
-    def _first_cells(self) -> list[Any]:
-        cells: list[Any] = self.values[:16].tolist()
+    def _some_cells(self) -> list[Any]:
+        cells: list[Any] = self.values[:: len(self.values) // 16 + 1].tolist()
         return [self.levels[code] for code in cells] if self.levels else cells
 
     def as_numbers(self, remedy: str) -> "Column":
@@ -129,21 +152,6 @@ def converts_exactly(values: NDArray[Any]) -> bool:
     return values.dtype.kind in "iuf" and values.itemsize <= 8
 
 
-def distinct(values: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
-    """Return the sorted distinct values, and each value's position among them."""
-    if values.dtype.kind in "iuf" and values.size:
-        low, high = values.min(), values.max()
-        if -(2**31) < float(low) <= float(high) < min(float(low) + 2**16, 2**31):
-            whole = values.astype(np.int64, copy=False)
-            if values.dtype.kind != "f" or (whole == values).all():  # counting beats sorting
-                offsets = whole - int(low) if low else whole
-                occurs = np.bincount(offsets) > 0
-                found = (occurs.nonzero()[0] + int(low)).astype(values.dtype)
-                return found, offsets if len(found) == len(occurs) else occurs.cumsum()[offsets] - 1
-    found, codes = np.unique(values, return_inverse=True)
-    return found, codes
-
-
 def read_column(name: str, cells: Any) -> Column:
     """Decide what a NumPy array, a list, or a pandas, polars or Arrow series holds."""
     if isinstance(cells, np.ndarray):
@@ -179,22 +187,37 @@ def _from_array(name: str, cells: NDArray[Any], known: Mask | None = None) -> Co
 def _from_pandas(name: str, cells: Any) -> Column:
     dtype = cells.dtype
     if isinstance(dtype, np.dtype):
-        return _from_array(name, cells.to_numpy())
+        return (_from_shared if dtype.kind == "O" else _from_array)(name, cells.to_numpy())
     if hasattr(dtype, "pyarrow_dtype"):
         return _from_series(name, cells.array.__arrow_array__())
     if dtype.kind in "biuf" and hasattr(dtype, "numpy_dtype"):
         values = cells.to_numpy(dtype.numpy_dtype, na_value=0)
         return _from_array(name, values, ~np.asarray(cells.isna()))
     if dtype.name == "category":
-        categories = getattr(cells, "cat", cells)
-        codes = np.asarray(categories.codes, np.int64)
-        return _from_categories(name, codes, dtype.categories.tolist(), dtype.ordered)
+        levels, codes = dtype.categories.tolist(), getattr(cells, "array", cells).codes
+        return _as_categories(_from_codes(name, codes, levels), levels, dtype.ordered)
+    if getattr(dtype, "storage", None) == "pyarrow":
+        return _from_texts(name, getattr(cells, "array", cells).__arrow_array__())
     if dtype.type is str:
         codes, levels = cells.factorize()
         return _from_codes(name, codes, levels.tolist())
     if str(dtype).startswith("datetime64"):  # with a time zone, which this cast turns to UTC
         return attrs.evolve(_from_array(name, cells.to_numpy(dtype.base)), zoned=True)
     return _from_objects(name, cells.tolist())
+
+
+def _from_shared(name: str, cells: NDArray[np.object_]) -> Column:
+    """Read each object once, going by its address. Equal texts are mostly the same object."""
+    import pandas as pd
+
+    head = cells[:1000].tolist()
+    if len(set(map(id, head))) > len(head) / 2:
+        return _from_array(name, cells)
+    codes, addresses = pd.factorize(np.frombuffer(cells.ravel(), np.intp), size_hint=len(head))
+    last = np.empty(len(addresses), np.intp)
+    last[codes] = np.arange(len(cells))
+    # In the order of their first rows and then of their last, as an error's examples go by both.
+    return _from_array(name, cells[np.append(last, np.sort(last))]).take(codes)
 
 
 def _from_series(name: str, cells: Any) -> Column:
@@ -212,8 +235,9 @@ def _from_series(name: str, cells: Any) -> Column:
         return _from_array(name, cells.to_numpy())
     if native == "int64" and (values := cells.to_numpy()).dtype == np.int64:  # so no nulls
         return _from_array(name, values)
-    if native == "string_view":  # for which Arrow has few functions
-        cells = cells.cast("large_string")
+    if native in ("string", "large_string", "string_view"):
+        texts = cells if hasattr(cells, "chunks") else cells.to_arrow()
+        return _from_texts(name, texts, blank_is_number=True)
     series = nw.from_native(cells, series_only=True)
     dtype = series.dtype
     if dtype.is_float() or dtype in (nw.Date, nw.Datetime, nw.Duration):
@@ -224,20 +248,19 @@ def _from_series(name: str, cells: Any) -> Column:
         return _from_array(name, values, ~series.is_null().to_numpy())
     if dtype not in (nw.String, nw.Categorical, nw.Enum):
         return _from_objects(name, series.to_list())
-    text = series.cast(nw.String)
-    is_enum = isinstance(dtype, nw.Enum)
-    levels = (
-        list(dtype.categories)
-        if isinstance(dtype, nw.Enum)
-        else text.drop_nulls().unique().to_list()
-    )
-    if not levels:
-        return _from_array(name, np.full(len(series), np.nan))
-    coded = text.replace_strict(levels, list(range(len(levels))), return_dtype=nw.Int64)
-    codes = coded.fill_null(-1).to_numpy()
-    if dtype == nw.String:
-        return _from_codes(name, codes, levels)
-    return _from_categories(name, codes, levels, ordered=is_enum)
+    order = list(dtype.categories) if isinstance(dtype, nw.Enum) else []
+    column = _from_texts(name, series.cast(nw.String).to_arrow(), blank_is_number=not order)
+    return column if dtype == nw.String else _as_categories(column, order, bool(order))
+
+
+def _from_texts(name: str, texts: Any, *, blank_is_number: bool = False) -> Column:
+    """Read Arrow's text, which is copied if it is a view, as Arrow has few functions for those."""
+    texts = texts.cast("large_string") if str(texts.type) == "string_view" else texts
+    coded = texts.dictionary_encode(null_encoding="encode")
+    coded = coded.combine_chunks() if hasattr(coded, "chunks") else coded
+    codes = np.from_dlpack(coded.indices).astype(np.int64)
+    column = _from_codes(name, codes, coded.dictionary.to_pylist())
+    return _from_array(name, column.floats()) if blank_is_number and not column.levels else column
 
 
 def _from_dictionary(name: str, cells: Any) -> Column:
@@ -247,11 +270,11 @@ def _from_dictionary(name: str, cells: Any) -> Column:
     for chunk in cells.chunks:
         lookup = [positions.setdefault(v, len(positions)) for v in chunk.dictionary.to_pylist()]
         parts.append(np.array([*lookup, -1])[chunk.indices.cast("int64").fill_null(-1).to_numpy()])
-    return _from_categories(name, np.concatenate(parts), list(positions), cells.type.ordered)
+    column = _from_codes(name, np.concatenate(parts), list(positions))
+    return _as_categories(column, list(positions), cells.type.ordered)
 
 
-def _from_categories(name: str, codes: Ints, levels: list[Any], ordered: bool) -> Column:
-    column = _from_codes(name, codes, levels)
+def _as_categories(column: Column, levels: list[Any], ordered: bool) -> Column:
     if ordered:
         order = tuple(_label(level) for level in levels if not _is_missing(level))
         position = {level: i for i, level in enumerate(order)}
@@ -262,11 +285,11 @@ def _from_categories(name: str, codes: Ints, levels: list[Any], ordered: bool) -
 
 def _from_codes(name: str, codes: Ints, levels: list[Any]) -> Column:
     """Read positions in `levels`, with -1 for missing."""
-    labels = _from_objects(name, [None if _is_missing(v) else _label(v) for v in levels])
-    labels = labels.as_nominal()
-    recoded = np.append(labels.spread(labels.values, -1), -1)[codes]
-    column = _from_array(name, recoded, recoded >= 0)
-    return attrs.evolve(column, kind="nominal", levels=labels.levels, read_from=_read_from(levels))
+    entries = [None if _is_missing(level) else _label(level) for level in levels]
+    gap = [None] if codes.min(initial=0) < 0 else []
+    labels = _from_objects(name, entries + gap).as_nominal()
+    column = labels.take(codes.astype(np.int64, copy=False))
+    return attrs.evolve(column, read_from=_read_from(levels))
 
 
 def _read_from(cells: Iterable[Any]) -> ReadFrom | None:
@@ -307,13 +330,15 @@ def _from_objects(name: str, cells: Sequence[Any]) -> Column:
     if families == {"duration"}:
         spans = [v.to_numpy() if hasattr(v, "to_numpy") else np.timedelta64(v) for v in cells]
         return Column(name, "number", np.array(spans), known, read_from="durations")
-    positions = {level: i for i, level in enumerate(dict.fromkeys(cells))}
+    positions: dict[Any, int] = defaultdict(count().__next__)
     codes = np.fromiter(map(positions.__getitem__, cells), np.int64, len(cells))
     levels = tuple(map(_label, positions))
     return Column(name, "nominal", codes, known, levels, read_from=_read_from(positions))
 
 
 def _is_missing(cell: Any) -> bool:
+    if type(cell) is str:
+        return False
     if cell is None or type(cell).__name__ in ("NAType", "NaTType", "MaskedConstant"):
         return True
     return isinstance(cell, (float, np.generic, Number)) and bool(cell != cell)
@@ -369,6 +394,14 @@ def _label(cell: Any) -> Label:
     if _family(type(cell)) == "number":
         return int(cell) if isinstance(cell, Integral) else float(cell)
     return str(cell)
+
+
+def _duration_labels(spans: NDArray[Any]) -> list[str]:
+    """Spell durations alike in every unit, and as pandas spells those among its categories."""
+    days, rest = np.divmod(spans, np.timedelta64(1, "D"))
+    times = np.datetime_as_string(np.datetime64(0, "ns") + rest).tolist()
+    clocks = (time[11:].removesuffix("000").removesuffix(".000000") for time in times)
+    return [f"{n} days {'+' * (n < 0)}{c}" for n, c in zip(days.tolist(), clocks, strict=True)]
 
 
 def _instant(cell: Any) -> np.datetime64:

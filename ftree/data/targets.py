@@ -110,7 +110,7 @@ def read_groups(frame: Frame, groups: Any, kept: Mask | None) -> tuple[Ints, set
     """Number each kept row's group, and return the positions of the columns that name them."""
     sources = _read_sources(frame, groups, "groups")
     columns = [source.column.take(kept) for source in sources]
-    if gap := next((c for c in columns if c.known is not None and not c.known.all()), None):
+    if gap := next((c for c in columns if c.known is not None), None):
         raise ValueError(
             f"groups {gap.name!r} is missing in some rows; give each of them a group, "
             "if need be one of its own"
@@ -199,7 +199,7 @@ def _namesake(frame: Frame, series: Column, argument: str) -> int | None:
 
 def _is_recoding(one: Column, other: Column) -> bool:
     """Tell whether values correspond one to one: in the same order, or repeating alike."""
-    ours, theirs = one.as_nominal(), other.as_nominal()
+    ours, theirs = (_in_ticks(column).as_nominal() for column in (one, other))
     if len(ours.levels) != len(theirs.levels):
         return False
     if np.array_equal(ours.floats(), theirs.floats(), equal_nan=True):
@@ -207,6 +207,12 @@ def _is_recoding(one: Column, other: Column) -> bool:
     pairs = np.unique(np.nan_to_num([ours.floats(), theirs.floats()], nan=-1), axis=1).shape[1]
     values = len(ours.levels) + (ours.known is not None)
     return bool(pairs == values <= len(ours.values) / 2)
+
+
+def _in_ticks(column: Column) -> Column:
+    """Return durations as numbers, since as levels they are text and lose their order."""
+    is_duration = column.values.dtype.kind == "m"
+    return attrs.evolve(column, values=column.values.view(np.int64)) if is_duration else column
 
 
 def checked_weights(column: Column, argument: str = "weights") -> Floats:

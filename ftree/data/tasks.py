@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ftree.conventions import Floats, Ints, Task
-from ftree.data.columns import Column, distinct
+from ftree.data.columns import Column
 from ftree.data.notices import listing
 from ftree.data.table import Table
 from ftree.tree import Label
@@ -49,7 +49,7 @@ def refuse_amounts(targets: Sequence[Observed]) -> None:
     for column, _, stands_for in targets:
         if column.levels or column.kind == "date" or column.values.dtype.kind == "m":
             continue
-        found = np.unique(column.floats())
+        found = np.unique(Column(column.name, "number", column.distinct[0]).floats())
         rows = len(column.values) if stands_for is None else stands_for.sum()
         many, seldom_repeat = len(found) > MANY, len(found) > rows / 2 >= _FEWEST_ROWS / 2
         if (found != np.floor(found)).any():
@@ -85,7 +85,7 @@ def _task_of(target: Observed, amounts_unless_codes: bool) -> Task:
         values = column.floats()
         if (values != np.floor(values)).any() or np.isinf(values).any():
             return "regression"
-    found, codes = distinct(values)
+    found, codes = column.distinct
     count, lowest, highest = len(found), int(found[0]), int(found[-1])
     rows = np.bincount(codes, target.rows)
     consecutive = highest - lowest == count - 1

@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterable
 from typing import Protocol, TypeAlias, TypeVar, Unpack, overload
 
+import numpy as np
+
 from ftree.conventions import Task
 from ftree.data import ColumnsOrValues, Data, Labels, Orders, Table, TableOptions, training_table
 from ftree.data.dask_frames import is_dask
@@ -21,7 +23,7 @@ from ftree.tree import Model, Tree, trees_of
 
 Fitted = TypeVar("Fitted", bound=Model, covariant=True)
 
-_FEWEST_TO_NAME = 10  # rows; in fewer, an ordinary column may well differ in each
+_FEWEST_TO_NAME = 10  # known values; in fewer, an ordinary column may well differ in each
 
 
 class Fits(Protocol[Fitted]):
@@ -127,8 +129,8 @@ def _warn_of_identifiers(model: Model, table: Table, kept: Collection[str]) -> N
         return
     for feature in model.schema.features:
         if feature.kind == "nominal" and feature.levels and feature.name not in kept:
-            name, position = quote(feature.name), table.schema.positions[feature.name]
-            if len(table) >= _FEWEST_TO_NAME and identifies(feature, table.x[:, position]):
+            name, cells = quote(feature.name), table.x[:, table.schema.positions[feature.name]]
+            if identifies(feature, cells) and np.isfinite(cells).sum() >= _FEWEST_TO_NAME:
                 warn(
                     f"the model splits on {name}, which differs in every row: that says nothing of "
                     f"new rows, and it now holds every value; to leave it out, pass ignore=[{name}]"

@@ -1,5 +1,7 @@
 """A column that names the rows is never published in silence."""
 
+import warnings
+
 import numpy as np
 import pytest
 
@@ -38,3 +40,12 @@ def test_a_forest_says_that_it_leaves_out_row_numbers(customers):
 def test_a_preset_that_splits_on_names_says_so(customers):
     with pytest.warns(UserWarning, match=r"splits on 'address'.*ignore=\['address'\]"):
         assert ftree.fit(customers, "left", ftree.cart()).root.feature == "address"
+
+
+@pytest.mark.parametrize(("known", "warns"), [(7, False), (9, False), (10, True)])
+def test_only_known_values_count_towards_calling_a_column_names(known, warns):
+    names = [f"n{i}" if i < known else None for i in range(12)]
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        tree = ftree.fit({"name": names}, [*"ab"] * 6, ftree.id3())
+    assert tree.root.feature == "name"
+    assert ["differs in every row" in str(w.message) for w in caught] == [True] * warns
