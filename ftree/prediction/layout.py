@@ -42,14 +42,17 @@ def lay_out(flat: FlatTree) -> Layout:
 
     cuts: dict[int, Cut] = {}
     levels: list[tuple[int, int]] = []
+    listed: dict[tuple[str, int], tuple[int, int]] = {}  # multiway splits share their groups
     for row, question in asked.items():
         match question:
             case Cut():
                 cuts[row] = question
             case Grouping(feature, groups):
-                codes, tests[row, FROM] = schema.by_name[feature].codes, len(levels)
-                levels += sorted((codes[v], i) for i, group in enumerate(groups) for v in group)
-                tests[row, TO] = len(levels)
+                if (key := (feature, id(groups))) not in listed:
+                    codes, start = schema.by_name[feature].codes, len(levels)
+                    levels += sorted((codes[v], i) for i, group in enumerate(groups) for v in group)
+                    listed[key] = start, len(levels)
+                tests[row, FROM], tests[row, TO] = listed[key]
     rows = np.array(list(cuts), np.int64)
     thresholds[rows] = [cut.threshold for cut in cuts.values()]
     tests[rows, BELOW] = [cut.below for cut in cuts.values()]

@@ -11,9 +11,16 @@ from ftree.objectives import Objective
 from ftree.objectives.summaries import Summariser
 from ftree.objectives.totals import add_up
 from ftree.prediction.predictor import predictor_of
-from ftree.tree import Node, ThresholdSplit, Tree, link, with_summary
-
-_Neighbours = tuple[float, float] | None
+from ftree.tree import (
+    Node,
+    ObjectiveRecord,
+    SummaryArrays,
+    ThresholdSplit,
+    Tree,
+    flatten,
+    link,
+    with_summary,
+)
 
 
 def resummarise(tree: Tree, table: Table, objective: Objective) -> Tree:
@@ -29,24 +36,34 @@ def resummarise(tree: Tree, table: Table, objective: Objective) -> Tree:
         parents = flat.parent[nodes] - first_above
         summariser.add(members, add_up(table, members)[0], parents.copy)
         first_above = nodes[0]
-        gaps += _neighbours(predictor.layout, table.x, members, nodes)
-    found = summariser.finish()
-    for node in np.flatnonzero(found.weight == 0):
+        gaps.append(_neighbours(predictor.layout, table.x, members, nodes))
+    return with_findings(tree, table, record, summariser.finish(), np.concatenate(gaps))
+
+
+def with_findings(
+    tree: Tree, table: Table, record: ObjectiveRecord, found: SummaryArrays, neighbours: Floats
+) -> Tree:
+    """Return the same tests, with the summaries and `neighbours[node]` that a table's rows gave."""
+    flat = flatten(tree)
+    for node in np.flatnonzero(found.weight == 0).tolist():
         found.choices[node] = found.choices[flat.parent[node]]
-    summaries = summariser.answer.summaries(found)
-    renewed = list(map(with_summary, map(_with_neighbours, flat.nodes, gaps), summaries))
+    if tree.as_grown and not tree.as_grown.is_built:
+        return table.grown(tree.as_grown.tests_between(neighbours), found, record)
+    nodes = map(_with_neighbours, flat.nodes, *neighbours.T.tolist())
+    renewed = list(map(with_summary, nodes, table.answer_for(record).summaries(found)))
     return table.tree(link(renewed, flat.children.__getitem__), record)
 
 
-def _with_neighbours(node: Node, gap: _Neighbours) -> Node:
+def _with_neighbours(node: Node, low: float, high: float) -> Node:
+    gap = (low, high) if low < high else None
     match node:
         case ThresholdSplit(neighbours=old) if old != gap:
             return attrs.evolve(node, neighbours=gap)
     return node
 
 
-def _neighbours(layout: Layout, x: Floats, members: Members, nodes: Ints) -> list[_Neighbours]:
-    """Return the values nearest to each node's threshold, where there are some on both sides."""
+def _neighbours(layout: Layout, x: Floats, members: Members, nodes: Ints) -> Floats:
+    """Return the values nearest to each node's threshold on either side, or NaN."""
     owner = members.owners
     thresholds = layout.thresholds[nodes][owner]
     (slots,) = (thresholds == thresholds).nonzero()
@@ -55,4 +72,4 @@ def _neighbours(layout: Layout, x: Floats, members: Members, nodes: Ints) -> lis
     low, high = np.full((2, len(nodes)), np.nan)
     np.fmax.at(low, owner, np.where(values <= thresholds, values, np.nan))
     np.fmin.at(high, owner, np.where(values > thresholds, values, np.nan))
-    return [(u, v) if u < v else None for u, v in zip(low.tolist(), high.tolist(), strict=True)]
+    return np.column_stack([low, high])

@@ -19,12 +19,12 @@ class collapse(PrintsAsCode):
 
     def __call__(self, tree: Tree, training: Training | None = None) -> Tree:
         flat, risks = flatten(tree), known_risks(tree)
-        below = risks.tolist()
-        for node, children in flat.families():
-            below[node] = sum(below[children])
+        below = np.where(flat.width > 0, 0.0, risks)
+        for nodes in reversed(list(flat.by_depth())):
+            np.add.at(below, flat.parent[nodes], below[nodes].copy())
         in_rows = counts_mistakes(tree) and not tree.schema.costs
         slack = _ROW_SLACK if in_rows else NEGLIGIBLE * np.abs(risks)
-        return cut_back(tree, np.array(below) >= risks - slack)
+        return cut_back(tree, below >= risks - slack)
 
 
 @attrs.frozen(repr=False)

@@ -12,7 +12,7 @@ from ftree.conventions import Floats, Ints, Mask, read_only
 from ftree.tree.answers import Choices, Values
 from ftree.tree.details import Details
 from ftree.tree.forest import Model, trees_of
-from ftree.tree.model import Tree, check_tree, with_root
+from ftree.tree.model import Tree, check_tree, grown_tree, with_root
 from ftree.tree.nodes import Leaf, Node, NominalSplit, Summary, ThresholdSplit, link, with_summary
 from ftree.tree.questions import Grouping
 from ftree.tree.routes import Surrogate, Surrogates
@@ -52,8 +52,34 @@ def joint_census(trees: Sequence[Tree]) -> Census:
 
 def cut_back(tree: Tree, cut: Mask) -> Tree:
     """Turn into leaves the nodes that `cut` marks, numbered as in the flat tree."""
-    flat, is_cut = flatten(tree), cut.tolist()
-    return with_root(tree, link(flat.nodes, lambda i: () if is_cut[i] else flat.children[i]))
+    flat = flatten(tree)
+    width = np.where(cut, 0, flat.width)
+    kept = breadth_first(flat.eldest, width)
+    return rearranged(tree, kept, width[kept])
+
+
+def breadth_first(eldest: Ints, width: Ints) -> Ints:
+    """Return the nodes that can be reached from node 0, where each has `width` children."""
+    order, begins, ends = [0], eldest.tolist(), (eldest + width).tolist()
+    for node in order:
+        if ends[node] > begins[node]:
+            order += range(begins[node], ends[node])
+    return np.array(order)
+
+
+def rearranged(tree: Tree, source: Ints, width: Ints) -> Tree:
+    """Return the smaller tree whose node i is the node `source[i]`, or with no `width` its leaf.
+
+    Nodes that are not built yet stay so, and those that are built are shared.
+    """
+    flat = flatten(tree)
+    if len(source) == len(flat):
+        return tree
+    if tree.as_grown and not tree.as_grown.is_built:
+        smaller = tree.as_grown.take(source, width, tree.schema)
+        return grown_tree(smaller, tree.classes, smaller.schema, tree.objective)
+    nodes, starts = [flat.nodes[i] for i in source.tolist()], [1, *(width.cumsum() + 1).tolist()]
+    return with_root(tree, link(nodes, lambda i: range(starts[i], starts[i + 1])))
 
 
 def route_number(last_resort: int | Literal["fractional"] | None) -> int:

@@ -66,6 +66,49 @@ class GrownTree(FlatTree):
     def n_leaves(self) -> int:
         return len(self) - int(np.count_nonzero(self._tests.width))
 
+    @property
+    def is_built(self) -> bool:
+        return "nodes" in vars(self)
+
+    def take(self, source: Ints, width: Ints, schema: Schema) -> "GrownTree":
+        """Return the arrays of `flat.rearranged`, with only the levels that they need."""
+        old, rows, is_split = self._tests, self._summaries, width > 0
+        splits = is_split.nonzero()[0] if old.questions or old.surrogates else source[:0]
+        places = list(zip(splits.tolist(), source[splits].tolist(), strict=True))
+        tests = Tests(
+            width=width,
+            column=old.column[source] * is_split,
+            missing=old.missing[source] * is_split,
+            neighbours=np.where(is_split[:, None], old.neighbours[source], np.inf),
+            questions={new: old.questions[at] for new, at in places if at in old.questions},
+            surrogates={new: old.surrogates[at] for new, at in places if at in old.surrogates},
+        )
+        tested = {schema.features[i].name for i in set(tests.column[is_split].tolist())}
+        tested |= {test.feature for own in tests.surrogates.values() for test in own}
+        taken = SummaryArrays(
+            weight=rows.weight[source],
+            choices=rows.choices[source],
+            counts=rows.counts[source],
+            risk=rows.risk[source],
+            details=rows.details and [rows.details[at] for at in source.tolist()],
+        )
+        return GrownTree(self.answer, schema.with_levels_only_for(tested), tests, taken)
+
+    def tests_between(self, neighbours: Floats) -> Tests:
+        """Return the same tests, with other values on either side of the thresholds, or NaN."""
+        tests, features = self._tests, self.schema.features
+        moved = (tests.width > 0) & (neighbours != tests.neighbours).any(1)
+        moved[list(tests.questions)] = True
+        moved &= np.array([not feature.levels for feature in features] or [False])[tests.column]
+        questions, cut = dict(tests.questions), unchecked(Cut)
+        if moved.any():  # their thresholds are no longer halfway, and so are spelt out
+            arrays: list[np.ndarray] = [tests.column, self.splits.threshold, *neighbours.T]
+            places, fields = moved.nonzero()[0].tolist(), [own[moved].tolist() for own in arrays]
+            for at, column, threshold, low, high in zip(places, *fields, strict=True):
+                gap = (low, high) if low < high else None
+                questions[at] = cut(features[column].name, threshold, 0, 1, gap)
+        return tests._replace(questions=questions)
+
     @cached_property
     def width(self) -> Ints:
         return read_only(self._tests.width.astype(np.int64))
@@ -150,7 +193,7 @@ class GrownTree(FlatTree):
     def unscaled(self) -> tuple[Floats, Floats | None]:
         if not self.answer.classes:
             return self._rows.means if isinstance(self._rows, Unsummarised) else self.choices, None
-        one_target_and_no_empty_node = self.answer.is_bare and not self._tests.questions
+        one_target_and_no_empty_node = self.answer.is_bare and self.weight.all()
         return (
             (self.counts, self.weight) if one_target_and_no_empty_node else (self.estimates, None)
         )

@@ -40,8 +40,8 @@ def test_pruning_and_raising_add_no_leaf_and_lose_no_row(table, pruner, preset, 
 
 def test_pruners_compose_and_share_untouched_subtrees(cancer):
     tree = ftree.fit(*cancer, ftree.cart())
-    pruned = toolz.pipe(tree, prune.collapse(), prune.to_size(tree.n_leaves - 1))
     before, same = dict(ftree.walk(tree)), 0
+    pruned = toolz.pipe(tree, prune.collapse(), prune.to_size(tree.n_leaves - 1))
     for path, node in ftree.walk(pruned):
         assert (node is before[path]) == (node == before[path])
         same += node is before[path] and bool(node.children)
