@@ -87,7 +87,7 @@ def prune(layout: Layout, size: int, x: Floats, y: Codes, weight: Floats, rule: 
     work = _work if max(len(y), size) > _TEXTBOOK else inspect.unwrap(_work)
     height, as_branch = 1, 0.0
     while height:
-        given = *layout, x, y, rule, nodes, slots, pending, tally
+        given = *layout, x, y, rule, nodes, slots, pending, tally, _STINT
         height, as_branch, room = work(*given, height, as_branch)
         if room > len(slots.rows):
             rows, weight = np.resize(slots.rows, 2 * room), np.resize(slots.weight, 2 * room)
@@ -108,12 +108,13 @@ def _work(
     slots: Slots,
     pending: Out[I1],
     tally: Out[F1],
+    stint: int,
     height: int,
     as_branch: float,
 ) -> tuple[int, float, int]:
     """Do jobs for a stint. Return where it has got to, and the slots that it needs to go on."""
     done = 0
-    while height and done < _STINT:
+    while height and done < stint:
         node = pending[height - 1]
         job, size = nodes.job[node], nodes.end[node] - nodes.begin[node]
         eldest = tests[nodes.source[node], ELDEST]
