@@ -103,7 +103,7 @@ def variance_gain(stats: ArrayLike) -> Floats:
     return drop_rounding_error((weights * offsets**2).sum(-1) / total, variance)
 
 
-@declare(statistics="spread", additive=True, branch_loss=_squared_error)
+@declare(statistics="spread", additive=True, branch_loss=_squared_error, kernel="variance")
 def spread_gain(stats: ArrayLike) -> Floats:
     """The fall in the variance of an objective's or a recipe's statistics, added over them.
 

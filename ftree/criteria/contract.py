@@ -276,19 +276,32 @@ class gain(PrintsAsCode):
             task="classification",
             impurity=self.impurity,
             additive=True,
-            branch_loss=self._loss if self.concave else None,
+            branch_loss=_Loss(self) if self.concave else None,
             kernel=Traits.of(self.impurity).kernel if self.concave else None,
         )
 
-    def _loss(self, counts: Floats) -> Floats:
-        # Taking off each pure class's impurity changes no gain, and leaves no loss below 0.
-        sizes, classes = counts.sum(-1), counts.shape[-1]
-        alone = self.of(np.eye(classes), np.ones(classes))
-        loss: Floats = sizes * self.of(counts, sizes)
-        return loss - counts @ alone if alone.any() else loss
+    def weighted(self, counts: Floats) -> Floats:
+        """Return the impurity of `counts[..., class]`, times their weight."""
+        sizes = counts.sum(-1)
+        return np.asarray(sizes * self.of(counts, sizes))
 
     def __repr__(self) -> str:
         return self.name or PrintsAsCode.__repr__(self)
+
+
+@attrs.frozen
+class _Loss:
+    """A weighted impurity, less each pure class's. No gain changes, and no loss is below 0."""
+
+    criterion: gain
+    _when_pure: dict[int, Floats | None] = attrs.field(factory=dict, init=False, eq=False)
+
+    def __call__(self, counts: Floats) -> Floats:
+        if (classes := counts.shape[-1]) not in self._when_pure:
+            found = self.criterion.weighted(np.eye(classes))
+            self._when_pure[classes] = found if found.any() else None
+        loss, when_pure = self.criterion.weighted(counts), self._when_pure[classes]
+        return loss if when_pure is None else loss - counts @ when_pure
 
 
 @attrs.frozen(repr=False)

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from ftree.conventions import TIE, Floats, Ints, Mask, read_only
+from ftree.conventions import TIE, Floats, Ints, Mask
 from ftree.engine import threads
 from ftree.engine.jit import F1, I1, U2, Out, Strided, allocates_nothing, kernel
 from ftree.engine.ragged import starts_of
@@ -53,7 +53,10 @@ class Bins(NamedTuple):
         """Return each cell's bin as its rank. A bin's highest value stands for all of them."""
         numbers = np.empty(x.shape, np.uint32)
         threads.run(_find_bins, len(x), 4 * x.size, x, self.high, self.starts, numbers)
-        return Ranks(read_only(numbers), read_only(self.high), read_only(self.starts))
+        return self.as_ranks(numbers)
+
+    def as_ranks(self, numbers: U2) -> Ranks:
+        return Ranks.frozen(numbers, self.high, self.starts, np.arange(len(self.exact)))
 
     def across_edges(self, column: Ints, neighbours: Floats) -> Floats:
         """Given `[2, cut]` values in different bins, return those at the middle edge between."""

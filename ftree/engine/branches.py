@@ -1,16 +1,24 @@
-"""What a proposed split does to a span: the branch of each slot, and the sums in each branch.
+"""What a proposed split does to a span: the branch of each cell, and the sums in each branch.
 
-A *test* is a row `(KIND, CUT, MISSING, BRANCHES)`. A THRESHOLD sends the first CUT keys down
-branch 0. MULTIWAY gives each level present its own branch. A SUBSET looks the branch of the i-th
-level present up in `pool[CUT + i]`. MISSING is the branch of the missing values, or NOWHERE.
+A *test* is a row `(KIND, CUT, MISSING, BRANCHES)`, which counts the values present at its node. A
+THRESHOLD sends the first CUT of them down branch 0. MULTIWAY gives each its own branch. A SUBSET
+finds the branch of the i-th in `pool[CUT + i]`. MISSING is the branch of the missing values, or
+NOWHERE.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
 from ftree.conventions import Floats, Ints
 from ftree.engine import threads
+from ftree.engine.cells import (
+    Cells,
+    add_cells,
+    after_values,
+    next_value,
+    rank_of,
+    value_of,
+    values_between,
+)
 from ftree.engine.jit import (
     F1,
     F2,
@@ -25,36 +33,14 @@ from ftree.engine.jit import (
     helper,
     kernel,
 )
+from ftree.engine.members import Members
 from ftree.engine.ragged import ranges, starts_of, sums_by
+from ftree.engine.ranking import Ranks
 
 KIND, CUT, MISSING, BRANCHES = range(4)
 NOTHING, THRESHOLD, MULTIWAY, SUBSET = range(4)
 NOWHERE = -1
 NO_POOL = np.empty(0, np.int64)
-
-
-class Statistics(NamedTuple):
-    """Each slot's weight, and its vector in sparse form: `vector[index[j]] = amount[j]`.
-
-    Target t has the entries `offsets[t]:offsets[t + 1]` of the vector. The entries in
-    `locating` say where the targets lie. The others, such as squares, are in other units. If they
-    lie `on_a_line`, the first of those is enough to sort levels by.
-    """
-
-    weight: Floats
-    place: Codes
-    amount: Floats
-    offsets: Ints
-    locating: slice = slice(-1)
-    on_a_line: bool = False
-
-    @property
-    def width(self) -> int:
-        return int(self.offsets[-1])
-
-    def means(self, sums: Floats) -> Floats:
-        """Return where the targets lie on average, from sums that end with the weight."""
-        return sums[..., self.locating] / sums[..., -1:]
 
 
 def make_tests(
@@ -71,85 +57,158 @@ def work_of(keys: U1, spans: Ints) -> int | Ints:
     return len(keys) if len(keys) <= threads.PIECE else spans[:, 2] - spans[:, 0]
 
 
-def assign(keys: U1, spans: Ints, tests: Ints, pool: Ints, slots: int) -> Small1:
+def assign(cells: Cells, node: Ints, tests: Ints, pool: Ints, members: Members) -> Small1:
     """Return each slot's branch under tests at different nodes; NOWHERE if none places it."""
+    slots = len(members.rows)
     branch = np.empty(slots, np.int32)
     branch.fill(NOWHERE)
-    threads.run(_assign, len(spans), work_of(keys, spans), keys, spans, tests, pool, branch)
+    cells_are_slots = cells.rows is members.rows
+    given = cells.keys, cells.spans, cells.column, cells.rows, cells.counted, cells.ranks
+    asked = node, tests, pool, members.rows, members.starts, cells_are_slots
+    work = slots if slots <= threads.PIECE else members.sizes[node]
+
+    def assign_some(start: int, stop: int) -> None:
+        _assign(start, stop, *given, *asked, np.empty(len(cells.ranks.values), np.int32), branch)
+
+    threads.run(assign_some, len(node), work)
     return branch
 
 
-def branch_sums(keys: U1, spans: Ints, tests: Ints, pool: Ints, stats: Statistics) -> Floats:
+def branches_of_cells(cells: Cells, tests: Ints, pool: Ints) -> Ints:
+    """Return the branch of each cell of each span in turn."""
+    branch = np.empty((cells.spans[:, 2] - cells.spans[:, 0]).sum(), np.int64)
+    _branches_of_cells(cells.keys, cells.spans, tests, pool, branch)
+    return branch
+
+
+def branch_sums(cells: Cells, tests: Ints, pool: Ints) -> Floats:
     """Return a row for each branch of each test in turn: its summed vectors, then its weight."""
-    starts = starts_of(tests[:, BRANCHES])
+    (keys, spans), stats, starts = cells[:2], cells.stats, starts_of(tests[:, BRANCHES])
     sums = np.zeros((starts[-1], stats.width + 1))
-    given = keys, spans, tests, pool, stats.weight, stats.place, stats.amount, starts
+    given = keys, spans, tests, pool, stats.weight, stats.labels, stats.amounts, starts
     threads.run(_branch_sums, len(spans), work_of(keys, spans), *given, sums)
+    if stats.factors is not None:
+        sums[:, :-1] *= stats.factors
     return sums
 
 
-def count_cuts(keys: U1, spans: Ints, weight: Floats, least: Floats) -> Ints:
-    """Count the places between distinct values that leave `least` known weight on both sides."""
-    cuts = np.empty(len(spans), np.int64)
-    threads.run(_count_cuts, len(spans), work_of(keys, spans), keys, spans, weight, least, cuts)
-    return cuts
-
-
-def count_values(keys: U1, spans: Ints) -> Ints:
+def count_values(cells: Cells) -> Ints:
     """Count the distinct known values of each span."""
-    values = np.empty(len(spans), np.int64)
+    (keys, spans), values = cells[:2], np.empty(len(cells.spans), np.int64)
     threads.run(_count_values, len(spans), work_of(keys, spans), keys, spans, values)
     return values
 
 
-def missing_weight(keys: U1, spans: Ints, weight: Floats) -> Floats:
-    sizes = spans[:, 2] - spans[:, 1]
-    amounts = weight[keys[ranges(spans[:, 1], sizes)] >> 1]
-    return sums_by(np.arange(len(spans)).repeat(sizes), amounts, len(spans))
+def missing_weight(cells: Cells) -> Floats:
+    _, known, end = cells.spans.T
+    amounts = cells.stats.weight[cells.keys[ranges(known, end - known)] >> 1]
+    return sums_by(np.arange(len(known)).repeat(end - known), amounts, len(known))
 
 
-def first_slots(keys: U1, spans: Ints) -> tuple[U1, Ints]:
-    """Return a slot for each distinct known value of each span, and where each span's start."""
-    sizes = spans[:, 1] - spans[:, 0]
-    known = keys[ranges(spans[:, 0], sizes)]
-    firsts = (known & 1).nonzero()[0]
-    return np.asarray(known[firsts] >> 1), np.asarray(firsts.searchsorted(starts_of(sizes)))
+def values_present(cells: Cells) -> tuple[Floats, Ints]:
+    """Return the distinct known values of each span in turn, and where each span's start."""
+    begin, known, _ = cells.spans.T
+    positions, starts = ranges(begin, known - begin), starts_of(known - begin)
+    (firsts,) = (cells.keys[positions] & 1).nonzero()
+    starts = firsts.searchsorted(starts)
+    return cells.values_at(positions[firsts], cells.column.repeat(np.diff(starts))), starts
+
+
+def neighbours(cells: Cells, tests: Ints) -> Floats:
+    """Return `[2, test]`: the values on either side of each threshold, or else infinity."""
+    values = np.empty((2, len(tests)))
+    _neighbours(cells.keys, cells.spans, cells.column, tests, *cells.value_sources, values)
+    return values
 
 
 @kernel
 @allocates_nothing
-def find_neighbours(
-    keys: U1, spans: I2, tests: I2, rows: U1, x: Strided, column: I1, values: Out[F2]
+def _neighbours(
+    keys: U1,
+    spans: I2,
+    column: I1,
+    tests: I2,
+    rows: U1,
+    counted: U1,
+    ranks: Ranks,
+    x: Strided,
+    values: Out[F2],
 ) -> None:
-    """Set `values[:, i]` to those on either side of threshold i, or else to infinity."""
     for i in range(len(spans)):
-        after = spans[i, 0] + tests[i, CUT]
-        between = tests[i, KIND] == THRESHOLD and after < spans[i, 1]
-        for side in range(2):
-            values[side, i] = x[rows[keys[after - 1 + side] >> 1], column[i]] if between else np.inf
+        values[0, i] = values[1, i] = np.inf
+        if tests[i, KIND] == THRESHOLD:
+            after = after_values(keys, spans[i, 0], spans[i, 1], tests[i, CUT])
+            for side in range(2 if after < spans[i, 1] else 0):
+                cell = keys[after - 1 + side] >> 1
+                values[side, i] = value_of(cell, column[i], rows, counted, ranks, x)
 
 
 @helper
 @allocates_nothing
-def _branch(position: int, value: int, known: int, test: I1, pool: I1) -> int:
-    if position >= known:
-        return int(test[MISSING])
+def _run_of_one_branch(
+    keys: U1, at: int, value: int, span: I1, test: I1, pool: I1
+) -> tuple[int, int]:
+    """Return the branch of the run of cells from `at` on, whose value is the `value`-th, and its
+    end. A threshold has a run for each side, and any other test one for each value."""
+    begin, known, end = span[0], span[1], span[2]
+    if at >= known:
+        return int(test[MISSING]), end
     if test[KIND] == THRESHOLD:
-        return int(position >= test[CUT])
-    return value if test[KIND] == MULTIWAY else int(pool[test[CUT] + value])
+        return (0, after_values(keys, begin, known, test[CUT])) if at == begin else (1, known)
+    branch = value if test[KIND] == MULTIWAY else int(pool[test[CUT] + value])
+    return branch, next_value(keys, at + 1, known)
 
 
 @kernel
 @allocates_nothing
 def _assign(
-    start: int, stop: int, keys: U1, spans: I2, tests: I2, pool: I1, branch: Out[Small1]
+    start: int,
+    stop: int,
+    keys: U1,
+    spans: I2,
+    column: I1,
+    cell_rows: U1,
+    counted: U1,
+    ranks: Ranks,
+    node: I1,
+    tests: I2,
+    pool: I1,
+    rows: U1,
+    starts: I1,
+    cells_are_slots: bool,
+    branch_of_rank: Out[Small1],
+    branch: Out[Small1],
 ) -> None:
     for i in range(start, stop):
-        ours, known, test = keys[spans[i, 0] : spans[i, 2]], spans[i, 1] - spans[i, 0], tests[i]
-        value = -1
-        for position in range(len(ours)):
-            value += int(ours[position] & 1)
-            branch[ours[position] >> 1] = _branch(position, value, known, test, pool)
+        at, value, place = spans[i, 0], 0, ranks.place[column[i]]
+        directly = cells_are_slots and keys[at] >> 1 < len(rows)
+        while at < spans[i, 2]:
+            own, end = _run_of_one_branch(keys, at, value, spans[i], tests[i], pool)
+            for position in range(at, end):
+                cell = keys[np.uint64(position)] >> 1
+                if directly:
+                    branch[cell] = own
+                else:
+                    branch_of_rank[rank_of(cell, place, cell_rows, counted, ranks)] = own
+            at, value = end, value + 1
+        if not directly:
+            for slot in range(starts[node[i]], starts[node[i] + 1]):
+                rank = ranks.of[rows[np.uint64(slot)], np.uint64(place)]
+                branch[np.uint64(slot)] = branch_of_rank[rank]
+
+
+@kernel
+@allocates_nothing
+def _branches_of_cells(keys: U1, spans: I2, tests: I2, pool: I1, branch: Out[I1]) -> None:
+    done = 0
+    for i in range(len(spans)):
+        at, value = spans[i, 0], 0
+        while at < spans[i, 2]:
+            own, end = _run_of_one_branch(keys, at, value, spans[i], tests[i], pool)
+            for _ in range(at, end):
+                branch[done] = own
+                done += 1
+            at, value = end, value + 1
 
 
 @kernel
@@ -162,52 +221,24 @@ def _branch_sums(
     tests: I2,
     pool: I1,
     weight: F1,
-    place: Codes,
-    amount: F2,
+    labels: Codes,
+    amounts: F2,
     starts: I1,
     sums: Out[F2],
 ) -> None:
     last = sums.shape[1] - 1
     for i in range(start, stop):
-        ours, known, test = keys[spans[i, 0] : spans[i, 2]], spans[i, 1] - spans[i, 0], tests[i]
-        value = -1
-        for position in range(len(ours)):
-            value += int(ours[position] & 1)
-            branch = _branch(position, value, known, test, pool)
+        at, value = spans[i, 0], 0
+        while at < spans[i, 2]:
+            branch, end = _run_of_one_branch(keys, at, value, spans[i], tests[i], pool)
             if branch != NOWHERE:
-                slot, row = ours[position] >> 1, np.uint64(starts[i] + branch)
-                sums[row, last] += weight[slot]
-                for j in range(place.shape[1]):
-                    sums[row, place[slot, j]] += amount[slot, j]
+                own = sums[starts[i] + branch]
+                own[last] += add_cells(keys, at, end, weight, labels, amounts, own)
+            at, value = end, value + 1
 
 
 @kernel
 @allocates_nothing
 def _count_values(start: int, stop: int, keys: U1, spans: I2, values: Out[I1]) -> None:
     for i in range(start, stop):
-        known, count = keys[spans[i, 0] : spans[i, 1]], 0
-        for position in range(len(known)):
-            count += int(known[position] & 1)
-        values[i] = count
-
-
-@kernel
-@allocates_nothing
-def _count_cuts(
-    start: int, stop: int, keys: U1, spans: I2, weight: F1, least: F1, cuts: Out[I1]
-) -> None:
-    for i in range(start, stop):
-        low, high = spans[i, 0], spans[i, 1]
-        below = above = 0.0
-        while low < spans[i, 1] and (below < least[i] or low == spans[i, 0]):
-            below += weight[keys[low] >> 1]
-            low += 1
-        while high > low and (above < least[i] or high == spans[i, 1]):
-            high -= 1
-            above += weight[keys[high] >> 1]
-        count = 0
-        if high < spans[i, 1] and above >= least[i]:
-            between = keys[low : high + 1]
-            for position in range(len(between)):
-                count += int(between[position] & 1)
-        cuts[i] = count
+        values[i] = values_between(keys, spans[i, 0], spans[i, 1])

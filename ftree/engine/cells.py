@@ -1,360 +1,193 @@
-"""The best split of one column at one node, for the kernel that grows a whole tree.
+"""A column at a node, as cells in rising order of value. Every search reads this one form.
 
-A node's rows fill the first *slots* of a workspace. A column lists them as *cells* in rising order
-of rank. Where it has few values, the rows are first counted into a histogram, and each part of that
-becomes one cell, with a slot of its own. The scans cannot tell the two apart.
-
-A gain here is a criterion's score times the node's weight.
+A *cell* is a slot, or the sum of the node's slots that have one value and one class. A *key* is a
+cell's number shifted left by one. Its low bit is set when the value differs from the one before,
+which is all that a search needs to know of the values. A *span* `(begin, known, end)` locates one
+entry's keys: those of known values up to `known`, and then those of the missing values.
 """
 
-import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ftree.conventions import NEGLIGIBLE, TIE
-from ftree.engine.instructions import add_pair, fetch_row, lowest_bit, whole
-from ftree.engine.jit import F1, F2, I1, U1, U2, Out, allocates_nothing, helper
-
-_Sums = tuple[float, float, float]
-
-_FEW_ROWS = 10  # are sorted by insertion
-_AHEAD = 16  # rows that are being fetched
+from ftree.conventions import Floats, Ints
+from ftree.engine.jit import F1, F2, I1, U1, Codes, Out, Strided, allocates_nothing, helper, kernel
+from ftree.engine.ranking import UNRANKED, Ranks
 
 
-class Slots(NamedTuple):
-    """Each slot's weight, and its class among the node's or its weighted, centred targets."""
+class Statistics(NamedTuple):
+    """Each cell's weight, and the vector whose sums a criterion sees.
 
-    weight: Out[F1]
-    label: Out[U1]
-    amounts: Out[F2]
+    The vector is `amounts[cell]`. Or, if that has no columns, it holds the cell's weight at each of
+    its `labels[cell]`. Sums are multiplied by the `factors`, if there are any.
+
+    Target t has the entries `offsets[t]:offsets[t + 1]`. Those in `locating` say where the targets
+    lie, and if they lie `on_a_line`, the first of them is enough to sort levels by. Vectors that
+    are deviations from their node's mean come with each node's sum of `squares`.
+    """
+
+    weight: Floats
+    labels: Codes
+    amounts: Floats
+    offsets: Ints
+    locating: slice = slice(-1)
+    on_a_line: bool = False
+    factors: Floats | None = None
+    squares: Floats | None = None
+
+    @classmethod
+    def of_labels(cls, weight: Floats, labels: Codes, offsets: Ints, **more: Any) -> "Statistics":
+        return cls(weight, labels, np.empty((len(weight), 0)), offsets, **more)
+
+    @classmethod
+    def of_amounts(cls, weight: Floats, amounts: Floats, each: int, **more: Any) -> "Statistics":
+        """Take so many amounts for `each` target."""
+        offsets = np.arange(0, amounts.shape[1] + 1, each)
+        return cls(weight, np.empty((len(weight), 0), np.uint16), amounts, offsets, **more)
+
+    @classmethod
+    def of_weights(cls, weight: Floats) -> "Statistics":
+        return cls.of_amounts(weight, np.empty((len(weight), 0)), each=1)
+
+    @property
+    def width(self) -> int:
+        return int(self.offsets[-1])
+
+    def of_cells(self, cells: Ints) -> "Statistics":
+        return Statistics(self.weight[cells], self.labels[cells], self.amounts[cells], *self[3:])
+
+    def vectors(self) -> Floats:
+        """Return `[cell, statistic]` in full."""
+        vectors = self.amounts
+        if self.labels.size:
+            vectors = np.zeros((len(self.weight), self.width))
+            np.put_along_axis(vectors, self.labels, self.weight[:, None], axis=1)
+        return vectors if self.factors is None else vectors * self.factors
+
+    def means(self, sums: Floats) -> Floats:
+        """Return where the targets lie on average, from sums that end with the weight."""
+        return sums[..., self.locating] / sums[..., -1:]
 
 
 class Cells(NamedTuple):
-    rank: Out[U1]
-    slot: Out[U1]
+    """Some entries' `spans` of `keys`, each in its `column` of the table `x` or of its `ranks`.
 
-    @classmethod
-    def for_rows(cls, rows: int) -> "Cells":
-        return cls(np.empty(rows + 1, np.uint32), np.empty(rows + 1, np.uint32))
-
-
-class Node(NamedTuple):
-    """What the scans need of a node.
-
-    It has `width` classes or targets. A class has a `share` of the `weight`, which for a target is
-    0. Two classes count as one target, which is 1 for the first, and has the `mean` of its share.
-    `left` is room for the sums on one side. Each side must weigh `least`.
+    The first cells are the slots, which hold these `rows`. The others were counted, and have the
+    values at the positions `counted` in `ranks.values`.
     """
 
-    weight: float
-    impurity: float
-    least: float
-    mean: float
-    width: int
-    has_classes: bool
-    by_entropy: bool
-    share: F1
-    scale: F1
-    left: Out[F1]
+    keys: U1
+    spans: Ints
+    column: Ints
+    stats: Statistics
+    rows: U1
+    counted: U1
+    ranks: Ranks
+    x: Floats
 
+    def take(self, kept: Ints) -> "Cells":
+        return Cells(self.keys, self.spans.take(kept, 0), self.column[kept], *self[3:])
 
-class Buckets(NamedTuple):
-    """For sorting by rank: each rank's `first` slot, each slot's `next`, a bit for each rank that
-    is `used`, and a bit for each word of those that is `busy`. Slots count from 1 here."""
+    @property
+    def lacking(self) -> np.ndarray:
+        """Mark the entries that have missing values."""
+        return np.asarray(self.spans[:, 1] < self.spans[:, 2])
 
-    first: Out[U1]
-    next: Out[U1]
-    used: Out[I1]
-    busy: Out[I1]
+    @property
+    def value_sources(self) -> tuple[U1, U1, Ranks, Floats]:
+        """What `value_of` needs, after the cell and its column."""
+        return self.rows, self.counted, self.ranks, self.x
 
-    @classmethod
-    def for_sorting(cls, rows: int, values: int) -> "Buckets":
-        return cls(
-            first=np.zeros(values, np.uint32),
-            next=np.empty(rows, np.uint32),
-            used=np.zeros((values >> 6) + 1, np.int64),
-            busy=np.zeros((values >> 12) + 1, np.int64),
-        )
+    def values_at(self, positions: Ints, columns: Ints) -> Floats:
+        """Return the values of the cells at some positions among the keys."""
+        values = np.empty(len(positions))
+        _values_at(self.keys, positions, columns, *self.value_sources, values)
+        return values
 
 
 @helper
 @allocates_nothing
-def sort_rows(ranks: U2, column: int, values: int, rows: U1, buckets: Buckets, cells: Cells) -> int:
-    """Make a cell of each row, in time that hardly depends on the column's number of `values`."""
-    if len(rows) <= _FEW_ROWS:
-        for slot in range(len(rows)):
-            rank, at = ranks[rows[slot], column], np.uint64(slot)
-            while at and cells.rank[at - np.uint64(1)] > rank:
-                below = at - np.uint64(1)
-                cells.rank[at], cells.slot[at], at = cells.rank[below], cells.slot[below], below
-            cells.rank[at], cells.slot[at] = rank, slot
-        return len(rows)
-    words = (values >> 6) + 1
-    sparse = words > len(rows) >> 2  # otherwise it is quicker to look at every word
-    for slot in range(len(rows)):
-        rank = ranks[rows[slot], column]
-        buckets.next[slot], buckets.first[rank] = buckets.first[rank], slot + 1
-        buckets.used[rank >> 6] |= np.int64(1) << np.int64(rank & 63)
-        if sparse:
-            buckets.busy[rank >> 12] |= np.int64(1) << np.int64(rank >> 6 & 63)
+def rank_of(cell: int, place: int, rows: U1, counted: U1, ranks: Ranks) -> int:
+    if cell < len(rows):
+        return int(ranks.of[rows[cell], place])
+    return int(counted[cell - len(rows)] - ranks.starts[place])
+
+
+@helper
+@allocates_nothing
+def value_of(cell: int, column: int, rows: U1, counted: U1, ranks: Ranks, x: Strided) -> float:
+    place = ranks.place[column]
+    if place == UNRANKED:
+        return float(x[rows[cell], column])
+    return float(ranks.values[ranks.starts[place] + rank_of(cell, place, rows, counted, ranks)])
+
+
+@kernel
+@allocates_nothing
+def _values_at(
+    keys: U1,
+    positions: I1,
+    columns: I1,
+    rows: U1,
+    counted: U1,
+    ranks: Ranks,
+    x: Strided,
+    values: Out[F1],
+) -> None:
+    for i in range(len(positions)):
+        values[i] = value_of(keys[positions[i]] >> 1, columns[i], rows, counted, ranks, x)
+
+
+@helper
+@allocates_nothing
+def add_cells(
+    keys: U1, begin: int, end: int, weight: F1, labels: Codes, amounts: F2, sums: Out[F1]
+) -> float:
+    """Add to `sums` the vectors of the cells from `begin` to `end`, and return their weight."""
+    total = 0.0
+    if labels.shape[1] == 1:  # by far the commonest, and twice as quick without the inner loops
+        for at in range(begin, end):
+            cell = keys[np.uint64(at)] >> 1
+            total += weight[cell]
+            sums[labels[cell, 0]] += weight[cell]
+        return total
+    for at in range(begin, end):
+        cell = keys[np.uint64(at)] >> 1
+        total += weight[cell]
+        for target in range(labels.shape[1]):
+            sums[labels[cell, target]] += weight[cell]
+        for statistic in range(amounts.shape[1]):
+            sums[statistic] += amounts[cell, statistic]
+    return total
+
+
+@helper
+@allocates_nothing
+def next_value(keys: U1, at: int, end: int) -> int:
+    """Return the first position from `at` on where a value begins, or else `end`."""
+    while at < end and not keys[np.uint64(at)] & 1:
+        at += 1
+    return at
+
+
+@helper
+@allocates_nothing
+def values_between(keys: U1, begin: int, end: int) -> int:
+    """Count the values that begin from `begin` to `end`."""
     count = 0
-    for block in range((values >> 12) + 1):
-        busy, buckets.busy[block] = buckets.busy[block], 0
-        if not sparse:
-            busy = (1 << (words - (block << 6))) - 1 if words - (block << 6) < 64 else -1
-        while busy:
-            word, busy = block << 6 | lowest_bit(busy), busy & (busy - 1)
-            used, buckets.used[np.uint64(word)] = buckets.used[np.uint64(word)], 0
-            while used:
-                rank, used = np.uint32(word << 6 | lowest_bit(used)), used & (used - 1)
-                following, buckets.first[rank] = buckets.first[rank], 0
-                while following:
-                    own = np.uint32(following - 1)
-                    cells.rank[np.uint64(count)], cells.slot[np.uint64(count)] = rank, own
-                    following, count = buckets.next[own], count + 1
+    for at in range(begin, end):
+        count += int(keys[np.uint64(at)] & 1)
     return count
 
 
 @helper
 @allocates_nothing
-def count_rows(
-    ranks: U2, columns: U1, offsets: U1, rows: U1, slots: Slots, node: Node, histogram: Out[F1]
-) -> None:
-    """Add each row to the histograms of some columns, which start at the `offsets`.
-
-    A value has a weight for each class, or else a weight and an amount.
-    """
-    width, last = np.uint64(max(node.width, 2)), np.uint64(len(rows) - 1)
-    for slot in range(len(rows)):
-        fetch_row(ranks, rows[min(np.uint64(slot + _AHEAD), last)])
-        own, weight = ranks[rows[slot]], slots.weight[slot]
-        if node.has_classes or node.mean:
-            label = np.uint64(slots.label[slot])
-            for i in range(len(columns)):
-                histogram[offsets[i] + own[columns[i]] * width + label] += weight
-        else:
-            amount = slots.amounts[slot, 0]
-            for i in range(len(columns)):
-                add_pair(histogram, offsets[i] + own[columns[i]] * np.uint64(2), weight, amount)
-
-
-@helper
-@allocates_nothing
-def list_counts(
-    histogram: Out[F1], values: int, rows: int, slots: Slots, node: Node, cells: Cells
-) -> int:
-    """Make a cell of each part of a histogram that holds weight, and leave the histogram empty."""
-    count, at = np.uint64(0), np.uint64(0)
-    for rank in range(values):
-        for label in range(node.width):
-            slot, weight, histogram[at] = np.uint64(rows) + count, histogram[at], 0
-            if not node.has_classes:
-                at += np.uint64(1)
-                amount, histogram[at] = histogram[at], 0
-                if node.mean:  # those were the weights of two classes
-                    weight, amount = weight + amount, weight * (1 - node.mean) - amount * node.mean
-                slots.amounts[slot, 0] = amount
-            cells.rank[count], cells.slot[count] = rank, slot
-            slots.weight[slot], slots.label[slot] = weight, label
-            count, at = count + np.uint64(weight > 0), at + np.uint64(1)
-    return whole(count)
-
-
-@helper
-@allocates_nothing
-def bar_after(gain: float, node: Node) -> float:
-    """Return what a later split must gain to beat one, or with -1 to be the first."""
-    return max(gain * (1 + TIE), NEGLIGIBLE * node.impurity) if gain >= 0 else -1.0
-
-
-@helper
-@allocates_nothing
-def _gain(below: float, node: Node, bar: float) -> float:
-    """Return the gain of the split that has `node.left` on one side, or -1 if it is under the bar.
-
-    With `scale` 1, the sum is the gain in Gini or in variance. For entropy it is chi-square, which
-    is never less than the gain, and so spares most splits their logarithms.
-    """
-    above, gain = node.weight - below, 0.0
-    for k in range(node.width):
-        gain += node.scale[k] * (node.left[k] - below * node.share[k]) ** 2
-    gain *= node.weight / (below * above)
-    if node.by_entropy and gain > max(bar, NEGLIGIBLE * node.impurity):
-        gain = 0.0
-        for k in range(max(node.width, 2)):
-            if node.has_classes:
-                share, left = node.share[k], node.left[k]
-            else:
-                share = abs(k - node.mean)
-                left = below * share + (1 - 2 * k) * node.left[0]
-            right = node.weight * share - left
-            if left > 0:
-                gain += left * math.log2(left / (below * share))
-            if right > 0:
-                gain += right * math.log2(right / (above * share))
-    gain *= gain > NEGLIGIBLE * node.impurity
-    return gain if gain > bar else -1.0
-
-
-@helper
-@allocates_nothing
-def best_cut(
-    cells: Cells, count: int, ahead: int, slots: Slots, node: Node, bar: float
-) -> tuple[int, float]:
-    """Return the cell before the lowest best cut that gains over the bar, and its gain; or -1.
-
-    The last so many cells, which are those of missing values, go `ahead` of the others.
-    """
-    best, best_gain, unit = -1, -1.0, 0.0
-    for k in range(node.width):
-        node.left[k] = 0
-        unit += node.scale[k] * node.share[k] ** 2
-    known, sums = count - ahead, (0.0, 0.0, 0.0)
-    at, stop = (known, count) if ahead else (0, known - 1)
-    while at < stop:
-        hurdle = np.inf if stop == count else bar / node.weight
-        at, hopeful, sums = _advance(at, stop, sums, hurdle, unit, cells, slots, node)
-        below = sums[0]
-        if hopeful and min(below, node.weight - below) >= node.least:
-            gain = _gain(below, node, bar)
-            if gain >= 0:
-                best, best_gain, bar = at - 1, gain, bar_after(gain, node)
-        if at == count:
-            at, stop = 0, known - 1
-    return best, best_gain
-
-
-@helper
-@allocates_nothing
-def _advance(
-    start: int,
-    stop: int,
-    sums: _Sums,
-    hurdle: float,
-    unit: float,
-    cells: Cells,
-    slots: Slots,
-    node: Node,
-) -> tuple[int, bool, _Sums]:
-    """Move cells to the left, until a cut may clear the hurdle. Say whether one did stop it.
-
-    The sum in `_gain` is squares - 2 below cross + below² unit, which a cell changes in one step.
-    These loops call nothing, so that their sums stay in registers.
-    """
-    (below, squares, cross), left, hopeful = sums, node.left, False
-    at, end, one = np.uint64(start), np.uint64(stop), np.uint64(1)
-    if node.width == 1:
-        running, hurdle = left[0], hurdle / node.scale[0]
-        while at < end and not hopeful:
-            below += slots.weight[cells.slot[at]]
-            running += slots.amounts[cells.slot[at], 0]
-            hopeful = running * running > hurdle * below * (node.weight - below)
-            hopeful, at = hopeful & (cells.rank[at] != cells.rank[at + one]), at + one
-        left[0] = running
-    while at < end and not hopeful:
-        slot = cells.slot[at]
-        weight = slots.weight[slot]
-        below += weight
-        if node.has_classes:
-            label = slots.label[slot]
-            before, scaled = left[label], node.scale[label] * weight
-            left[label] = before + weight
-            squares += scaled * (2 * before + weight)
-            cross += scaled * node.share[label]
-        else:
-            squares = 0.0
-            for k in range(node.width):
-                left[k] += slots.amounts[slot, k]
-                squares += left[k] * left[k]
-        hope = squares * (1 + 1e-12) - below * (2 * cross - below * unit)
-        hopeful = hope > hurdle * below * (node.weight - below)
-        hopeful, at = hopeful & (cells.rank[at] != cells.rank[at + one]), at + one
-    return whole(at), hopeful, (below, squares, cross)
-
-
-class Levels(NamedTuple):
-    """Each level present: its rank, its sums and then its weight, and its best side."""
-
-    rank: Out[U1]
-    sums: Out[F2]
-    side: Out[U1]
-    key: Out[F1]
-    order: Out[U1]
-
-
-@helper
-@allocates_nothing
-def best_groups(
-    cells: Cells, count: int, slots: Slots, node: Node, sortable: bool, bar: float, levels: Levels
-) -> tuple[int, float]:
-    """Return the number of levels, and the gain of their best two groups; -1 if under the bar.
-
-    Levels are moved over one at a time: in order of their means if `sortable`, and otherwise to and
-    fro in Gray-code order, which tries every subset.
-    """
-    size, sums, width = _add_up_levels(cells, count, slots, node, levels), levels.sums, node.width
-    if sortable:
-        _sort_levels(levels, size, node.mean)
-    for k in range(width):
-        node.left[k] = 0
-    best, best_gain, below = 0, -1.0, 0.0
-    for step in range(1, size if sortable else 1 << (size - 1)):
-        level = int(levels.order[step - 1]) if sortable else lowest_bit(step)
-        sign = 1.0 if sortable or (step ^ step >> 1) >> level & 1 else -1.0
-        below += sign * sums[level, width]
-        for k in range(width):
-            node.left[k] += sign * sums[level, k]
-        if min(below, node.weight - below) >= node.least:
-            gain = _gain(below, node, bar)
-            if gain >= 0:
-                best, best_gain, bar = step, gain, bar_after(gain, node)
-    for i in range(size):
-        if sortable:
-            levels.side[levels.order[i]] = i < best
-        else:
-            levels.side[i] = (best ^ best >> 1) >> i & 1
-    return size, best_gain
-
-
-@helper
-@allocates_nothing
-def _add_up_levels(cells: Cells, count: int, slots: Slots, node: Node, levels: Levels) -> int:
-    level, sums = -1, levels.sums
-    for cell in range(count):
-        if cell == 0 or cells.rank[cell] != cells.rank[cell - 1]:
-            level += 1
-            levels.rank[level] = cells.rank[cell]
-            for k in range(node.width + 1):
-                sums[level, k] = 0
-        slot = cells.slot[cell]
-        sums[level, node.width] += slots.weight[slot]
-        if node.has_classes:
-            sums[level, slots.label[slot]] += slots.weight[slot]
-        else:
-            for k in range(node.width):
-                sums[level, k] += slots.amounts[slot, k]
-    return level + 1
-
-
-@helper
-@allocates_nothing
-def _sort_levels(levels: Levels, size: int, mean: float) -> None:
-    """Shell-sort by the one target's mean. Means that differ by rounding alone keep their order."""
-    key, order, scale = levels.key, levels.order, 0.0
-    for level in range(size):
-        key[level] = mean + levels.sums[level, 0] / levels.sums[level, 1]
-        scale = max(scale, abs(key[level]))
-    for level in range(size):
-        key[level], order[level] = np.rint(key[level] / scale * 1e11) if scale else 0, level
-    gap = size
-    while gap > 1:
-        gap = gap // 3 | 1 if gap > 12 else 1
-        for i in range(gap, size):
-            level, at = order[i], i
-            while at >= gap:
-                other = order[at - gap]
-                if key[other] < key[level] or (key[other] == key[level] and other < level):
-                    break
-                order[at], at = other, at - gap
-            order[at] = level
+def after_values(keys: U1, begin: int, end: int, count: int) -> int:
+    """Return the position that follows the first so many values, or else `end`."""
+    at = begin
+    while at < end:
+        count -= int(keys[np.uint64(at)] & 1)
+        if count < 0:
+            break
+        at += 1
+    return at

@@ -13,11 +13,13 @@ LIGHT = 0.05
 """The part of its row below which a fraction is not divided at a crowded depth."""
 
 
-def is_crowded(spans: Ints, branches: Ints, rows: int) -> bool:
-    """Say whether one tree's splits, of these spans, would make too many slots for its rows."""
-    held, shared = spans[:, 2] - spans[:, 0], spans[:, 2] - spans[:, 1]
-    slots = (held + shared * (branches - 1)).sum()
-    return bool(slots > max(SLOTS_PER_ROW * rows, SLOTS_ALWAYS_ALLOWED))
+def is_crowded(members: Members, branch: Small1, children: Ints, rows: int) -> bool:
+    """Say whether one tree's splits would make too many slots for its rows."""
+    most, widths = max(SLOTS_PER_ROW * rows, SLOTS_ALWAYS_ALLOWED), np.diff(children)
+    if members.sizes @ widths <= most:
+        return False
+    shared = np.add.reduceat(branch == SHARED, members.starts[:-1], dtype=np.int64)
+    return bool(((members.sizes + shared * (widths - 1)) * (widths > 0)).sum() > most)
 
 
 def place_light_fractions(

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ftree.conventions import Floats, Ints
-from ftree.engine.jit import I1, I2, U1, Out, Strided, allocates_nothing, helper, kernel
+from ftree.engine.jit import I1, I2, U1, U2, Out, allocates_nothing, helper, kernel
 from ftree.engine.members import Members
 
 
@@ -38,7 +38,7 @@ def uniform(seeds: Ints) -> Floats:
 
 @helper
 @allocates_nothing
-def draw(seed: int, turn: int, columns: Out[I1], swaps: Out[I1]) -> None:
+def _draw(seed: int, turn: int, columns: Out[I1], swaps: Out[I1]) -> None:
     """Bring to `columns[turn]` one of those not yet drawn: a step of a shuffle."""
     chance = mix(seed, (turn + 1) << 32) & (2**31 - 1)
     other = swaps[turn] = turn + (chance * (len(columns) - turn) >> 31)
@@ -47,28 +47,28 @@ def draw(seed: int, turn: int, columns: Out[I1], swaps: Out[I1]) -> None:
 
 @helper
 @allocates_nothing
-def put_back(turns: int, columns: Out[I1], swaps: I1) -> None:
+def _put_back(turns: int, columns: Out[I1], swaps: I1) -> None:
     """Undo some draws, which on a wide table is far quicker than to start afresh."""
     for turn in range(turns - 1, -1, -1):
         columns[turn], columns[swaps[turn]] = columns[swaps[turn]], columns[turn]
 
 
 def draw_columns(
-    x: Floats, members: Members, nodes: Ints, seeds: Ints, columns: Ints, count: int
+    ranks: U2, members: Members, nodes: Ints, seeds: Ints, columns: Ints, count: int
 ) -> Ints:
     """Return `[node, turn]`: so many of the `columns` for each of some nodes, as they were drawn.
 
     Where none of them varies, the last gives way to the next drawn that does.
     """
     drawn, swaps = np.empty((len(nodes), count), np.int64), np.empty(len(columns), np.int64)
-    _draw_columns(x, members.rows, members.starts, nodes, seeds, columns.copy(), swaps, drawn)
+    _draw_columns(ranks, members.rows, members.starts, nodes, seeds, columns.copy(), swaps, drawn)
     return drawn
 
 
 @kernel
 @allocates_nothing
 def _draw_columns(
-    x: Strided,
+    ranks: U2,
     rows: U1,
     starts: I1,
     nodes: I1,
@@ -80,11 +80,11 @@ def _draw_columns(
     for i, node in enumerate(nodes):
         turn, varies, count = 0, False, drawn.shape[1]
         while turn < count or (not varies and turn < len(columns)):
-            draw(seeds[node], turn, columns, swaps)
+            _draw(seeds[node], turn, columns, swaps)
             column = drawn[i, min(turn, count - 1)] = columns[turn]
-            slot, first = starts[node] + 1, x[rows[starts[node]], column]
+            slot, first = starts[node] + 1, ranks[rows[starts[node]], column]
             while not varies and slot < starts[node + 1]:
-                value = x[rows[slot], column]
-                varies, slot = value != first and (value == value or first == first), slot + 1
+                varies = ranks[rows[slot], column] != first
+                slot += 1
             turn += 1
-        put_back(turn, columns, swaps)
+        _put_back(turn, columns, swaps)

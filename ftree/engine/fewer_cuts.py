@@ -2,28 +2,29 @@
 
 import numpy as np
 
-from ftree.conventions import TIE, Floats, Ints
+from ftree.conventions import TIE, Floats
 from ftree.engine import threads
 from ftree.engine.branches import work_of
-from ftree.engine.jit import F1, I1, I2, U1, Out, Strided, kernel
+from ftree.engine.cells import Cells, value_of
+from ftree.engine.jit import F1, I1, I2, U1, Out, Strided, allocates_nothing, kernel
+from ftree.engine.ranking import Ranks
 
 
-def by_weight(keys: U1, spans: Ints, weight: Floats, bins: int) -> U1:
+def by_weight(cells: Cells, bins: int) -> U1:
     """Keep in each span the cuts nearest to the edges of `bins` bins of equal weight."""
-    kept = keys.copy()
-    threads.run(_by_weight, len(spans), work_of(keys, spans), spans, weight, bins, kept)
+    kept, spans = cells.keys.copy(), cells.spans
+    threads.run(_by_weight, len(spans), work_of(kept, spans), spans, cells.stats.weight, bins, kept)
     return kept
 
 
-def by_width(
-    keys: U1, spans: Ints, x: Floats, rows: U1, column: Ints, bins: int, shift: Floats
-) -> U1:
+def by_width(cells: Cells, bins: int, shift: Floats) -> U1:
     """Keep the cuts at the edges of `bins` bins across each span's range of finite values.
 
     The edges of span i lie `shift[i]` of a bin lower. Each infinity is a bin of its own.
     """
-    kept, given = keys.copy(), (spans, x, rows, column, bins, shift)
-    threads.run(_by_width, len(spans), work_of(keys, spans), *given, kept)
+    kept, spans = cells.keys.copy(), cells.spans
+    given = spans, cells.column, *cells.value_sources, bins, shift
+    threads.run(_by_width, len(spans), work_of(kept, spans), *given, kept)
     return kept
 
 
@@ -47,30 +48,33 @@ def _by_weight(start: int, stop: int, spans: I2, weight: F1, bins: int, keys: Ou
 
 
 @kernel
+@allocates_nothing
 def _by_width(
     start: int,
     stop: int,
     spans: I2,
-    x: Strided,
-    rows: U1,
     column: I1,
+    rows: U1,
+    counted: U1,
+    ranks: Ranks,
+    x: Strided,
     bins: int,
     shift: F1,
     keys: Out[U1],
 ) -> None:
     for i in range(start, stop):
-        first, last, values = spans[i, 0], spans[i, 1] - 1, x[:, column[i]]
-        while first < last and np.isinf(values[rows[keys[first] >> 1]]):
+        first, last, where = spans[i, 0], spans[i, 1] - 1, (column[i], rows, counted, ranks, x)
+        while first < last and np.isinf(value_of(keys[first] >> 1, *where)):
             first += 1
-        while first < last and np.isinf(values[rows[keys[last] >> 1]]):
+        while first < last and np.isinf(value_of(keys[last] >> 1, *where)):
             last -= 1
         if first >= last:
             continue
-        low = values[rows[keys[first] >> 1]] / 2  # in halves, no range overflows
-        width, previous = values[rows[keys[last] >> 1]] / 2 - low, 1.0
+        low = value_of(keys[first] >> 1, *where) / 2  # in halves, no range overflows
+        width, previous = value_of(keys[last] >> 1, *where) / 2 - low, 1.0
         for at in range(first + 1, last + 1):
             if keys[at] & 1:
-                place = (values[rows[keys[at] >> 1]] / 2 - low) / width
+                place = (value_of(keys[at] >> 1, *where) / 2 - low) / width
                 current = max(np.ceil(place * bins + shift[i] - TIE), 1.0)
                 if current == previous:
                     keys[at] &= ~np.uint32(1)

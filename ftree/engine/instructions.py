@@ -7,7 +7,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-whole = cast(Callable[[Any], int], np.int64)
+widened = cast(Callable[[Any], int], np.int64)
 """Widens an integer in a kernel, where `int` would leave it unsigned."""
 
 
@@ -29,30 +29,36 @@ def add_pair(array: NDArray[np.float64], at: Any, first: float, second: float) -
 @functools.cache
 def teach_numba() -> None:
     from numba import types
-    from numba.cpython.unsafe.numbers import trailing_zeros
     from numba.extending import intrinsic, overload
 
+    trailing_zeros = intrinsic(lambda context, bits: (bits(bits), _trailing_zeros))
     prefetch = intrinsic(lambda context, address: (types.none(address), _prefetch))
     add = intrinsic(lambda context, address, a, b: (types.none(address, a, b), _add_pair))
 
     def compiled_fetch_row(matrix: Any, row: Any) -> None:
-        prefetch(whole(matrix.ctypes.data) + whole(row) * matrix.strides[0])
+        prefetch(np.int64(matrix.ctypes.data) + np.int64(row) * matrix.strides[0])
 
     def compiled_add_pair(array: Any, at: Any, first: Any, second: Any) -> None:
-        add(whole(array.ctypes.data) + 8 * whole(at), first, second)
+        add(np.int64(array.ctypes.data) + 8 * np.int64(at), first, second)
 
     overload(lowest_bit)(lambda bits: lambda bits: trailing_zeros(bits) & 63)
     overload(fetch_row, strict=False)(lambda matrix, row: compiled_fetch_row)
     overload(add_pair, strict=False)(lambda array, at, first, second: compiled_add_pair)
 
 
+def _trailing_zeros(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    from llvmlite import ir
+
+    never_zero = ir.IntType(1)(1)
+    return builder.cttz(*arguments, never_zero)
+
+
 def _prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
     from llvmlite import ir
-    from numba.core.cgutils import get_or_insert_function
 
     pointer, integer = ir.IntType(8).as_pointer(), ir.IntType(32)
     kind = ir.FunctionType(ir.VoidType(), [pointer, integer, integer, integer])
-    function = get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
     for_reading, keep_close, as_data = integer(0), integer(3), integer(1)
     builder.call(
         function, [builder.inttoptr(*arguments, pointer), for_reading, keep_close, as_data]

@@ -10,8 +10,9 @@ import inspect
 import os
 import sys
 import threading
+import time
 from collections.abc import Callable
-from types import NoneType, UnionType
+from itertools import chain
 from typing import Annotated, Any, TypeAlias, TypeVar, cast, get_args, get_origin
 
 import numpy as np
@@ -36,6 +37,7 @@ U1: TypeAlias = Annotated[NDArray[np.uint32], "uint32", 1]
 U2: TypeAlias = Annotated[NDArray[np.uint32], "uint32", 2]
 Codes1: TypeAlias = Annotated[NDArray[np.uint16], "uint16", 1]
 Codes: TypeAlias = Annotated[NDArray[np.uint16], "uint16", 2]
+Marks: TypeAlias = Annotated[NDArray[np.bool_], "boolean", 1]
 Strided: TypeAlias = Annotated[NDArray[np.float64], "float64", 2, "strided"]
 
 _unregistered: list[Callable[..., Any]] = []
@@ -48,19 +50,42 @@ if hasattr(os, "register_at_fork"):
     )
 
 
-def kernel(function: Function) -> Function:
-    """Compile a function when it is first called. It runs without the GIL.
+class _Patience:
+    """Compiling takes seconds, and a textbook's table milliseconds. So kernels run as Python until
+    one is given a large array, or they have taken so many `seconds` together."""
 
-    The last argument may be optional. Without it, the code that needs it is not compiled.
-    """
-    compiled: dict[bool, Any] = {}
+    seconds = 0.2
+    largest_array = 2048
+
+    @classmethod
+    def allows(cls, arguments: tuple[Any, ...]) -> bool:
+        fields = (own if isinstance(own, tuple) else (own,) for own in arguments)
+        if cls.seconds > 0 and max(map(np.size, chain(*fields))) > cls.largest_array:
+            cls.seconds = 0
+        return cls.seconds > 0
+
+    @classmethod
+    def run(cls, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+        began = time.process_time()
+        with np.errstate(all="ignore"):  # as silent as compiled arithmetic
+            result = function(*arguments)
+        cls.seconds -= time.process_time() - began
+        return result
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function when it first has real work. It then runs without the GIL."""
+    compiled: Any = None
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
-        if (lacks_last := arguments[-1] is None) not in compiled:
+        nonlocal compiled
+        if compiled is None:
+            if _Patience.allows(arguments):
+                return _Patience.run(function, arguments)
             with _lock:
-                compiled[lacks_last] = compiled.get(lacks_last) or _compile(function, lacks_last)
-        return compiled[lacks_last](*arguments)
+                compiled = compiled or _compile(function)
+        return compiled(*arguments)
 
     return cast(Function, call)
 
@@ -78,7 +103,7 @@ def allocates_nothing(function: Function) -> Function:
 
 
 @collector_paused()
-def _compile(function: Callable[..., Any], lacks_last: bool) -> Any:
+def _compile(function: Callable[..., Any]) -> Any:
     import numba
     from numba.core import event
     from numba.extending import register_jitable
@@ -89,10 +114,9 @@ def _compile(function: Callable[..., Any], lacks_last: bool) -> Any:
     while _unregistered:
         waiting = _unregistered.pop()
         register_jitable(forceinline=True, **_options(waiting))(waiting)
-    *others, last = (p.annotation for p in inspect.signature(function).parameters.values())
-    if isinstance(last, UnionType):
-        last = get_args(last)[lacks_last]
-    signature = tuple(map(_numba_type, (*others, last)))
+    signature = tuple(
+        _numba_type(p.annotation) for p in inspect.signature(function).parameters.values()
+    )
     options = _options(function) | _if_accepted("no_cfunc_wrapper", True)
     with event.install_listener("numba:compile", _announcer()):
         compiled = compile_cached(function, signature, nogil=True, **options)
@@ -125,9 +149,7 @@ def _numba_type(annotation: Any) -> Any:
         fields = list(map(_numba_type, annotation.__annotations__.values()))
         return types.BaseTuple.from_types(fields, annotation)
     if get_origin(annotation) is not Annotated:
-        return {int: types.int64, float: types.float64, bool: types.boolean, NoneType: types.none}[
-            annotation
-        ]
+        return {int: types.int64, float: types.float64, bool: types.boolean}[annotation]
     _, dtype, dimensions, *marks = get_args(annotation)
     layout = "A" if "strided" in marks else "C"
     return types.Array(getattr(types, dtype), dimensions, layout, readonly="written" not in marks)

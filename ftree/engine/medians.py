@@ -5,7 +5,7 @@ import numpy as np
 from ftree.conventions import NEGLIGIBLE, TIE, Floats, Ints
 from ftree.engine import threads
 from ftree.engine.jit import F1, F2, I1, I2, U1, Out, helper, kernel
-from ftree.engine.lanes import Lanes
+from ftree.engine.lanes import BestCuts, Lanes
 from ftree.engine.members import Members
 
 
@@ -29,21 +29,19 @@ def running_deviations(y: Floats, weight: Floats) -> tuple[Floats, Floats]:
     return losses[0], losses[1]
 
 
-def deviation_cuts(
-    keys: U1, lanes: Lanes, members: Members, y: Floats
-) -> tuple[Ints, Floats, Floats]:
-    """Return each lane's best cut (0 if none), its fall in mean deviation, and the lane's weight.
+def deviation_cuts(keys: U1, lanes: Lanes, members: Members, y: Floats) -> BestCuts:
+    """Return each lane's best cut by the fall in mean deviation.
 
     The falls are added up over the targets of `y[slot, target]`.
     """
     by_target = np.ascontiguousarray(y.T, np.float64)
     grades = np.array([_grades(members, values) for values in by_target])
     count, sizes = len(lanes.node), lanes.spans[:, 2] - lanes.spans[:, 0]
-    cut, score, weight = np.zeros(count, np.int64), np.zeros(count), np.zeros(count)
+    best = BestCuts.none(count)
     given = keys, lanes.spans, lanes.missing, lanes.least, members.weight, by_target, grades
     work = 20 * len(by_target) * sizes  # a row costs many steps of a plain scan
-    threads.run(_best_cuts, count, work, *given, cut, score, weight)
-    return cut, score, weight
+    threads.run(_best_cuts, count, work, *given, *best)
+    return best
 
 
 def _sorted_in_nodes(members: Members, values: Floats) -> Ints:

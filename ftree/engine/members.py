@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ftree.conventions import Floats, Ints
+from ftree.conventions import Floats, Ints, Mask
 from ftree.engine import threads
-from ftree.engine.jit import F1, F2, I1, U1, Codes, Out, Small1, kernel
+from ftree.engine.jit import F1, F2, I1, U1, Codes, Marks, Out, Small1, allocates_nothing, kernel
 from ftree.engine.ragged import starts_of
 
 SHARED = -1
@@ -30,6 +30,14 @@ class Members(NamedTuple):
         return cls(rows, np.ascontiguousarray(weight), np.array([0, len(rows)]))
 
     @classmethod
+    def with_weight(cls, weight: Floats) -> "Members":
+        """Return one node, of the rows that have any weight."""
+        if weight.all():
+            return cls.everyone(weight)
+        (rows,) = (weight > 0).nonzero()
+        return cls(rows.astype(np.uint32), weight[rows], np.array([0, len(rows)]))
+
+    @classmethod
     def each_alone(cls, weight: Floats) -> "Members":
         """Return as many nodes as rows, with one row in each."""
         return cls.everyone(weight)._replace(starts=np.arange(len(weight) + 1))
@@ -44,10 +52,34 @@ class Members(NamedTuple):
         return np.arange(len(self.starts) - 1).repeat(self.sizes)
 
 
+class Weighing(NamedTuple):
+    """What the slots' weights allow.
+
+    They may all be a `unit`, or `whole`. If they are `subtractable`, one side of a cut can be found
+    from the other with no row lost to rounding.
+    """
+
+    unit: bool = False
+    whole: bool = False
+    subtractable: bool = False
+    heaviest_node: float = np.inf
+
+    @classmethod
+    def of(cls, slots: Members, node_weight: Floats) -> "Weighing":
+        weight, node = slots.weight, float(node_weight.max())
+        lightest, heaviest = np.minimum.reduceat(weight, slots.starts[:-1]), float(weight.max())
+        if lightest.min() == heaviest == 1:
+            return cls(unit=True, whole=True, subtractable=True, heaviest_node=node)
+        whole = bool(lightest.min() >= 1 and (weight == np.rint(weight)).all())
+        close = bool((lightest >= np.minimum(1e-3 * heaviest, 1e-6 * node_weight)).all())
+        return cls(whole=whole, subtractable=close or (whole and node < 2**26), heaviest_node=node)
+
+
 class Moves(NamedTuple):
     """Where slots went: an old slot's `first` new one, then each new slot's `further` copy or -1.
 
-    Node i's children are `children[i]:children[i + 1]`, and `owner` is each new slot's node.
+    Node i's children are `children[i]:children[i + 1]`, and `owner` is each new slot's node. Below
+    a split in two that shared no row, `first` says it all, and the others are not set.
     """
 
     children: Ints
@@ -96,6 +128,20 @@ def count_classes(members: Members, y: Codes, offsets: Ints) -> tuple[Floats, Co
     return counts, labels
 
 
+def weights_of(counts: Floats, classes: int) -> Floats:
+    """Add up each node's first so many counts. NumPy is slow along so short an axis."""
+    weight = np.empty(len(counts))
+    _weights_of(counts, classes, weight)
+    return weight
+
+
+def have_more_classes(counts: Floats, classes: int) -> Mask:
+    """Mark the nodes in which more than so many counts are positive."""
+    marks = np.empty(len(counts), bool)
+    _have_more_classes(np.ascontiguousarray(counts), classes, marks)
+    return marks
+
+
 def centre(members: Members, y: Floats) -> tuple[Floats, Floats, Floats, Floats]:
     """Return each node's weight, means and sums of squares, and each slot's y less its mean."""
     nodes, targets = len(members.starts) - 1, y.shape[1]
@@ -111,6 +157,7 @@ def _work(members: Members) -> int | Ints:
 
 
 @kernel
+@allocates_nothing
 def _count(
     start: int,
     stop: int,
@@ -126,13 +173,22 @@ def _count(
         eldest, end = children[node], children[node + 1]
         if eldest == end:
             continue
-        shared = 0
+        shared = right = 0
+        if end - eldest == 2:
+            for slot in range(starts[node], starts[node + 1]):
+                shared += branch[np.uint64(slot)] == SHARED
+                right += branch[np.uint64(slot)] == 1
+            if not shared:
+                sizes[eldest], sizes[eldest + 1] = starts[node + 1] - starts[node] - right, right
+                share[eldest] = np.nan  # nothing is to be shared
+                continue
+            shared = 0
         for slot in range(starts[node], starts[node + 1]):
             if branch[slot] == SHARED:
                 shared += 1
             else:
                 sizes[eldest + branch[slot]] += 1
-                share[eldest + branch[slot]] += weight[slot] * learn
+                share[eldest + branch[slot]] += weight[slot] if learn else 0.0
         total = 0.0
         for child in range(eldest, end):
             total += share[child]
@@ -142,6 +198,7 @@ def _count(
 
 
 @kernel
+@allocates_nothing
 def _fill(
     start: int,
     stop: int,
@@ -162,6 +219,15 @@ def _fill(
         eldest, end = children[node], children[node + 1]
         if eldest == end:
             continue
+        if np.isnan(share[eldest]):  # with both cursors in registers, and no jump
+            left, right = np.uint64(cursor[eldest]), np.uint64(cursor[eldest + 1])
+            for at in range(starts[node], starts[node + 1]):
+                old = np.uint64(at)
+                side = np.uint64(branch[old])
+                to = left ^ ((left ^ right) * side)
+                new_rows[to], new_weight[to], first[old] = rows[old], weight[old], to
+                left, right = left + np.uint64(1) - side, right + side
+            continue
         for slot in range(starts[node], starts[node + 1]):
             if branch[slot] != SHARED:
                 child = eldest + branch[slot]
@@ -180,6 +246,7 @@ def _fill(
 
 
 @kernel
+@allocates_nothing
 def _count_classes(
     start: int,
     stop: int,
@@ -191,15 +258,47 @@ def _count_classes(
     counts: Out[F2],
     labels: Out[Codes],
 ) -> None:
+    if y.shape[1] == 1 and counts.shape[1] == 2:  # in registers, or each row waits for the last
+        for node in range(start, stop):
+            first = second = 0.0
+            for at in range(starts[node], starts[node + 1]):
+                slot = np.uint64(at)
+                label = labels[slot, 0] = y[rows[slot], 0]
+                second += weight[slot] * label
+                first += weight[slot] * (1 - int(label))
+            counts[node, 0], counts[node, 1] = first, second
+        return
     for target in range(y.shape[1]):
         for node in range(start, stop):
-            for slot in range(starts[node], starts[node + 1]):
+            for at in range(starts[node], starts[node + 1]):
+                slot = np.uint64(at)
                 label = y[rows[slot], target] + offsets[target]
                 labels[slot, target] = label
-                counts[node, label] += weight[slot]
+                counts[node, np.uint64(label)] += weight[slot]
 
 
 @kernel
+@allocates_nothing
+def _weights_of(counts: F2, classes: int, weight: Out[F1]) -> None:
+    for node in range(len(counts)):
+        total = 0.0
+        for label in range(classes):
+            total += counts[node, label]
+        weight[node] = total
+
+
+@kernel
+@allocates_nothing
+def _have_more_classes(counts: F2, classes: int, marks: Out[Marks]) -> None:
+    for node in range(len(counts)):
+        present = 0
+        for label in range(counts.shape[1]):
+            present += counts[node, label] > 0
+        marks[node] = present > classes
+
+
+@kernel
+@allocates_nothing
 def _centre(
     start: int,
     stop: int,

@@ -4,7 +4,6 @@ Each pending node has a job, and a run of slots on a stack. A split sends its ro
 and once those are pruned it tries its rows on the heaviest. If that one rises, it starts again.
 """
 
-import inspect
 import math
 from typing import NamedTuple
 
@@ -25,12 +24,11 @@ from ftree.engine.jit import (
     helper,
     kernel,
 )
-from ftree.engine.members import SHARED
+from ftree.engine.members import SHARED, Members
 from ftree.engine.pessimism import SLACK, Pessimism, leaf_errors
 from ftree.engine.traversal import COLUMN, ELDEST, STOP, WIDTH, Layout, branch_at
 
 _STINT = 4_000_000  # slots between two chances for Ctrl-C
-_TEXTBOOK = 32  # rows and nodes, so few that they are not worth the wait for compiling
 
 # A trial changes no node. It takes all of a split's rows, or only those that a branch would gain.
 _SEND, _TRY_ALL, _TRY_GAINED, _START_TRIAL, _DECIDE = range(5)
@@ -68,8 +66,9 @@ class Slots(NamedTuple):
     value: Out[F1]
 
 
-def prune(layout: Layout, size: int, x: Floats, y: Codes, weight: Floats, rule: Pessimism) -> Nodes:
-    """Return the first `size` rows of a layout as they are after pruning."""
+def prune(layout: Layout, size: int, x: Floats, y: Codes, root: Members, rule: Pessimism) -> Nodes:
+    """Return the first `size` rows of a layout as they are after pruning with the `root`'s rows."""
+    held = len(root.rows)
     nodes = Nodes(
         np.arange(size),
         layout.tests[:size, WIDTH].copy(),
@@ -77,18 +76,17 @@ def prune(layout: Layout, size: int, x: Floats, y: Codes, weight: Floats, rule: 
         *np.full((5, size), np.nan),
         *np.zeros((6, size), np.int64),
     )
-    room = 8 * len(y)
+    room = 8 * held
     slots = Slots(
-        np.empty(room, np.uint32), np.empty(room), np.empty(len(y), np.int32), np.empty(len(y))
+        np.empty(room, np.uint32), np.empty(room), np.empty(held, np.int32), np.empty(held)
     )
-    slots.rows[: len(y)], slots.weight[: len(y)] = np.arange(len(y), dtype=np.uint32), weight
-    nodes.end[0] = nodes.free[0] = len(y)
+    slots.rows[:held], slots.weight[:held] = root.rows, root.weight
+    nodes.end[0] = nodes.free[0] = held
     pending, tally = np.zeros(size, np.int64), np.zeros(rule.offsets[-1])
-    work = _work if max(len(y), size) > _TEXTBOOK else inspect.unwrap(_work)
     height, as_branch = 1, 0.0
     while height:
         given = *layout, x, y, rule, nodes, slots, pending, tally, _STINT
-        height, as_branch, room = work(*given, height, as_branch)
+        height, as_branch, room = _work(*given, height, as_branch)
         if room > len(slots.rows):
             rows, weight = np.resize(slots.rows, 2 * room), np.resize(slots.weight, 2 * room)
             slots = slots._replace(rows=rows, weight=weight)

@@ -1,4 +1,4 @@
-"""Sorting some columns at some nodes afresh, for when each node looks at only a few."""
+"""Sorting some unranked columns at some nodes afresh, for when each node looks at only a few."""
 
 from typing import Any
 
@@ -6,22 +6,16 @@ import numpy as np
 
 from ftree.conventions import Floats, Ints
 from ftree.engine import threads
-from ftree.engine.cells import Buckets, Cells, sort_rows
-from ftree.engine.instructions import whole
 from ftree.engine.jit import F1, F2, I1, I2, U1, U2, Out, Strided, allocates_nothing, helper, kernel
 from ftree.engine.members import Members
 from ftree.engine.ragged import starts_of
-from ftree.engine.ranking import Ranks
 
 _FEW = 20  # values, which insertion puts in order
 _MOST_BUCKETS = 2048
 
 
-def sort_entries(x: Floats | Ranks, members: Members, node: Ints, column: Ints) -> tuple[U1, Ints]:
-    """Return the keys of each pair of a node and a column, as `sorting` has them, and its span.
-
-    Ranks sort several times as fast as the numbers `x`, but pay only if each is used often.
-    """
+def sort_entries(x: Floats, members: Members, node: Ints, column: Ints) -> tuple[U1, Ints]:
+    """Return the keys of each pair of a node and a column, whose cells are slots, and its span."""
     sizes = members.sizes[node]
     starts = starts_of(sizes)
     keys, spans = np.empty(starts[-1], np.uint32), np.empty((len(node), 3), np.int64)
@@ -29,49 +23,13 @@ def sort_entries(x: Floats | Ranks, members: Members, node: Ints, column: Ints) 
 
     def sort(start: int, stop: int) -> None:
         most, given = sizes[start:stop].max(), (members.rows, members.starts, node, column)
-        if isinstance(x, Ranks):
-            buckets = Buckets.for_sorting(most, int(np.diff(x.starts).max()))
-            _sort_ranks(start, stop, x, *given, buckets, Cells.for_rows(most), keys, spans)
-            return
         room = np.empty((2, most)), np.empty((2, most), np.uint32)
-        runs, counts = (
-            np.empty((most // _FEW + 1, 2), np.int64),
-            np.empty(_MOST_BUCKETS + 1, np.uint32),
-        )
+        runs = np.empty((most // _FEW + 1, 2), np.int64)
+        counts = np.empty(_MOST_BUCKETS + 1, np.uint32)
         _sort(start, stop, x, *given, *room, runs, counts, keys, spans)
 
     threads.run(sort, len(node), 4 * sizes)
     return keys, spans
-
-
-@kernel
-@allocates_nothing
-def _sort_ranks(
-    start: int,
-    stop: int,
-    ranks: Ranks,
-    rows: U1,
-    starts: I1,
-    node: I1,
-    column: I1,
-    buckets: Buckets,
-    cells: Cells,
-    keys: Out[U1],
-    spans: Out[I2],
-) -> None:
-    for entry in range(start, stop):
-        first, own = starts[node[entry]], keys[spans[entry, 0] : spans[entry, 2]]
-        values = ranks.values[ranks.starts[column[entry]] : ranks.starts[column[entry] + 1]]
-        sort_rows(
-            ranks.of, column[entry], len(values), rows[first : first + len(own)], buckets, cells
-        )
-        previous, known = -1, len(own)
-        for i in range(len(own)):
-            own[i] = (first + cells.slot[i]) << 1 | (cells.rank[i] != previous)
-            previous = whole(cells.rank[i])
-        while known and np.isnan(values[cells.rank[known - 1]]):
-            known -= 1
-        spans[entry, 1] = spans[entry, 0] + known
 
 
 @kernel

@@ -1,312 +1,408 @@
-"""The best cut of each span under any criterion, which scores many cuts in one call.
+"""The best cut of each lane under any criterion, which scores many cuts in one call.
 
-A span is divided into blocks. One pass gives the sums on both sides of each block's edge, and from
-those a second pass lists the sums for every cut inside. A span of few values has a block for each,
-and so needs no second pass. Each side is added up from its own end,
-never by subtraction, so an absent class is exactly 0 and a very light row is not lost.
+A kernel lists the sums on both sides of each cut. Each side is added up from its own end, never by
+subtraction, so an absent class is exactly 0 and a very light row is not lost. In a long lane it
+first lists only some cuts. Those between two of them make a *block*, which is listed afterwards,
+unless a concave loss shows that it cannot hold the best.
 """
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from ftree.conventions import NEGLIGIBLE, TIE, Floats, Ints
-from ftree.engine import threads
-from ftree.engine.branches import (
-    NO_POOL,
-    NOWHERE,
-    THRESHOLD,
-    Statistics,
-    branch_sums,
-    count_values,
-    make_tests,
-)
+from ftree.engine.branches import NOWHERE
+from ftree.engine.cells import Cells, add_cells, next_value, values_between
 from ftree.engine.jit import F1, F2, F3, I1, I2, U1, Codes, Out, allocates_nothing, helper, kernel
-from ftree.engine.lanes import Lanes
+from ftree.engine.lanes import LEFT, RIGHT, BestCuts, Lanes, cut_range
 
 CHUNK = 60_000
 """Numbers handed to a criterion at once: few enough that its temporaries stay in the cache."""
 
 SMALLEST_BLOCK = 12
-_BATCH = 400_000  # numbers held for the edges of blocks
-_PLAIN_BLOCK = 256  # rows in a block when none will be skipped
+_LONG = 4 * SMALLEST_BLOCK  # cuts, from which it pays to skip blocks
+_WHOLE = 0  # in place of a cut: both sides hold the sums of all the lane, to measure falls from
+_NO_LOSSES = np.empty((2, 0))
 
 
-class Bound(NamedTuple):
-    """What lets the search skip cuts.
+class Judge(NamedTuple):
+    """What scores cuts: a `criterion` of `sums[cut, branch, statistic]`.
 
-    `loss(sums)` is a branch's weighted impurity, concave and never negative, and the criterion is
-    the fall in loss per unit of weight. With `boundaries`, the vectors are one-hot classes.
+    It may be known to be the fall, per unit of weight, in a `loss` of each branch's sums. Then,
+    `by_loss`, only the loss is called. One that is `concave`, and never negative, lets cuts be
+    skipped.
     """
 
-    loss: Callable[[Floats], Floats]
-    boundaries: bool
+    criterion: Callable[[Floats], Floats]
+    loss: Callable[[Floats], Floats] | None = None
+    by_loss: bool = False
+    concave: bool = False
 
 
-class _Edges(NamedTuple):
-    position: Ints
+class _Chunk(NamedTuple):
+    """Some `cuts`, with their lanes and their `sums[side, statistic, cut]`."""
+
+    sums: Floats
+    cuts: Ints
     lane: Ints
-    left: Floats
-    right: Floats
-
-    def take(self, kept: Ints | slice) -> "_Edges":
-        return _Edges(self.position[kept], self.lane[kept], self.left[kept], self.right[kept])
 
 
-def best_cuts(
-    keys: U1,
-    lanes: Lanes,
-    stats: Statistics,
-    criterion: Callable[[Floats], Floats],
-    bound: Bound | None = None,
-) -> tuple[Ints, Floats, Floats]:
-    """Return for each lane the keys left of its best cut (0 if none), the score, and the weight."""
-    rows, values = lanes.spans[:, 1] - lanes.spans[:, 0], count_values(keys, lanes.spans)
-    size = _block_sizes(rows, values, bounded=bound is not None)
-    bounded = (size > 1) & (rows > 4 * SMALLEST_BLOCK) & (bound is not None)
-    node_loss = np.zeros(len(rows))  # unless a lane leaves rows out, its own loss is its node's
-    leaves_out = (lanes.missing == NOWHERE) & (lanes.spans[:, 1] < lanes.spans[:, 2])
-    if bound and (leaves_out & bounded).any():
-        node_loss = _loss_of_nodes(keys, lanes, stats, bound)
-    most_edges = np.minimum(rows // size, values) + 2
-    last = lanes.spans[:, 1] - ((lanes.missing != 1) | (lanes.spans[:, 1] == lanes.spans[:, 2]))
-    cut, score, weight = lanes.spans[:, 0].copy(), np.full(len(rows), -np.inf), np.empty(len(rows))
-    floor = np.full(lanes.contest.max() + 1, -np.inf)
-    needed = np.full(len(rows), -np.inf)
-    for start, stop in threads.pieces(most_edges * (stats.width + 1) + rows // 16, _BATCH):
-        room = int(most_edges[start:stop].sum())
-        edges = _Edges(*np.empty((2, room), np.int64), *np.zeros((2, room, stats.width + 1)))
-        given = keys, lanes.spans, lanes.missing, size, stats.weight, stats.place, stats.amount
-        edges = edges.take(slice(_find_edges(start, stop, *given, *edges, weight)))
-        is_block = edges.lane[:-1] == edges.lane[1:]
-        if bound and len(some := bounded[edges.lane].nonzero()[0]):
-            is_block[some[:-1]] &= _can_win(
-                edges.take(some), lanes, last, node_loss, bound, floor, needed
-            )
-        by_loss = bound if bound and bound.boundaries else None
-        if by_loss:  # then the loss before the cut is worked out once a lane, and not once a cut
-            firsts = edges.lane.searchsorted(np.arange(start, stop))
-            whole = by_loss.loss(
-                np.asfortranarray((edges.left[firsts] + edges.right[firsts])[:, :-1])
-            )
-        blocks, done = is_block.nonzero()[0], 0
-        most = max(CHUNK // (2 * stats.width), int(size.max()))
-        most = min(most, int(values[start:stop].sum()) + int(size.max()))
-        most |= 1  # an odd length puts the rows of `sums` on different cache sets
+def best_cuts(cells: Cells, lanes: Lanes, judge: Judge) -> BestCuts:
+    """Find each lane's best cut. One that cannot win its contest may come back with none."""
+    return _Search(cells, lanes, judge).run()
+
+
+class _Search:
+    def __init__(self, cells: Cells, lanes: Lanes, judge: Judge) -> None:
+        self.stats, self.lanes, self.judge = cells.stats, lanes, judge
+        stats, count = cells.stats, len(lanes.node)
+        # A cut between rows of one class never beats both its neighbours (Fayyad and Irani, 1992).
+        boundaries_only: bool = judge.concave and stats.labels.shape[1] == 1
+        scratch = np.empty((3, stats.width))
+        self.listing = cells.keys, *stats[:3], boundaries_only, scratch
+        longest = int((lanes.spans[:, 1] - lanes.spans[:, 0]).max())
+        # An odd length puts the rows of the sums on different cache sets.
+        self.room = max(CHUNK // (2 * stats.width), 3 * math.isqrt(longest) + _LONG + 8) | 1
+        self.best = BestCuts.none(count)
+        self.step = np.ones(count, np.int64)  # the cells in each of a lane's blocks
+        self.whole = np.empty(count)  # each lane's loss before the cut
+        # By contest: the best gain so far, and how much of that may be rounding error.
+        self.record = np.full(lanes.contest[-1] + 1, -np.inf)
+        self.slack = np.zeros(len(self.record))
+
+    def run(self) -> BestCuts:
+        lanes, best, judge = self.lanes, self.best, self.judge
+        done, skipped = 0, False
+        while done < len(lanes.node):
+            chunk = self._new_chunk()
+            how = judge.concave, judge.by_loss, self.step, best.weight
+            given = *lanes[:4], *how, *self.listing, *chunk
+            done, count, has_blocks = _list_lanes(done, *given)
+            if count:
+                scores, losses = self._score(chunk, count, has_blocks)
+            if has_blocks:
+                self._open_blocks(chunk, scores, losses)
+                skipped = judge.concave
+        if skipped:  # a lane that falls short may have had its true best skipped
+            needed = (self.record - self.slack)[lanes.contest]
+            best.cut[(self.step > 1) & (best.score * best.weight < needed)] = 0
+        return best
+
+    def _new_chunk(self) -> _Chunk:
+        sums = np.empty((2, self.stats.width, self.room))
+        return _Chunk(sums, np.empty(self.room, np.int64), np.empty(self.room, np.int64))
+
+    def _score(self, chunk: _Chunk, count: int, has_blocks: bool) -> tuple[Floats, Floats]:
+        """Keep the best of a chunk's cuts. Return their scores, and `[side, cut]` losses if any."""
+        judge, best, losses = self.judge, self.best, _NO_LOSSES
+        pairs = chunk.sums[..., :count].transpose(2, 0, 1)
+        if self.stats.factors is not None:
+            pairs = pairs * self.stats.factors
+        elif has_blocks:  # they will need these sums, which a user's function might overwrite
+            pairs = pairs.copy("K")
+        if judge.loss and judge.by_loss:
+            losses = np.ascontiguousarray(judge.loss(pairs).T)
+        elif judge.loss and judge.concave and has_blocks:
+            losses = np.array([judge.loss(pairs[:, side]) for side in (LEFT, RIGHT)])
+        scores = np.empty(count)
+        if not (judge.by_loss and _falls(losses, *chunk[1:], best.weight, self.whole, scores)):
+            scores = np.ascontiguousarray(judge.criterion(pairs))
+        given = chunk.cuts, chunk.lane, self.lanes.spans, self.lanes.contest
+        _keep_best(scores, *given, best.cut, best.score, best.weight, self.record)
+        return scores, losses
+
+    def _open_blocks(self, edges: _Chunk, scores: Floats, losses: Floats) -> None:
+        given = self.step, self.lanes.contest, self.best.weight, self.record, self.slack
+        losses = losses if self.judge.concave else _NO_LOSSES
+        blocks = _hopeful_blocks(scores, losses, edges.cuts, edges.lane, *given)
+        done = 0
         while done < len(blocks):
-            sums, (cuts, owners) = np.empty((2, stats.width, most)), np.empty((2, most), np.int64)
-            inputs = keys, stats.weight, stats.place, stats.amount, *edges, size, last, lanes.least
-            skip, scratch = by_loss is not None, np.empty(stats.width)
-            done, count = _list_cuts(blocks, done, *inputs, skip, scratch, sums, cuts, owners)
-            if not count:
-                continue
-            pairs, lane = sums[..., :count].transpose(2, 0, 1), owners[:count]
-            if by_loss:
-                fall = whole[lane - start] - by_loss.loss(pairs).sum(-1)
-                scores = fall * (np.abs(fall) > NEGLIGIBLE * whole[lane - start]) / weight[lane]
-            else:
-                scores = np.ascontiguousarray(criterion(pairs))
-            _keep_best(scores, cuts, owners, cut, score)
-    cut -= lanes.spans[:, 0]
-    # A lane that falls short may have had its true best skipped.
-    cut[np.where(cut > 0, score, 0) * weight < needed] = 0
-    return cut, score, weight
+            chunk = self._new_chunk()
+            listed = blocks, *edges, self.step, *self.listing, *chunk
+            done, count = _list_blocks(done, *listed)
+            if count:
+                self._score(chunk, count, has_blocks=False)
 
 
-def _block_sizes(rows: Ints, values: Ints, bounded: bool) -> Ints:
-    """Return the rows in each lane's blocks. With 1, each value is a block: that is a histogram."""
-    size = np.full(len(rows), _PLAIN_BLOCK)
-    if bounded:
-        small = np.maximum(np.sqrt(rows).astype(np.int64) // 3, SMALLEST_BLOCK)
-        size = np.where(rows > 4 * SMALLEST_BLOCK, small, size)
-        return np.where((2 * values <= rows) & (values <= 3 * (rows // small + 1)), 1, size)
-    return np.where(4 * values <= rows, 1, size)
+@kernel
+@allocates_nothing
+def _list_lanes(
+    done: int,
+    spans: I2,
+    node: I1,
+    missing: I1,
+    least: F1,
+    concave: bool,
+    with_wholes: bool,
+    steps: Out[I1],
+    lane_weight: Out[F1],
+    keys: U1,
+    weight: F1,
+    labels: Codes,
+    amounts: F2,
+    boundaries_only: bool,
+    scratch: Out[F2],
+    sums: Out[F3],
+    cuts: Out[I1],
+    lane_of: Out[I1],
+) -> tuple[int, int, bool]:
+    """List the cuts of as many lanes as fit, from `done` on.
 
-
-def _loss_of_nodes(keys: U1, lanes: Lanes, stats: Statistics, bound: Bound) -> Floats:
-    """Return the loss of each lane's node, missing rows included.
-
-    Rounding error in gains is of this scale. A lane's own loss may be 0, or itself such error.
+    Return the next lane, the number of cuts, and whether there are blocks between any of them.
     """
-    _, firsts, node_of_lane = np.unique(lanes.node, return_index=True, return_inverse=True)
-    all_left = make_tests(len(firsts), THRESHOLD, cut=len(keys), missing=0, branches=1)
-    sums = branch_sums(keys, lanes.spans[firsts], all_left, NO_POOL, stats)
-    return bound.loss(sums[:, :-1])[node_of_lane]
+    count, has_blocks, whole_of_node = 0, False, -1
+    for lane in range(done, len(node)):
+        lowest, highest = cut_range(keys, spans[lane], missing[lane], least[lane], weight)
+        if lowest > highest:
+            continue
+        size, wanted = highest - lowest + 1, values_between(keys, lowest, highest + 1)
+        step = 1
+        if concave and wanted > _LONG:
+            step = max(int(math.sqrt(size)) // 3, SMALLEST_BLOCK)
+        elif wanted + 3 > len(cuts):
+            step = int(math.sqrt(size))
+        if count and count + min(wanted, size // step) + 3 > len(cuts):
+            return lane, count, has_blocks
+        steps[lane], has_blocks = step, has_blocks or step > 1
+
+        begin, known, end = spans[lane, 0], spans[lane, 1], spans[lane, 2]
+        leaves_out = missing[lane] == NOWHERE and known < end
+        needs_whole = with_wholes and (leaves_out or node[lane] != whole_of_node)
+        whole_of_node = -1 if leaves_out else node[lane]
+        first = count + needs_whole
+        if step > 1:
+            stop = _find_edges(keys, lowest, highest, step, first, cuts)
+        else:
+            stop = _find_cuts(keys, lowest, highest, labels, boundaries_only, first, cuts)
+            # The end of the lane is like a cut that gains nothing, and so is a neighbour too.
+            has_end = boundaries_only and stop > first + 1 and missing[lane] != RIGHT
+            if has_end and _has_one_label(keys, cuts[stop - 2], known, labels):
+                stop -= 1
+        for statistic in range(sums.shape[1]):
+            scratch[LEFT, statistic] = scratch[RIGHT, statistic] = 0
+        lane_weight[lane] = 0
+        if missing[lane] != NOWHERE:
+            side = scratch[missing[lane]]
+            lane_weight[lane] = add_cells(keys, known, end, weight, labels, amounts, side)
+        lane_weight[lane] += _add_up_sides(
+            keys, begin, known, weight, labels, amounts, cuts, first, stop, scratch, sums
+        )
+        if needs_whole:
+            cuts[count] = _WHOLE
+            for statistic in range(sums.shape[1]):
+                whole = sums[LEFT, statistic, first] + sums[RIGHT, statistic, first]
+                sums[LEFT, statistic, count] = sums[RIGHT, statistic, count] = whole
+        for i in range(count, stop):
+            lane_of[np.uint64(i)] = lane
+        count = stop
+    return len(node), count, has_blocks
 
 
-def _can_win(
-    edges: _Edges,
-    lanes: Lanes,
-    last: Ints,
-    node_loss: Floats,
-    bound: Bound,
-    floor: Floats,
-    needed: Floats,
-) -> np.ndarray:
-    """Mark the blocks that may hold a cut as good as the best edge of their contest.
-
-    Rows added to a branch never lower its loss, so no cut in a block costs less than the rows
-    before the block and the rows after it do.
-    """
-    lane, contest = edges.lane, lanes.contest[edges.lane]
-    before = bound.loss(np.asfortranarray(edges.left[:, :-1]))
-    after = bound.loss(np.asfortranarray(edges.right[:, :-1]))
-    is_first = np.append(True, lane[1:] != lane[:-1])
-    whole = bound.loss((edges.left[is_first] + edges.right[is_first])[:, :-1])[
-        is_first.cumsum() - 1
-    ]
-    is_cut = ~is_first & (edges.position <= last[lane])
-    is_cut &= np.minimum(edges.left[:, -1], edges.right[:, -1]) >= lanes.least[lane]
-    at_edge = np.where(is_cut, whole - before - after, -np.inf)
-    np.maximum.at(floor, contest, at_edge)
-    bar = floor[contest] - 10 * TIE * np.maximum(whole, node_loss[lane])
-    needed[lane] = bar
-    hope = np.maximum(whole[1:] - before[:-1] - after[1:], at_edge[1:])
-    return np.asarray(hope >= bar[1:])
+@kernel
+@allocates_nothing
+def _list_blocks(
+    done: int,
+    blocks: I1,
+    edge_sums: F3,
+    edges: I1,
+    edge_lane: I1,
+    steps: I1,
+    keys: U1,
+    weight: F1,
+    labels: Codes,
+    amounts: F2,
+    boundaries_only: bool,
+    scratch: Out[F2],
+    sums: Out[F3],
+    cuts: Out[I1],
+    lane_of: Out[I1],
+) -> tuple[int, int]:
+    """The same for the cuts that lie between each of some edges and the next."""
+    count = 0
+    for block in range(done, len(blocks)):
+        edge = blocks[block]
+        begin, end, lane = edges[edge], edges[edge + 1], edge_lane[edge]
+        if count + steps[lane] > len(cuts):
+            return block, count
+        stop = _find_cuts(keys, begin + 1, end - 1, labels, boundaries_only, count, cuts)
+        if stop == count:
+            continue
+        for statistic in range(sums.shape[1]):
+            scratch[LEFT, statistic] = edge_sums[LEFT, statistic, edge]
+            scratch[RIGHT, statistic] = edge_sums[RIGHT, statistic, edge + 1]
+        _add_up_sides(keys, begin, end, weight, labels, amounts, cuts, count, stop, scratch, sums)
+        for i in range(count, stop):
+            lane_of[np.uint64(i)] = lane
+        count = stop
+    return len(blocks), count
 
 
 @helper
 @allocates_nothing
-def _add(keys: U1, weight: F1, place: Codes, amount: F2, sums: Out[F1]) -> None:
-    total = 0.0
-    if place.shape[1] == 1:
-        for i in range(len(keys)):
-            total += weight[keys[i] >> 1]
-            sums[place[keys[i] >> 1, 0]] += amount[keys[i] >> 1, 0]
-    else:
-        for i in range(len(keys)):
-            total += weight[keys[i] >> 1]
-            for j in range(place.shape[1]):
-                sums[place[keys[i] >> 1, j]] += amount[keys[i] >> 1, j]
-    sums[len(sums) - 1] += total
+def _find_edges(keys: U1, lowest: int, highest: int, step: int, count: int, cuts: Out[I1]) -> int:
+    """Append the first cut, one in about every `step` cells, and the last. Return the new count."""
+    while not keys[highest] & 1:
+        highest -= 1
+    at = lowest
+    while at < highest:
+        cuts[count] = at
+        count += 1
+        at = next_value(keys, at + step, highest)
+    cuts[count] = highest
+    return count + 1
 
 
-@kernel
+@helper
 @allocates_nothing
-def _find_edges(
-    start: int,
-    stop: int,
+def _find_cuts(
     keys: U1,
-    spans: I2,
-    missing: I1,
-    size: I1,
-    weight: F1,
-    place: Codes,
-    amount: F2,
-    position: Out[I1],
-    lane_of: Out[I1],
-    left: Out[F2],
-    right: Out[F2],
-    totals: Out[F1],
-) -> int:
-    edge, width = 0, left.shape[1]
-    for lane in range(start, stop):
-        at, known, first = spans[lane, 0], spans[lane, 1], edge
-        # Each edge first holds in `right` the sums of the block after it; the last, missing rows.
-        while True:
-            position[edge], lane_of[edge] = at, lane
-            if at < known:
-                end = min(at + size[lane], known)
-                while end < known and not keys[end] & 1:
-                    end += 1
-            else:
-                end = spans[lane, 2] if missing[lane] >= 0 else known
-            _add(keys[at:end], weight, place, amount, right[edge])
-            if at == known:
-                break
-            at, edge = end, edge + 1
-        for s in range(width):
-            if missing[lane] == 0:
-                left[first, s], right[edge, s] = right[edge, s], 0.0
-            for e in range(first, edge):
-                left[e + 1, s] = left[e, s] + right[e, s]
-            for e in range(edge - 1, first - 1, -1):
-                right[e, s] += right[e + 1, s]
-        totals[lane] = left[first, width - 1] + right[first, width - 1]
-        edge += 1
-    return edge
-
-
-@kernel
-@allocates_nothing
-def _list_cuts(
-    blocks: I1,
-    done: int,
-    keys: U1,
-    weight: F1,
-    place: Codes,
-    amount: F2,
-    position: I1,
-    lane_of: I1,
-    left: F2,
-    right: F2,
-    size: I1,
-    last: I1,
-    least: F1,
-    boundaries: bool,
-    running: Out[F1],
-    sums: Out[F3],
+    lowest: int,
+    highest: int,
+    labels: Codes,
+    boundaries_only: bool,
+    count: int,
     cuts: Out[I1],
-    owners: Out[I1],
-) -> tuple[int, int]:
-    """Fill `sums[branch, statistic, cut]` from as many blocks as fit."""
-    count, width = 0, len(running)
-    while done < len(blocks):
-        edge = blocks[done]
-        begin, end, lane = position[edge], position[edge + 1], lane_of[edge]
-        if count + min(end - begin, size[lane]) > len(cuts):
-            break
-        done, first = done + 1, count
-        if size[lane] == 1:  # its only cut is at the next edge, whose sums are known
-            if (
-                end <= last[lane]
-                and min(left[edge + 1, width], right[edge + 1, width]) >= least[lane]
-            ):
-                for s in range(width):
-                    sums[0, s, np.uint64(count)] = left[edge + 1, s]
-                    sums[1, s, np.uint64(count)] = right[edge + 1, s]
-                cuts[np.uint64(count)], owners[np.uint64(count)] = end, lane
-                count += 1
-            continue
-        below, total = left[edge, width], left[edge, width] + right[edge, width]
-        for s in range(width):
-            running[s] = left[edge, s]
-        previous = np.int64(-1)  # the class of the row before, if no other row shares its value
-        for at in range(begin, min(end, last[lane])):
-            key = keys[np.uint64(at)]
-            below += weight[key >> 1]
-            for j in range(place.shape[1]):
-                running[place[key >> 1, j]] += amount[key >> 1, j]
-            alone = np.int64(place[key >> 1, 0]) if key & 1 else np.int64(-1)
-            if keys[np.uint64(at + 1)] & 1 and min(below, total - below) >= least[lane]:
-                # A cut between two rows of one class never beats both its neighbours
-                # (Fayyad and Irani, 1992), so this cut takes its place.
-                count -= int(boundaries & (count > first + 1) & (alone == previous) & (alone >= 0))
-                for s in range(width):
-                    sums[0, s, np.uint64(count)] = running[s]
-                cuts[np.uint64(count)], owners[np.uint64(count)] = at + 1, lane
-                count += 1
-            previous = alone
-        for s in range(width):
-            running[s] = right[edge + 1, s]
-        cut = count - 1
-        while cut >= first:
-            for s in range(width):
-                sums[1, s, np.uint64(cut)] = running[s]
-            if cuts[np.uint64(cut)] == end:
-                cut -= 1
-            end -= 1
-            slot = keys[np.uint64(end)] >> 1
-            for j in range(place.shape[1]):
-                running[place[slot, j]] += amount[slot, j]
-    return done, count
+) -> int:
+    """The same for every cut. Each position is written, and then kept or not, with no jump."""
+    if not boundaries_only:
+        for at in range(lowest, highest + 1):
+            cuts[np.uint64(count)] = at
+            count += int(keys[np.uint64(at)] & 1)
+        return count
+    # All cells from `run` on have one label. If the last two cuts do, the later one is needless.
+    run, label, last, before_last = lowest, -1, -1, -1
+    for at in range(lowest, highest + 1):
+        key = keys[np.uint64(at)]
+        is_cut = int(key & 1)
+        count -= is_cut & (run <= before_last)
+        cuts[np.uint64(count)] = at
+        count += is_cut
+        before_last, last = (last, at) if is_cut else (before_last, last)
+        own = int(labels[key >> 1, 0])
+        run, label = (run if own == label else at), own
+    return count
+
+
+@helper
+@allocates_nothing
+def _has_one_label(keys: U1, begin: int, end: int, labels: Codes) -> bool:
+    label, at = labels[keys[begin] >> 1, 0], begin + 1
+    while at < end and labels[keys[np.uint64(at)] >> 1, 0] == label:
+        at += 1
+    return at == end
+
+
+@helper
+@allocates_nothing
+def _add_up_sides(
+    keys: U1,
+    begin: int,
+    end: int,
+    weight: F1,
+    labels: Codes,
+    amounts: F2,
+    cuts: I1,
+    first: int,
+    stop: int,
+    scratch: Out[F2],
+    sums: Out[F3],
+) -> float:
+    """Set the sums of the cuts `first:stop`, which divide the cells `begin:end`, and return the
+    weight of those. `scratch` holds the sums of what lies beyond them on either side."""
+    left, right, part = scratch[LEFT], scratch[RIGHT], scratch[2]
+    total = 0.0
+    for statistic in range(len(part)):
+        part[statistic] = 0
+    for i in range(first, stop):
+        cut = np.uint64(i)
+        total += add_cells(keys, begin, cuts[cut], weight, labels, amounts, part)
+        begin = cuts[cut]
+        for statistic in range(len(part)):
+            left[statistic] += part[statistic]
+            sums[LEFT, statistic, cut] = left[statistic]
+            sums[RIGHT, statistic, cut] = part[statistic]  # until the way back
+            part[statistic] = 0
+    total += add_cells(keys, begin, end, weight, labels, amounts, right)
+    for statistic in range(len(part)):
+        running = right[statistic]
+        for i in range(stop - 1, first - 1, -1):
+            before = sums[RIGHT, statistic, np.uint64(i)]
+            sums[RIGHT, statistic, np.uint64(i)] = running
+            running += before
+    return total
 
 
 @kernel
 @allocates_nothing
-def _keep_best(scores: F1, cuts: I1, owners: I1, cut: Out[I1], best: Out[F1]) -> None:
+def _falls(losses: F2, cuts: I1, lane_of: I1, weight: F1, whole: Out[F1], scores: Out[F1]) -> bool:
+    """Score cuts by their sides' losses. Say whether all the scores are numbers."""
+    latest, are_numbers = np.nan, True
     for i in range(len(scores)):
-        lane = np.uint64(owners[i])
-        if scores[i] > max(best[lane] * (1 + TIE), best[lane] * (1 - TIE)):
-            cut[lane], best[lane] = cuts[i], scores[i]
+        lane = np.uint64(lane_of[i])
+        if cuts[i] == _WHOLE:
+            latest = losses[LEFT, i]
+        if not np.isnan(latest):  # a chunk of blocks has no wholes of its own
+            whole[lane] = latest
+        fall = whole[lane] - (losses[LEFT, i] + losses[RIGHT, i])
+        scores[i] = 0.0 if abs(fall) <= NEGLIGIBLE * abs(whole[lane]) else fall / weight[lane]
+        are_numbers &= not np.isnan(fall)
+    return are_numbers
+
+
+@kernel
+@allocates_nothing
+def _keep_best(
+    scores: F1,
+    cuts: I1,
+    lane_of: I1,
+    spans: I2,
+    contest: I1,
+    cut: Out[I1],
+    best: Out[F1],
+    weight: Out[F1],
+    record: Out[F1],
+) -> None:
+    """Keep each lane's highest score, and the lowest cut on a tie. A score of -inf is none."""
+    for i in range(len(scores)):
+        lane, score = np.uint64(lane_of[i]), scores[i]
+        low, high = best[lane] * (1 - TIE), best[lane] * (1 + TIE)
+        if (cut[lane] and score < min(low, high)) or cuts[i] == _WHOLE or score == -np.inf:
+            continue
+        own = cuts[i] - spans[lane, 0]
+        if not cut[lane] or score > max(low, high) or own < cut[lane]:
+            cut[lane], best[lane] = own, score
+            record[contest[lane]] = max(record[contest[lane]], score * weight[lane])
+
+
+@kernel
+def _hopeful_blocks(
+    scores: F1,
+    losses: F2,
+    cuts: I1,
+    lane_of: I1,
+    steps: I1,
+    contest: I1,
+    weight: F1,
+    record: F1,
+    slack: Out[F1],
+) -> Ints:
+    """Return the edges that begin a block which may hold a cut as good as its contest's record.
+
+    Rows added to a branch never lower its loss. So no cut in a block gains more than its first edge
+    would, if the block's own rows cost nothing.
+    """
+    blocks, count = np.empty(len(scores), np.int64), 0
+    for i in range(len(scores) - 1):
+        lane = lane_of[i]
+        if steps[lane] == 1 or lane_of[i + 1] != lane or cuts[i] == _WHOLE:
+            continue
+        if losses.shape[1]:
+            gain, own = scores[i] * weight[lane], contest[lane]
+            slack[own] = max(slack[own], 10 * TIE * (gain + losses[LEFT, i] + losses[RIGHT, i]))
+            if gain + losses[RIGHT, i] - losses[RIGHT, i + 1] < record[own] - slack[own]:
+                continue
+        blocks[count] = i
+        count += 1
+    return blocks[:count]

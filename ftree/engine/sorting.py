@@ -1,8 +1,6 @@
 """Columns sorted once, and kept sorted within each node as the rows move down the tree.
 
-A *key* is a slot shifted left by one. Its low bit is set when the value differs from the one
-before, which is all that a search needs to know of the values. A *span* `(begin, known, end)`
-locates one column at one node: keys in rising order up to `known`, then those of missing values.
+Their cells are the slots, with keys and spans as in `cells`.
 """
 
 import weakref
@@ -62,20 +60,21 @@ def midpoints(low: Floats, high: Floats) -> Floats:
     return np.where((low <= middle) & (middle < high), middle, low)
 
 
-def presort(x: Floats) -> Columns:
-    """Sort each column of `x[row, column]` for the root, whose slots are the rows."""
-    rows, width = x.shape
+def presort(x: Floats, columns: Ints) -> Columns:
+    """Sort some columns of `x[row, column]` for the root, whose slots are the rows."""
+    rows, width = len(x), len(columns)
     spare: list[U1] = []
-    keys, spans = _allocate(x.size, spare), np.empty((1, width, 3), np.int64)
+    keys, spans = _allocate(rows * width, spare), np.empty((1, width, 3), np.int64)
     spans[0] = (np.arange(width) * rows)[:, None] + (0, rows, rows)
     # Several times the work of a scan, and small pieces keep the temporaries in the cache.
-    threads.run(_sort, width, 8 * x.size, x, keys.reshape(width, rows), spans[0, :, 1])
+    threads.run(_sort, width, 8 * len(keys), x, columns, keys.reshape(width, rows), spans[0, :, 1])
     return Columns(keys, spans, spare)
 
 
-def _sort(start: int, stop: int, x: Floats, keys: U2, known: Ints) -> None:
+def _sort(start: int, stop: int, x: Floats, columns: Ints, keys: U2, known: Ints) -> None:
     rows = len(x)
-    values = np.add(x.T[start:stop], 0.0, order="C")  # a copy, in which -0.0 is 0.0
+    values = np.ascontiguousarray(x.T[columns[start:stop]])
+    values += 0.0  # which makes -0.0 into 0.0
     missing, ranks = np.isnan(values), values.view(np.int64)
     packed = ranks >> 63
     packed &= _MISSING

@@ -57,7 +57,8 @@ def run(function: Callable[..., object], count: int, work: int | Ints, *argument
     if isinstance(work, np.ndarray):
         ranges = pieces(work, PIECE)
     elif work <= PIECE:
-        ranges = [(0, count)]
+        function(0, count, *arguments)
+        return
     else:
         step = max(1, count * PIECE // work)
         ranges = [(start, min(start + step, count)) for start in range(0, count, step)]

@@ -1,7 +1,7 @@
 """Growing a whole CART tree in one kernel, depth first, so that a node's rows stay in the cache.
 
-It makes the very decisions that the stages would, a depth at a time, with the missing values on
-the better side. It leaves Python out of the loop, and counts where the stages would sort.
+It makes the very decisions that the stages would, with the missing values on the better side. It is
+kept only for speed: with no Python between depths, a full tree takes about half the time.
 """
 
 import math
@@ -9,14 +9,6 @@ import math
 import numpy as np
 
 from ftree.conventions import TIE
-from ftree.engine.cells import (
-    Buckets,
-    Cells,
-    Levels,
-    Node,
-    Slots,
-)
-from ftree.engine.draws import mix
 from ftree.engine.jit import (
     I1,
     U1,
@@ -25,6 +17,13 @@ from ftree.engine.jit import (
     allocates_nothing,
     helper,
     kernel,
+)
+from ftree.engine.node_scans import (
+    Buckets,
+    Levels,
+    Node,
+    Ordered,
+    Slots,
 )
 from ftree.engine.node_search import search_node
 from ftree.engine.ranking import Ranks
@@ -36,7 +35,6 @@ from ftree.engine.workspace import (
     NODES,
     NUMBER,
     PARENT,
-    SEED,
     UNLEARNT,
     WAITING,
     Best,
@@ -51,16 +49,14 @@ from ftree.engine.workspace import (
 _STINT = 4_000_000  # steps of work between two chances for Ctrl-C
 
 
-def grow(ranks: Ranks, sample: Sample, rules: Rules, seed: int, most_nodes: int) -> Nodes | None:
+def grow(ranks: Ranks, sample: Sample, rules: Rules, most_nodes: int) -> Nodes | None:
     """Grow a tree on the rows that have weight. Return None if it needs more than so many nodes."""
-    nodes, room, slots, cells, buckets, levels = Workspace.of(
-        ranks, sample, rules, seed, most_nodes
-    )
+    nodes, room, slots, ordered, buckets, levels = Workspace.of(ranks, sample, rules, most_nodes)
     progress = np.array([1, 1, 0])
     while progress[WAITING]:
         if progress[GROUPED] + len(room.side_of_rank) > len(nodes.groups):
             nodes = nodes._replace(groups=np.concatenate([nodes.groups, nodes.groups]))
-        if not _grow(ranks, sample, rules, nodes, room, slots, cells, buckets, progress, levels):
+        if not _grow(ranks, sample, rules, nodes, room, slots, ordered, buckets, progress, levels):
             return None
     return breadth_first(nodes, *progress[NODES:])
 
@@ -74,10 +70,10 @@ def _grow(
     nodes: Nodes,
     room: Room,
     slots: Slots,
-    cells: Cells,
+    ordered: Ordered,
     buckets: Buckets,
     progress: Out[I1],
-    levels: Levels | None,
+    levels: Levels,
 ) -> bool:
     """Visit nodes for a stint, or until `groups` may overflow. Say whether the nodes fitted."""
     work = 0
@@ -102,8 +98,9 @@ def _grow(
             impurity=impurity,
             least=rules.least,
             mean=mean,
-            width=kinds if kinds > 2 else slots.amounts.shape[1],
-            has_classes=kinds > 2,
+            width=kinds if kinds > 2 else 1,
+            many_classes=kinds > 2,
+            two_classes=kinds == 2,
             by_entropy=rules.by_entropy,
             share=room.share,
             scale=room.scale,
@@ -111,9 +108,9 @@ def _grow(
         )
         groups = nodes.groups[progress[GROUPED] :]
         best = search_node(
-            own, rows, node, ranks, sample, rules, room, slots, cells, buckets, levels, groups
+            own, rows, node, ranks, sample, rules, room, slots, ordered, buckets, levels, groups
         )
-        work += len(rows) * (rules.drawn or len(room.columns))
+        work += len(rows) * len(sample.nominal)
         if best.gain < 0 or best.gain / weight <= rules.min_score:
             continue
         if progress[NODES] + 2 > len(nodes.width):
@@ -123,9 +120,8 @@ def _grow(
         # The right child takes its parent's place, and the left one is visited first.
         left, right, eldest = room.waiting[progress[WAITING] + 1], own, progress[NODES]
         left[NUMBER], left[BEGIN], left[END] = eldest, own[BEGIN], middle
-        left[SEED], left[CONSTANT] = mix(own[SEED], 0), own[CONSTANT]
+        left[CONSTANT] = own[CONSTANT]
         right[NUMBER], right[PARENT], right[BEGIN] = eldest + 1, at, middle
-        right[SEED] = mix(own[SEED], 1)
         nodes.depth[eldest] = nodes.depth[eldest + 1] = nodes.depth[at] + 1
         progress[WAITING] += 2
         progress[NODES] += 2
@@ -164,10 +160,12 @@ def _count_classes(
             room.label_of_class[label], kinds = kinds, kinds + 1
     nodes.weight[at], mean = weight, room.share[0]
     if kinds > 1 and nodes.depth[at] < rules.max_depth:
-        for slot in range(len(rows) * (kinds < len(counts))):
-            slots.label[slot] = room.label_of_class[slots.label[slot]]
-        for slot in range(len(rows) * (kinds == 2)):
-            slots.amounts[slot, 0] = slots.weight[slot] * (1.0 - slots.label[slot] - mean)
+        if kinds < len(counts):
+            for slot in range(len(rows)):
+                slots.label[slot] = room.label_of_class[slots.label[slot]]
+        if kinds == 2:
+            for slot in range(len(rows)):
+                slots.amount[slot] = slots.weight[slot] * (1.0 - slots.label[slot] - mean)
     if kinds == 2:
         room.share[0], room.scale[0] = 0, room.scale[0] + room.scale[1]
     return kinds, impurity, mean
@@ -177,23 +175,20 @@ def _count_classes(
 @allocates_nothing
 def _centre(at: int, rows: U1, sample: Sample, nodes: Nodes, slots: Slots) -> float:
     """The same for numbers, with the very arithmetic of `members.centre`. Return the impurity."""
-    impurity = 0.0
-    for target in range(sample.targets.shape[1]):
-        origin, amounts = sample.targets[rows[0], target], slots.amounts[:, target]
-        total = shift = square = 0.0
-        for slot in range(len(rows)):
-            weight = slots.weight[slot] = sample.weight[rows[slot]]
-            amounts[slot] = sample.targets[rows[slot], target] - origin
-            total += weight
-            shift += weight * amounts[slot]
-        shift /= total
-        for slot in range(len(rows)):
-            centred = amounts[slot] - shift
-            amounts[slot] = slots.weight[slot] * centred
-            square += amounts[slot] * centred
-        nodes.weight[at], nodes.means[at, target] = total, origin + shift
-        nodes.squares[at, target], impurity = square, impurity + square
-    return impurity
+    origin = sample.targets[rows[0], 0]
+    total = shift = square = 0.0
+    for slot in range(len(rows)):
+        weight = slots.weight[slot] = sample.weight[rows[slot]]
+        slots.amount[slot] = sample.targets[rows[slot], 0] - origin
+        total += weight
+        shift += weight * slots.amount[slot]
+    shift /= total
+    for slot in range(len(rows)):
+        centred = slots.amount[slot] - shift
+        slots.amount[slot] = slots.weight[slot] * centred
+        square += slots.amount[slot] * centred
+    nodes.weight[at], nodes.means[at, 0], nodes.squares[at, 0] = total, origin + shift, square
+    return square
 
 
 @helper

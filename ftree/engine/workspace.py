@@ -4,12 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ftree.engine.cells import (
-    Buckets,
-    Cells,
-    Levels,
-    Slots,
-)
 from ftree.engine.jit import (
     F1,
     F2,
@@ -23,9 +17,15 @@ from ftree.engine.jit import (
     allocates_nothing,
     helper,
 )
+from ftree.engine.node_scans import (
+    Buckets,
+    Levels,
+    Ordered,
+    Slots,
+)
 from ftree.engine.ranking import Ranks
 
-NUMBER, PARENT, BEGIN, END, SEED, CONSTANT = range(6)
+NUMBER, PARENT, BEGIN, END, CONSTANT = range(5)
 """A waiting node's fields. Its rows are from BEGIN to END, and CONSTANT has a bit for each of the
 first 64 columns that is known not to vary in them."""
 
@@ -38,7 +38,7 @@ _BINS_A_ROW, _SPARE_BINS = 2, 8  # a column with more is sorted, and not counted
 
 
 class Sample(NamedTuple):
-    """Each row's weight and its class or targets. The array that does not apply has no columns."""
+    """Each row's weight and its class or target. The array that does not apply has no columns."""
 
     weight: F1
     labels: Codes
@@ -48,7 +48,7 @@ class Sample(NamedTuple):
 
 class Rules(NamedTuple):
     """A node must be shallower than `max_depth` and weigh `min_split`, a side must weigh `least`,
-    and a score must exceed `min_score`. A node tries so many `drawn` columns, or with 0 all."""
+    and a score must exceed `min_score`."""
 
     classes: int
     by_entropy: bool
@@ -56,7 +56,6 @@ class Rules(NamedTuple):
     min_split: float
     least: float
     min_score: float
-    drawn: int
 
 
 class Nodes(NamedTuple):
@@ -82,8 +81,6 @@ class Room(NamedTuple):
     waiting: Out[I2]
     rows: Out[U1]
     spare_rows: Out[U1]
-    columns: Out[I1]
-    swaps: Out[I1]
     counted: Out[U1]
     offsets: Out[U1]
     histogram: Out[F1]
@@ -111,14 +108,12 @@ class Workspace(NamedTuple):
     nodes: Nodes
     room: Room
     slots: Slots
-    cells: Cells
+    ordered: Ordered
     buckets: Buckets
-    levels: Levels | None
+    levels: Levels
 
     @classmethod
-    def of(
-        cls, ranks: Ranks, sample: Sample, rules: Rules, seed: int, most_nodes: int
-    ) -> "Workspace":
+    def of(cls, ranks: Ranks, sample: Sample, rules: Rules, most_nodes: int) -> "Workspace":
         """Return one with the root waiting, which holds the rows that have weight."""
         rows = sample.weight.nonzero()[0].astype(np.uint32)
         size, width, targets = len(rows), len(sample.nominal), sample.targets.shape[1]
@@ -135,15 +130,13 @@ class Workspace(NamedTuple):
             counts=np.zeros((capacity, rules.classes)),
             means=np.empty((capacity, targets)),
             squares=np.empty((capacity, targets)),
-            groups=np.empty((8 * most_levels + size * bool(most_levels), 3), np.int32),
+            groups=np.empty((8 * most_levels + size if most_levels else 0, 3), np.int32),
         )
-        bins = min(len(ranks.values) * max(parts, 2), (rules.drawn or width) * most_bins(size))
+        bins = min(len(ranks.values) * max(parts, 2), width * most_bins(size))
         room = Room(
             waiting=np.empty((min(size, rules.max_depth) + 2, CONSTANT + 1), np.int64),
             rows=rows,
             spare_rows=np.empty(size + 1, np.uint32),
-            columns=np.arange(width),
-            swaps=np.empty(width, np.int64),
             counted=np.empty(width, np.uint32),
             offsets=np.empty(width, np.uint32),
             histogram=np.zeros(bins),
@@ -153,25 +146,21 @@ class Workspace(NamedTuple):
             left=np.empty(parts),
             side_of_rank=np.empty(most_levels, np.uint32),
         )
-        room.waiting[0] = 0, 0, 0, size, seed, 0
+        room.waiting[0] = 0, 0, 0, size, 0
         slots = Slots(
             np.empty(2 * size + 1),
             np.empty(2 * size + 1, np.uint32),
-            np.empty((2 * size + 1, max(targets, 1))),
+            np.empty(2 * size + 1),
         )
-        cells, buckets = Cells.for_rows(size), Buckets.for_sorting(size, most_values)
-        levels = (
-            None
-            if not most_levels
-            else Levels(
-                rank=np.empty(most_levels, np.uint32),
-                sums=np.empty((most_levels, parts + 1)),
-                side=np.empty(most_levels, np.uint32),
-                key=np.empty(most_levels),
-                order=np.empty(most_levels, np.uint32),
-            )
+        ordered, buckets = Ordered.for_rows(size), Buckets.for_sorting(size, most_values)
+        levels = Levels(
+            rank=np.empty(most_levels, np.uint32),
+            sums=np.empty((most_levels, parts + 1)),
+            side=np.empty(most_levels, np.uint32),
+            key=np.empty(most_levels),
+            order=np.empty(most_levels, np.int64),
         )
-        return cls(nodes, room, slots, cells, buckets, levels)
+        return cls(nodes, room, slots, ordered, buckets, levels)
 
 
 def breadth_first(nodes: Nodes, count: int, grouped: int) -> Nodes:

@@ -1,6 +1,6 @@
-"""The one way that greedy trees are grown: a pipeline applied to each depth in turn."""
+"""Growing trees, a depth at a time."""
 
-from ftree.grow.descent import descend
-from ftree.grow.loop import Observer, grow, root_frontier
+from ftree.grow.frontier import root_frontier, roots
+from ftree.grow.loop import grow
 
-__all__ = ["Observer", "descend", "grow", "root_frontier"]
+__all__ = ["grow", "root_frontier", "roots"]

@@ -9,8 +9,10 @@ import numpy as np
 from ftree import split
 from ftree.conventions import TIE, Floats, read_only
 from ftree.engine import whole_tree
+from ftree.engine.members import Members, Weighing
 from ftree.engine.workspace import Nodes, Rules, Sample
 from ftree.grow.limits import most_nodes, too_many_nodes
+from ftree.grow.merging import find_equal_rows
 from ftree.objectives.summaries import closed_form
 from ftree.objectives.totals import Totals
 from ftree.search.frontier import Growth
@@ -22,35 +24,41 @@ from ftree.tree.grown import Tests, Unsummarised
 from ftree.tree.nodes import trusted_grouping
 
 _LARGE = 200_000  # cells, from which sorting continuous columns once pays
-_WIDEST_WEIGHTS = 1000  # the heaviest over the lightest, as the kernel finds a side by subtraction
 
 
 def fuse(growth: Growth, stage: Stage) -> "Fused | None":
-    """Return the kernel's form of a pipeline, if it is CART's with Gini, entropy or variance."""
+    """Return the kernel's form of a pipeline, if it is CART's and the kernel would be quicker."""
     table = growth.table
     plain = (
         growth.missing == "best_side"
         and growth.statistics is None
         and growth.max_leaves is None
         and growth.directions is None
+        and growth.draws is None
         and not table.never_split
         and table.schema.costs is None
-        and len(table.classes) < 2
+        and table.y.shape[1] == 1
         and closed_form(growth.objective) is not None
     )
     rules = _rules(growth, list(stages_in(stage))) if plain else None
-    if rules is None or not (growth.unweighted or _can_subtract(table.weight)):
+    if rules is None or _is_large_and_continuous(growth):
         return None
-    sortable = max(rules.classes - 1, table.y.shape[1]) == 1
-    if growth.any_nominal and not sortable and growth.level_counts.max() > MOST_LEVELS:
+    if rules.classes > 2 and growth.any_nominal and growth.level_counts.max() > MOST_LEVELS:
         return None
-    return Fused(growth, rules)
+    if not growth.unweighted:
+        root = Members.everyone(table.weight)
+        if not Weighing.of(root, table.weight.sum(keepdims=True)).subtractable:
+            return None
+    return Fused(attrs.evolve(growth, ranks_every_column=True), rules)
 
 
-def _can_subtract(weight: Floats) -> bool:
-    if weight.max() <= _WIDEST_WEIGHTS * weight.min():
-        return True
-    return bool(weight.sum() < 2**26 and (weight == weight.round()).all())
+def _is_large_and_continuous(growth: Growth) -> bool:
+    x = growth.table.x
+    if growth.bins or x.size < _LARGE:
+        return False
+    probe = np.sort(x[:: len(x) // 500 + 1, :: x.shape[1] // 50 + 1], axis=0)
+    continuous = (probe[1:] > probe[:-1]).mean(0) > 0.98
+    return bool(continuous.mean() >= 0.5)
 
 
 def _rules(growth: Growth, stages: list[Stage]) -> Rules | None:
@@ -101,7 +109,6 @@ def _rules(growth: Growth, stages: list[Stage]) -> Rules | None:
         min_split=float(min_split * (1 - TIE)),
         least=float(min_leaf * (1 - TIE)),
         min_score=float(min_score),
-        drawn=growth.draws.columns if growth.draws else 0,
     )
 
 
@@ -118,32 +125,24 @@ class Fused:
     growth: Growth
     rules: Rules
 
-    @property
-    def beats_sorting(self) -> bool:
-        """Whether this beats the stages: always, but for a large unweighted continuous table."""
-        table = self.growth.table
-        if self.rules.drawn or self.growth.bins or table.x.size < _LARGE or table.y.shape[1] > 1:
-            return True
-        probe = np.sort(table.x[:: len(table) // 500 + 1, :: table.x.shape[1] // 50 + 1], axis=0)
-        continuous = (probe[1:] > probe[:-1]).mean(0) > 0.98
-        return bool(continuous.mean() < 0.5 or not self.growth.unweighted)
-
-    def grow(self, weight: Floats, seed: int = 0) -> Tree:
+    def grow(self, weight: Floats) -> Tree:
         """Grow a tree on the rows that are given some weight. It calls no user's function."""
         growth, table = self.growth, self.growth.table
+        if equal_rows := growth.derived(find_equal_rows):
+            merged = equal_rows.merged(weight)
+            weight = np.zeros(len(table))
+            weight[equal_rows.first] = merged
         sample = Sample(
             weight=read_only(np.ascontiguousarray(weight)),
             labels=table.y if table.classes else _NO_LABELS,
             targets=_NO_TARGETS if table.classes else table.y,
             nominal=read_only(growth.nominal.astype(np.int64)),
         )
-        nodes = whole_tree.grow(growth.ranks, sample, self.rules, seed, most_nodes(table))
+        nodes = whole_tree.grow(growth.ranks, sample, self.rules, most_nodes(table))
         if nodes is None:
             raise too_many_nodes(table)
         form, weight = closed_form(growth.objective), nodes.weight
         assert form is not None
-        if table.classes:
-            weight = np.add.reduce(nodes.counts, 1)  # in NumPy's own order, to the last bit
         totals = Totals(weight, nodes.counts, nodes.means, nodes.squares)
         summarise = partial(form.summarise, totals, table.answer_for(growth.record))
         width, neighbours = nodes.width.astype(np.int8), nodes.neighbours

@@ -9,7 +9,8 @@ from ftree.conventions import TIE, Floats, Ints, Mask
 from ftree.data import Table
 from ftree.data.identifiers import identifies
 from ftree.engine import branches, search
-from ftree.engine.branches import NO_POOL, NOWHERE, SUBSET, THRESHOLD, make_tests
+from ftree.engine.branches import NO_POOL, NOWHERE, SUBSET, make_tests
+from ftree.engine.cells import Cells, Statistics
 from ftree.engine.jit import Small1
 from ftree.engine.lanes import Lanes
 from ftree.engine.ragged import first_best_in, places_in, starts_of, sums_by
@@ -43,7 +44,10 @@ def place_by_surrogates(chosen: Candidates, branch: Small1) -> list[list[Surroga
     to_beat[chosen.node] = np.where(chosen.branches <= MOST_BRANCHES, totals[largest], np.inf)
 
     # rpart gives a level that is tied all round to the child with the higher mean target.
-    y = frontier.targets[:, 0] * placed
+    y = frontier.growth.table.y[frontier.members.rows, 0].astype(np.float64)
+    y = (
+        y - y[frontier.members.starts[owner]]
+    ) * placed  # from one of the node's own, for precision
     means = sums_by(child, y, starts[-1] + 1)[:-1] / totals
     higher = np.zeros(len(children), np.int64)
     higher[chosen.node] = first_best_in(means, bounds) - bounds[:-1]
@@ -57,7 +61,7 @@ def place_by_surrogates(chosen: Candidates, branch: Small1) -> list[list[Surroga
         c = c.where(directions[c.column] == 0)  # or such a column would steer rows unchecked
     width = int(children[c.node].max(initial=1))
     label = np.clip(branch, 0, width - 1).astype(np.uint16)[:, None]
-    stats = branches.Statistics(placed, label, placed[:, None], np.array([0, width]))
+    stats = Statistics.of_labels(placed, label, np.array([0, width]))
     c = _imitate_with_levels(_imitate_with_thresholds(c, stats), stats, children, higher)
     c = c.where(c.score > to_beat[c.node] * (1 + TIE))
 
@@ -80,20 +84,26 @@ def _agreement(sums: Floats) -> Floats:
     return np.asarray(sums.max(-1).sum(-1))
 
 
-def _imitate_with_thresholds(c: Candidates, stats: branches.Statistics) -> Candidates:
+def _imitate_with_thresholds(c: Candidates, stats: Statistics) -> Candidates:
     (which,) = (~c.nominal).nonzero()
     if not (count := len(which)):
         return c
-    ordered = c.take(which)
-    lanes = Lanes.of(ordered.spans, ordered.node, np.full(count, _LEAST), which, on_a_side=False)
-    cut, agreement, _ = search.best_cuts(c.keys, lanes, stats, _agreement)
-    return c.propose(which, make_tests(count, THRESHOLD, cut, NOWHERE, 2), agreement)
+    cells = _cells(c, stats).take(which)
+    lanes = Lanes.of(cells.spans, c.node[which], np.full(count, _LEAST), which, on_a_side=False)
+    best = search.best_cuts(cells, lanes, search.Judge(_agreement))
+    tests, _ = lanes.best_tests(cells.keys, best, c.frontier.totals.weight)
+    return c.propose(which, tests, np.where(best.cut > 0, best.score, -np.inf))
+
+
+def _cells(c: Candidates, stats: Statistics) -> Cells:
+    """Rows that are not placed have no weight, but their values still count as neighbours."""
+    return c.cells("rows")._replace(stats=stats)
 
 
 def _imitate_with_levels(
-    c: Candidates, stats: branches.Statistics, children: Ints, higher: Ints
+    c: Candidates, stats: Statistics, children: Ints, higher: Ints
 ) -> Candidates:
-    for batch in c.tallies(stats, place_missing=False):
+    for batch in c.tallies(_cells(c, stats), place_missing=False):
         counts, weight, begins = batch.sums[:, :-1], batch.sums[:, -1], batch.starts[:-1]
         node, entry = c.node[batch.which], np.arange(len(begins)).repeat(batch.sizes)
         totals = np.add.reduceat(counts, begins)
@@ -113,20 +123,20 @@ def _imitate_with_levels(
 
 def _apply(
     c: Candidates,
-    stats: branches.Statistics,
+    stats: Statistics,
     owner: Ints,
     branch: Small1,
     widths: Ints,
     found: dict[int, list[Surrogate]],
 ) -> None:
     """Record one surrogate for each of some nodes, and let it place the rows still unplaced."""
-    spans, ordered = c.spans, ~c.nominal
-    sums = branches.branch_sums(c.keys, spans[ordered], c.tests[ordered], NO_POOL, stats)
+    cells, (ordered,) = _cells(c, stats), (~c.nominal).nonzero()
+    sums = branches.branch_sums(cells.take(ordered), c.tests[ordered], NO_POOL)
     sides = np.zeros((len(c.frontier.open), 2), np.int64)
     sides[c.node[ordered]] = sums[:, :-1].argmax(1).reshape(-1, 2)
     has_threshold = np.zeros(len(sides), bool)
     has_threshold[c.node[ordered]] = True
-    verdict = branches.assign(c.keys, spans, c.tests, c.pool, len(branch))
+    verdict = branches.assign(cells, c.node, c.tests, c.pool, c.frontier.members)
     (slots,) = ((branch == NOWHERE) & (verdict != NOWHERE)).nonzero()
     node, verdict = owner[slots], verdict[slots]
     branch[slots] = np.where(has_threshold[node], sides[node, np.minimum(verdict, 1)], verdict)

@@ -102,11 +102,13 @@ class Account:
             criterion: What scores the thresholds. It need not be the recipe's.
             feature: The column's name, by default that of the best one with thresholds.
         """
-        frontier, slots, column = self._rows_and_column(feature)
-        x = frontier.growth.table.x[frontier.members.rows[slots], column]
+        (frontier, node), column = self._place_and_column(feature)
+        scorer = Scorer(criterion, frontier, chooses=False)
+        held = frontier.holding(scorer.source)
+        slots = np.arange(held.starts[node], held.starts[node + 1])
+        x = frontier.growth.table.x[held.rows[slots], column]
         order, known = x.argsort(kind="stable"), np.count_nonzero(x == x)
         x, slots = x[order], slots[order]
-        scorer = Scorer(criterion, frontier, chooses=False)
         cuts = np.flatnonzero(x[1:known] > x[: max(known - 1, 0)]) + 1
         if not len(cuts):
             name = frontier.growth.names[column]
@@ -116,7 +118,7 @@ class Account:
             left = _scores(scorer, np.roll(slots, ahead), cuts + ahead)
             scores = np.maximum(left, _scores(scorer, slots, cuts))
         else:
-            weight = frontier.members.weight[slots]
+            weight = held.weight[slots]
             scores = _scores(scorer, slots[:known], cuts) * (weight[:known].sum() / weight.sum())
         return midpoints(x[cuts - 1], x[cuts]), scores
 
@@ -130,7 +132,7 @@ class Account:
         if not criteria or not all(map(callable, criteria)):
             example = "plot(criteria.gini_gain, feature='age')"
             raise TypeError(f"plot takes one or more criteria, as in {example}, got {criteria}")
-        frontier, _, column = self._rows_and_column(feature)
+        (frontier, _), column = self._place_and_column(feature)
         found = [self.curve(criterion, feature) for criterion in criteria]
         cuts, _ = found[0]  # the same for every criterion
         curves = [(name_of(c), scores) for c, (_, scores) in zip(criteria, found, strict=True)]
@@ -173,11 +175,10 @@ class Account:
             rows.append([label(column.feature), column.split, *figures, fate])
         return tables.plain(rows, numbers=range(2, 2 + len(spans)))
 
-    def _rows_and_column(self, feature: str | None) -> tuple[Frontier, Ints, int]:
+    def _place_and_column(self, feature: str | None) -> tuple[Place, int]:
         if self._place is None:
             raise ValueError("an empty branch has no thresholds to score; ask about its parent")
-        frontier, node = self._place
-        starts = frontier.members.starts
+        frontier, _ = self._place
         features: tuple[Feature, ...] = frontier.growth.table.schema.features
         ordered = {f.name: i for i, f in enumerate(features) if f.kind != "nominal"}
         if not ordered:
@@ -187,7 +188,7 @@ class Account:
             best = max(cut, key=_progress, default=None)
             feature = best.feature if best else next(iter(ordered))
         check_choice("feature, a column of numbers or dates,", feature, ordered)
-        return frontier, np.arange(starts[node], starts[node + 1]), ordered[feature]
+        return self._place, ordered[feature]
 
 
 def _progress(column: Contender) -> tuple[Any, ...]:
@@ -200,8 +201,9 @@ def _scores(scorer: Scorer, slots: Ints, cuts: Ints) -> Floats:
     """Score sending left the first so many of some slots."""
     if isinstance(scorer.criterion, by_rows):
         return cut_scores(scorer.criterion, scorer.frontier, slots.astype(np.uint32))[cuts - 1]
+    vectors = scorer.stats.of_cells(slots).vectors()
     stats, block = scorer.stats, cuts.searchsorted(np.arange(len(slots)), "right")
     sums = np.zeros((len(cuts) + 1, stats.width))
-    np.add.at(sums, (block[:, None], stats.place[slots]), stats.amount[slots])
+    np.add.at(sums, block, vectors)
     # Each side is added up from its own end, so that an absent class is exactly 0.
     return scorer(np.stack([sums.cumsum(0)[:-1], sums[::-1].cumsum(0)[-2::-1]], axis=1))

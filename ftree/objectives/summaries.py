@@ -44,8 +44,8 @@ class Summariser:
 
     def add(self, members: Members, totals: Totals, parents: Callable[[], Ints]) -> None:
         """Take the next depth. `parents()` are its nodes' parents among those of the last."""
+        self._totals.append(totals)
         if self._closed_form:
-            self._totals.append(totals)
             return
         counts = totals.counts[:, : self.answer.class_count]  # an objective's numbers have none
         choices, found = self._choices(members, totals)
@@ -65,10 +65,16 @@ class Summariser:
         self._depths.append(SummaryArrays(totals.weight, choices, counts, risk))
         self._details.append(details)
 
+    def totals(self) -> Totals:
+        """Return those of the nodes, in the order that they came."""
+        if len(self._totals) > 1:
+            self._totals = [Totals.concatenate(self._totals)]
+        return self._totals[0]
+
     def finish(self) -> SummaryArrays:
         """Return the nodes in the order that they came. One with no rows has no real choice."""
         if self._closed_form:
-            return self._closed_form.summarise(Totals.concatenate(self._totals), self.answer)
+            return self._closed_form.summarise(self.totals(), self.answer)
         return SummaryArrays(
             weight=np.concatenate([depth.weight for depth in self._depths]),
             choices=np.concatenate([depth.choices for depth in self._depths]),

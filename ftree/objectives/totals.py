@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ftree.conventions import Floats, Ints, Mask
 from ftree.data import Rows, Table
-from ftree.engine.members import Members, centre, count_classes
+from ftree.engine.members import Members, centre, count_classes, have_more_classes, weights_of
 from ftree.tree import Answer, Summary, Values
 from ftree.tree.answers import Choices
 from ftree.tree.model import USUAL
@@ -46,10 +46,13 @@ class Totals(NamedTuple):
         squares[:, 0] = ([s.risk for s in summaries] - weight * (shift**2).sum(1)).clip(0)
         return cls(weight, none, answer.encode([s.value for s in summaries]) - shift, squares)
 
+    def take(self, nodes: Ints) -> "Totals":
+        return Totals._make(array.take(nodes, 0) for array in self)
+
     def vary(self, targets: int) -> Mask:
         """Mark the nodes whose rows do not all have the same targets."""
         if self.counts.size:
-            return np.asarray(np.add.reduce(np.sign(self.counts), 1) > targets)
+            return have_more_classes(self.counts, targets)
         return np.asarray(self.squares.any(1))
 
     def pooled(self) -> "Totals":
@@ -96,7 +99,7 @@ def add_up(table: Table, members: Members) -> tuple[Totals, NDArray[Any]]:
     none = np.empty((len(members.starts) - 1, 0))
     if table.classes:
         counts, labels = count_classes(members, table.y, table.class_offsets)
-        weight = np.add.reduce(counts[:, : len(table.classes[0])], 1)
+        weight = weights_of(counts, len(table.classes[0]))
         return Totals(weight, counts, means=none, squares=none), labels
     weight, means, squares, centred = centre(members, table.y)
     return Totals(weight, none, means, squares), centred

@@ -1,53 +1,49 @@
-"""A depth of the tree as the client sees it: a slot is not a row, but a bin with its rows' sums.
+"""A depth of the tree as the client sees it: with no rows, but only cells that the workers counted.
 
-The stages search such slots as they search rows, and cannot tell the difference.
+The stages search those as they search any others, and cannot tell the difference.
 """
 
-import copy
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import NamedTuple
 
+import attrs
 import numpy as np
-from numpy.typing import NDArray
 
 from ftree.conventions import Floats, Ints, name_of
+from ftree.data import RowFunction
+from ftree.engine import branches, histograms
 from ftree.engine.bins import Bins
-from ftree.engine.branches import Statistics
+from ftree.engine.branches import CUT, KIND, MISSING, THRESHOLD
+from ftree.engine.cells import Cells, Statistics
 from ftree.engine.histograms import Routes
 from ftree.engine.jit import U1
-from ftree.engine.members import Members
+from ftree.engine.members import Members, Weighing
 from ftree.engine.ragged import ranges, starts_of
+from ftree.grow.descent import children_of, decisions
 from ftree.objectives.totals import Totals
 from ftree.partitioned.sums import BinnedTable
 from ftree.search import vectors
 from ftree.search.frontier import Frontier, Growth, Source
+from ftree.split import Candidates
+
+_NOBODY = Members(np.empty(0, np.uint32), np.empty(0), np.zeros(1, np.int64))
 
 
 class OccupiedBins(NamedTuple):
-    """The slots of a summed frontier: the bins that have rows, for one entry after another.
+    """The bins that have rows, for one `entry` after another.
 
-    Entry i has `sizes[i]` of them. Each is the number of a `bin`, with its `weight` and `sums`.
+    The i-th entry has `sizes[i]` of them. Each is the number of a `bin`, with its `sums`.
     """
 
+    entry: Ints
     sizes: Ints
     bin: U1
-    weight: Floats
     sums: Floats
 
-    @property
-    def keys(self) -> U1:
-        """The sorted keys. The bins are in order already, and no two have the same value."""
-        return np.arange(1, 2 * len(self.bin), 2, dtype=np.uint32)
-
-    def spans(self, bins: Bins) -> Ints:
-        starts = starts_of(self.sizes)
-        ends = starts[1:]
-        known = ends - np.isnan(bins.high[self.bin[ends - 1]])
-        return np.column_stack([starts[:-1], known, ends])
-
-    def within(self, spans: Ints) -> "OccupiedBins":
-        sizes = spans[:, 2] - spans[:, 0]
-        kept = ranges(spans[:, 0], sizes)
-        return OccupiedBins(sizes, self.bin[kept], self.weight[kept], self.sums[kept])
+    def of_entries(self, entry: Ints) -> "OccupiedBins":
+        places = self.entry.searchsorted(entry)
+        kept = ranges(starts_of(self.sizes)[places], self.sizes[places])
+        return OccupiedBins(entry, self.sizes[places], self.bin[kept], self.sums[kept])
 
 
 def cannot_run(who: object, remedy: str) -> ValueError:
@@ -57,51 +53,121 @@ def cannot_run(who: object, remedy: str) -> ValueError:
     )
 
 
+def weights_of(growth: Growth, sums: Floats) -> Floats:
+    """Return the rows' weight, from the first target's class counts or its sum of 0th powers."""
+    classes = growth.table.classes
+    return np.asarray(sums[..., : len(classes[0]) if classes else 1].sum(-1))
+
+
+@attrs.frozen(eq=False, slots=False, kw_only=True)
 class SummedFrontier(Frontier):
-    """A depth's nodes, with their totals and the `routes` to them. `holding` gives it slots."""
+    """A depth's nodes, with the `routes` to them, and the `occupied` bins of some entries."""
 
-    slots: OccupiedBins
-
-    def __init__(
-        self,
-        growth: Growth,
-        table: BinnedTable,
-        routes: Routes,
-        totals: Totals,
-        parent: Frontier | None = None,
-    ) -> None:
-        assert growth.bins is not None
-        self.bins, self.table, self.routes, self.totals = growth.bins, table, routes, totals
-        nobody = Members(np.empty(0, np.uint32), np.empty(0), np.zeros(1, np.int64))
-        super().__init__(growth, nobody, parent=parent)
-        self.unit_weights = False
+    bins: Bins
+    table: BinnedTable
+    routes: Routes
+    occupied: OccupiedBins | None = None
+    slots: Members = _NOBODY
+    weighing: Weighing = Weighing()  # noqa: RUF009
 
     @property
     def first_node(self) -> int:
         """The number of its first node among the routes."""
         return len(self.routes.tests) - len(self.open)
 
-    def holding(self, slots: OccupiedBins) -> "SummedFrontier":
-        held = copy.copy(self)
-        held.slots, held._statistics = slots, {}
-        held.members = self.members._replace(rows=slots.bin, weight=slots.weight)
-        return held
-
-    def _add_up(self) -> tuple[Totals, NDArray[Any]]:
-        return self.totals, self.growth.table.y[:0]
-
-    @property
-    def x(self) -> Floats:
-        """A table with a row for each bin, which holds that bin's highest value in every column."""
-        return np.broadcast_to(self.bins.high[:, None], (len(self.bins.high), len(self.bins.exact)))
-
     def require_rows(self, who: object) -> None:
         raise cannot_run(who, "do without it")
+
+    def vectors(self, function: RowFunction) -> Floats:
+        raise cannot_run(function, "do without it")
 
     def statistics(self, source: Source | None = None) -> Statistics:
         if source not in (None, "target"):
             self.require_rows("a criterion with statistics of its own")
-        if not self._statistics:
-            slots = self.slots
-            self._statistics[0] = vectors.of_sums(self.growth.table, slots.weight, slots.sums)
-        return self._statistics[0]
+        return self._all_cells.stats
+
+    def cells(self, entry: Ints, source: Source | None) -> Cells:
+        self.statistics(source)
+        assert self.occupied is not None
+        return self._all_cells.take(self.occupied.entry.searchsorted(entry))
+
+    @cached_property
+    def _all_cells(self) -> Cells:
+        """The bins are in order already, and no two have the same value."""
+        assert self.occupied is not None
+        (entry, sizes, bins, sums), growth = self.occupied, self.growth
+        begin, end = starts_of(sizes)[:-1], sizes.cumsum()
+        known = end - np.isnan(self.bins.high[bins[end - 1]])
+        return Cells(
+            keys=np.arange(1, 2 * len(bins), 2, dtype=np.uint32),
+            spans=np.column_stack([begin, known, end]),
+            column=self.entries.column[entry],
+            stats=vectors.of_sums(growth.table, weights_of(growth, sums), sums),
+            rows=_NOBODY.rows,
+            counted=bins,
+            ranks=self.bins.as_ranks(np.empty((0, 0), np.uint32)),
+            x=growth.table.x,
+        )
+
+    def descend(self, chosen: Candidates) -> "SummedFrontier":
+        """Add some splits to the routes, and return their children."""
+        growth, cells, children = self.growth, chosen.cells(), children_of(chosen)
+        placed, count = _place(chosen, cells), int(children[-1])
+        routes = self._extended(chosen, cells, children, placed)
+        if growth.table.classes:
+            counts = np.zeros((count, cells.stats.width))
+            child = starts_of(chosen.branches)[placed.split] + placed.branch
+            np.add.at(counts, child, cells.stats.amounts[placed.cell])
+            totals = class_totals(growth, counts)
+        else:
+            numbers = len(self.routes.tests) + np.arange(count)
+            totals = self.table.moments(numbers, routes, f"depth {routes.depth}: the nodes' means")
+        made = decisions(chosen, cells, children, surrogates=[])
+        return attrs.evolve(
+            self, routes=routes, totals=totals, depth=self.depth + 1, above=made, occupied=None
+        )
+
+    def _extended(
+        self, chosen: Candidates, cells: Cells, children: Ints, placed: "_Placed"
+    ) -> Routes:
+        """Return the routes with the chosen splits in place, and their children as new leaves."""
+        old, bins = self.routes, self.bins
+        first_bin, sizes = bins.starts[chosen.column], np.diff(bins.starts)[chosen.column]
+        is_cut = chosen.tests[:, KIND] == THRESHOLD
+        last_left = cells.counted[cells.spans[:, 0] + np.where(is_cut, chosen.tests[:, CUT] - 1, 0)]
+        lookups = starts_of(np.where(is_cut, 0, sizes))
+        looked_up, branch = ~is_cut[placed.split], np.zeros(lookups[-1], np.int64)
+        own_bin = cells.counted[placed.cell] - first_bin[placed.split]
+        branch[(lookups[placed.split] + own_bin)[looked_up]] = placed.branch[looked_up]
+
+        tests = np.concatenate([old.tests, histograms.leaves(len(old.tests), children[-1])])
+        at = self.first_node + chosen.node
+        tests[at, histograms.COLUMN] = chosen.column
+        tests[at, histograms.ELDEST] = len(old.tests) + children[chosen.node]
+        tests[at, histograms.LAST_LEFT] = last_left - first_bin
+        has_missing = np.isnan(bins.high[first_bin + sizes - 1])
+        tests[at, histograms.MISSING_BIN] = np.where(has_missing, sizes - 1, histograms.NONE)
+        tests[at, histograms.MISSING_BRANCH] = chosen.tests[:, MISSING]
+        tests[at, histograms.LOOKUP] = np.where(
+            is_cut, histograms.NONE, len(old.branches) + lookups[:-1]
+        )
+        return Routes(tests, np.append(old.branches, branch), old.depth + 1)
+
+
+class _Placed(NamedTuple):
+    """Some splits' cells, each with its split and its branch."""
+
+    cell: Ints
+    split: Ints
+    branch: Ints
+
+
+def _place(chosen: Candidates, cells: Cells) -> _Placed:
+    begin, _, end = cells.spans.T
+    branch = branches.branches_of_cells(cells, chosen.tests, chosen.pool)
+    return _Placed(ranges(begin, end - begin), np.arange(len(chosen)).repeat(end - begin), branch)
+
+
+def class_totals(growth: Growth, counts: Floats) -> Totals:
+    none = np.empty((len(counts), 0))
+    return Totals(weights_of(growth, counts), counts, means=none, squares=none)

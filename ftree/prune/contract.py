@@ -8,6 +8,7 @@ import numpy as np
 
 from ftree.conventions import Floats, Ints, Mask, name_of
 from ftree.data import Table
+from ftree.engine.members import Members
 from ftree.objectives import Objective
 from ftree.objectives.recorded import check_same_objective
 from ftree.tree import ObjectiveRecord, Schema, Tree, flatten
@@ -27,6 +28,7 @@ class Training:
         record: What those trees keep of the objective.
         part: `part(rows)` is the `Training` of those rows alone, which knows nothing of the others.
         class_weights: The recipe's factor for each class, or None.
+        is_monotonic: Whether the trees' estimates are clipped to keep an order.
     """
 
     table: Table
@@ -35,7 +37,13 @@ class Training:
     record: ObjectiveRecord
     part: "Callable[[Ints], Training]"
     class_weights: Floats | None = None
+    is_monotonic: bool = attrs.field(default=False, kw_only=True)
     _listing: "Callable[[], Training] | None" = attrs.field(default=None, kw_only=True)
+    _merging: Callable[[], Members] | None = attrs.field(default=None, kw_only=True)
+
+    def root(self) -> Members:
+        """Return the rows as one node, in which equal ones may share a slot."""
+        return self._merging() if self._merging else Members.everyone(self.table.weight)
 
     def listed(self) -> "Training":
         """Return the `Training` in which a row with a count is so many rows, for folds to part."""
@@ -82,12 +90,12 @@ def required_to_regrow(
 ) -> Training:
     """The same for one that grows new trees on parts of the rows, with their counts spelt out."""
     training = required(pruner, tree, training, or_else)
-    refuse_if_shrunk(pruner, tree)
+    refuse_if_shrunk(pruner, tree, training)
     return training.listed()
 
 
-def refuse_if_shrunk(pruner: object, tree: Tree) -> None:
-    if flatten(tree).shift.any():
+def refuse_if_shrunk(pruner: object, tree: Tree, training: Training) -> None:
+    if flatten(tree).shift.any() and not training.is_monotonic:
         raise ValueError(
             f"{pruner} estimates afresh, which would undo the shrinking; put that last, "
             f"as in prune.pipeline({type(pruner).__name__}(), shrink(10))"

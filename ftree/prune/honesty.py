@@ -38,5 +38,5 @@ class honest(PrintsAsCode):
         tree = half.regrow(np.arange(len(choosing)))
         if self.pruner is not None:
             tree = run_pruner(self.pruner, tree, half)
-            refuse_if_shrunk(self, tree)
+            refuse_if_shrunk(self, tree, half)
         return resummarise(tree, training.part(estimating).table, training.objective)

@@ -68,7 +68,7 @@ def _pessimism(confidence: float, answer: Answer) -> Pessimism:
 
 def _with_raising(tree: Tree, training: Training, rule: Pessimism) -> Tree:
     table, flat, layout = training.table, flatten(tree), predictor_of(tree).layout
-    nodes = raising.prune(layout, len(flat), table.x, table.y, table.weight, rule)
+    nodes = raising.prune(layout, len(flat), table.x, table.y, training.root(), rule)
     kept = breadth_first(flat.eldest[nodes.source], nodes.width)
     tree = rearranged(tree, nodes.source[kept], nodes.width[kept])
     if not (objective := closed_form(training.objective)):

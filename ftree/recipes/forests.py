@@ -3,7 +3,6 @@
 import logging
 import time
 from collections.abc import Callable
-from functools import partial
 from typing import TypeAlias
 
 import attrs
@@ -16,18 +15,15 @@ from ftree.data.bootstrap import Bootstrap
 from ftree.data.evidence import copies_to_list, listed
 from ftree.data.identifiers import never_splitting_identifiers
 from ftree.engine import threads
-from ftree.engine.ragged import starts_of, sums_by
-from ftree.grow import grow
-from ftree.grow.fusion import Fused, fuse
-from ftree.grow.loop import roots
+from ftree.engine.ragged import starts_of
+from ftree.grow import grow, roots
+from ftree.grow.merging import find_equal_rows
 from ftree.objectives import Objective
-from ftree.objectives.summaries import closed_form
 from ftree.prediction.bagging import bagging_of
 from ftree.recipes.presets import cart
 from ftree.recipes.recipe import Recipe
 from ftree.search.frontier import Draws, Growth
 from ftree.split.narrowing import check_sample_size, count_or_share, sample_size
-from ftree.split.pipelines import stages_in
 from ftree.tree import Forest, Tree
 
 Sampler: TypeAlias = Callable[[int, np.random.Generator], Floats]
@@ -35,9 +31,7 @@ Sampler: TypeAlias = Callable[[int, np.random.Generator], Floats]
 
 _log = logging.getLogger("ftree")
 _REPORT_EVERY = 5.0  # seconds
-_KEYS_AT_ONCE = 500_000  # in the trees that grow together
-_STEPS_A_KEY = 20  # in a whole tree
-_FEWEST_KEYS_FOR_THREADS = 5_000  # a smaller tree's time goes to Python, under its one lock
+_NUMBERS_AT_ONCE = 500_000  # keys or class counts, at one depth of the trees that grow together
 _CART = cart()
 
 
@@ -85,40 +79,31 @@ class forest(PrintsAsCode):
     def fit(self, table: Table) -> Forest:
         table = never_splitting_identifiers(table)
         rows, seen = listed(table), dict[int, NDArray[np.uint8]]()
-        bootstrap = Bootstrap(rows)
-        # Any one of the rows that a count stands for is as likely to be drawn as the others.
-        stands_for_all = starts_of(copies_to_list(table))[:-1]
+        bootstrap, first_copies = Bootstrap(rows), starts_of(copies_to_list(table))[:-1]
+        stays_listed = rows is table or _needs_its_own_table(self.recipe, table)
 
         def sample(number: int, rng: np.random.Generator) -> Floats:
             weight = bootstrap.sample(rng)
-            seen[number] = np.packbits(weight[stands_for_all] > 0)
-            return weight
+            # Any one of the rows that a count stands for is as likely to be drawn as the others.
+            seen[number] = np.packbits((weight if rows is table else weight[first_copies]) > 0)
+            return weight if stays_listed else np.add.reduceat(weight, first_copies)
 
-        trees = self.grow(rows, sample, bootstrap)
+        trees = self.grow(rows if stays_listed else table, sample, bootstrap.order)
         masks = (np.unpackbits(seen[i], count=len(table)).view(bool) for i in range(self.trees))
         return Forest(trees, bagging=bagging_of(Forest(trees), table, masks))
 
-    def grow(
-        self, table: Table, sampler: Sampler, bootstrap: Bootstrap | None = None
-    ) -> list[Tree]:
-        """Grow the trees on samples of any kind. A `bootstrap` knows the rows' order and copies."""
+    def grow(self, table: Table, sampler: Sampler, order: Ints | None = None) -> list[Tree]:
+        """Grow the trees on samples of any kind. Pruners get the rows in the `order` given."""
         growth = self.recipe.growth(table)
         width = len(growth.splittable)
         drawn = width if self.columns is None or not width else sample_size(self.columns, width)
         growth = attrs.evolve(growth, draws=Draws(drawn if drawn < width else 0))
-        order = bootstrap.order if bootstrap else np.arange(len(table))
-        merges = bootstrap and _sees_only_sums(self.recipe, growth)
-        first = bootstrap.first_copies() if bootstrap and merges else None
-        members = _Members(self.recipe, growth, sampler, self.seed, order, first)
-        keys = len(table) * max(min(drawn, width), 1)
+        order = np.arange(len(table)) if order is None else order
+        members = _Members(self.recipe, growth, sampler, self.seed, order)
         if _needs_its_own_table(self.recipe, table):
             batch, grow_some = 1, members.one_by_one
-        elif fused := fuse(growth, self.recipe.split):
-            batch = threads.allowed() * max(4, _KEYS_AT_ONCE * 20 // keys)
-            grow_some = partial(members.in_the_kernel, fused, keys)
         else:
-            per_tree = max(keys, len(table) * int(table.class_offsets[-1]))
-            batch, grow_some = max(1, _KEYS_AT_ONCE // per_tree), members.together
+            batch, grow_some = _trees_at_once(growth), members.together
         trees, reported = list[Tree](), time.monotonic()
         for start in range(0, self.trees, batch):
             trees += grow_some(range(start, min(start + batch, self.trees)))
@@ -128,12 +113,11 @@ class forest(PrintsAsCode):
         return trees
 
 
-def _sees_only_sums(recipe: Recipe, growth: Growth) -> bool:
-    """Tell whether no function of the user's could tell equal rows apart, nor a pruner's folds."""
-    stages = (stage for stage in stages_in(recipe.split) if hasattr(stage, "criterion"))
-    own = [growth.statistics, *(growth.traits(stage.criterion).statistics for stage in stages)]
-    plain = closed_form(growth.objective) and not any(map(callable, own))
-    return bool(plain and not growth.table.side and recipe.prune is None)
+def _trees_at_once(growth: Growth) -> int:
+    table, equal_rows = growth.table, growth.derived(find_equal_rows)
+    slots = len(table) if equal_rows is None else max(len(equal_rows.first), len(table) // 8)
+    numbers = slots * max(growth.drawn or len(growth.splittable), int(table.class_offsets[-1]), 1)
+    return max(1, threads.allowed() * _NUMBERS_AT_ONCE // numbers)
 
 
 def _needs_its_own_table(recipe: Recipe, table: Table) -> bool:
@@ -144,35 +128,19 @@ def _needs_its_own_table(recipe: Recipe, table: Table) -> bool:
 
 @attrs.frozen
 class _Members:
-    """Three ways to grow a forest's trees. Each tree follows from the seed and its number."""
+    """Two ways to grow a forest's trees. Each tree follows from the seed and its number."""
 
     recipe: Recipe
     growth: Growth
     sampler: Sampler
     seed: int
     order: Ints
-    first_copies: Ints | None
 
     def draw(self, number: int) -> tuple[Floats, int]:
         """Return a tree's weight for each row, with any class weights, and the seed of its root."""
         rng, factors = np.random.default_rng([self.seed, number]), self.growth.class_weights
         seed, weight = int(rng.integers(2**63)), self.sampler(number, rng)
-        if self.first_copies is not None:
-            weight = sums_by(self.first_copies, weight, len(weight))
         return weight if factors is None else weight * factors[self.growth.table.y[:, 0]], seed
-
-    def in_the_kernel(self, fused: Fused, keys: int, numbers: range) -> list[Tree]:
-        """Grow each tree in one kernel, which calls no user's function and so can use threads."""
-        trees: dict[int, Tree] = {}
-
-        def grow_some(start: int, stop: int) -> None:
-            for number in numbers[start:stop]:
-                trees[number] = fused.grow(*self.draw(number))
-
-        self.growth.ranks  # noqa: B018 (made once, before the threads need it)
-        steps = keys * _STEPS_A_KEY if keys >= _FEWEST_KEYS_FOR_THREADS else 0
-        threads.run(grow_some, len(numbers), len(numbers) * steps)
-        return [trees[number] for number in numbers]
 
     def together(self, numbers: range) -> list[Tree]:
         """Grow the trees as one frontier, so that they share Python's cost for each depth."""

@@ -54,7 +54,7 @@ def fit_on_dask(
     # The last bins show which columns have missing values, which the tree keeps a note of.
     highest = np.broadcast_to(bins.high[bins.starts[1:] - 1], growth.table.x.shape)
     digest = attrs.evolve(growth.table, x=highest)
-    growth = attrs.evolve(growth, table=digest, bins=bins, descend=growing.descend)
+    growth = attrs.evolve(growth, table=digest, bins=bins)
     growing.nodes_at_once(growth)  # which refuses histograms that are too large
     table = BinnedTable.of(rows, witness, growth)
     (tree,) = grow(growing.root_of(growth, table), recipe.split, choose=growing.choose)

@@ -25,9 +25,9 @@ from ftree.data.evidence import listed
 from ftree.data.tasks import sole_classes
 from ftree.engine.bins import MOST_BINS
 from ftree.engine.sorting import presort
-from ftree.grow import descend, grow, root_frontier
-from ftree.grow.fusion import Fused, fuse
-from ftree.grow.loop import copies_of
+from ftree.grow import grow, root_frontier
+from ftree.grow.frontier import weight_of_rows
+from ftree.grow.fusion import fuse
 from ftree.objectives import Objective
 from ftree.objectives.recorded import truly_recorded
 from ftree.objectives.usual import BY_LOSS, BY_TASK, with_leaf
@@ -114,8 +114,8 @@ class Recipe(PrintsAsCode):
         if self.prune is not None:
             training = self._training(table, growth)
             tree = run_pruner(self.prune, training.regrow(np.arange(len(table))), training)
-        elif fused := self._fused(growth):
-            tree = fused.grow(growth.table.weight, draws.seed if draws else 0)
+        elif fused := fuse(growth, self.split):
+            tree = fused.grow(growth.table.weight)
         else:
             (tree,) = grow(root_frontier(growth), self.split)
         return made_monotonic(tree, self.monotonic, growth.objective, growth.table)
@@ -125,13 +125,12 @@ class Recipe(PrintsAsCode):
         return self._training(table, self.growth(table))
 
     def _training(self, table: Table, growth: Growth) -> Training:
-        fused, draws = self._fused(growth), growth.draws
-        columns = cache(lambda: None if draws and draws.columns else presort(growth.x))
+        fused, draws, x = fuse(growth, self.split), growth.draws, growth.table.x
+        columns = cache(lambda: presort(x, growth.unranked) if len(growth.unranked) else None)
 
         def regrow(rows: Ints) -> Tree:
             if fused:
-                weight = growth.table.weight * copies_of(table, rows)
-                return fused.grow(weight, draws.seed if draws else 0)
+                return fused.grow(weight_of_rows(growth.table, rows))
             (tree,) = grow(root_frontier(growth, columns(), rows), self.split)
             return made_monotonic(tree, self.monotonic, growth.objective, growth.table, rows)
 
@@ -150,12 +149,10 @@ class Recipe(PrintsAsCode):
             growth.record,
             part,
             growth.class_weights,
+            is_monotonic=bool(self.monotonic),
+            merging=lambda: root_frontier(growth).slots,
             listing=None if table.counts is None else with_counts_listed,
         )
-
-    def _fused(self, growth: Growth) -> Fused | None:
-        fused = fuse(growth, self.split)
-        return fused if fused and fused.beats_sorting else None
 
     def own_objective(self, task: Task) -> Objective | None:
         """Return the objective that it is given, or that its `leaf` and its criteria amount to."""
@@ -198,7 +195,6 @@ class Recipe(PrintsAsCode):
             record=objective.record_for(table),
             statistics=self.statistics or objective.statistics,
             class_weights=factors,
-            descend=descend,
             max_leaves=self.max_leaves,
             draws=draws,
             bins=None if self.bins is None else table.bins[self.bins],

@@ -1,6 +1,7 @@
-"""Pairs of a node and a column, with their sorted rows and their tests."""
+"""Pairs of a node and a column, with their cells and their tests."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, Self, TypeAlias
 
 import attrs
@@ -9,28 +10,29 @@ from numpy.typing import NDArray
 
 from ftree.conventions import Floats, Ints
 from ftree.criteria import Criterion
-from ftree.engine.branches import KIND, NO_POOL, NOTHING, Statistics
-from ftree.engine.draws import draw_columns
+from ftree.engine.branches import KIND, NO_POOL, NOTHING
+from ftree.engine.cells import Cells
 from ftree.engine.jit import U1
-from ftree.engine.resorting import sort_entries
-from ftree.search.frontier import Frontier
+from ftree.search.frontier import Frontier, Source
 from ftree.search.monotonic import monotonic_keys
 from ftree.search.proposals import Proposals
 from ftree.search.tallies import Tally, tally_levels
 
 Objects: TypeAlias = NDArray[np.object_]
+Narrowing: TypeAlias = Callable[[Ints, Cells], U1]
+"""Given some entries' numbers and cells, returns the keys with no mark at the cuts ruled out."""
 
 
-@attrs.frozen(eq=False, repr=False, kw_only=True)
+@attrs.frozen(eq=False, repr=False, slots=False, kw_only=True)
 class Entries:
     """The side of `Candidates` that only the built-in stages use.
 
     - `frontier`: the nodes' rows.
+    - `entry`: each entry's number among those that the frontier started with.
     - `tests`: each entry's test, with the `pool` that subsets refer to.
     - `own`: each threshold or grouping that a user proposed, if there are any.
     - `scored_by`: the criterion that gave the scores, if nothing has changed them since.
-    - `own_keys`, `own_spans`: the entries' sorted rows, unless they are among the frontier's.
-    - `fewer_cuts`: the keys with some cuts ruled out, if a stage has done that.
+    - `narrowings`: what rules out some cuts of the columns that are not nominal.
     - `observer`: is shown every proposal, score and limit as it is set.
     """
 
@@ -39,103 +41,85 @@ class Entries:
     score: Floats
     min_weight: Floats
     frontier: Frontier
+    entry: Ints
     tests: Ints
     pool: Ints = NO_POOL
     own: Objects | None = None
     p_value: Floats | None = None
     scored_by: Criterion | None = None
-    own_keys: U1 | None = None
-    own_spans: Ints | None = None
-    fewer_cuts: U1 | None = None
+    narrowings: tuple[Narrowing, ...] = ()
     observer: Callable[[Any], None] | None = None
 
     def __attrs_post_init__(self) -> None:
         for array in self.node, self.column, self.score, self.min_weight, self.tests:
             array.setflags(False)  # type: ignore[call-arg]  # write=False, but quicker
 
+    def changed(self, **fields: Any) -> Self:
+        """Do as `attrs.evolve` does, in a tenth of the time: every stage calls this."""
+        new = object.__new__(type(self))
+        vars(new).update(vars(self), **fields)
+        new.__attrs_post_init__()
+        return new
+
     @classmethod
     def starting(cls, frontier: Frontier) -> Self:
-        growth, (nodes,) = frontier.growth, frontier.open.nonzero()
-        drawn = growth.draws.columns if growth.draws else 0
-        if drawn and frontier.seeds is not None:
-            given = frontier.x, frontier.members, nodes, frontier.seeds
-            columns = draw_columns(*given, growth.splittable, drawn)
-        else:
-            columns = growth.splittable[None].repeat(len(nodes), 0)
-        start = cls(
-            node=nodes.repeat(columns.shape[1]),
-            column=columns.ravel(),
-            score=np.full(columns.size, np.nan),
-            min_weight=np.zeros(columns.size),
+        node, column = frontier.entries
+        score = np.empty(len(node))
+        score.fill(np.nan)
+        is_monotonic = frontier.growth.directions is not None
+        return cls(
+            node=node,
+            column=column,
+            score=score,
+            min_weight=np.zeros(len(node)),
             frontier=frontier,
-            tests=np.zeros((columns.size, 4), np.int64),
+            entry=np.arange(len(node)),
+            tests=np.zeros((len(node), 4), np.int64),
+            narrowings=(partial(monotonic_keys, frontier),) if is_monotonic else (),
         )
-        start = start.sorted_alone(by_rank=True) if drawn else start
-        if growth.directions is None:
-            return start
-        return attrs.evolve(start, fewer_cuts=monotonic_keys(start.proposals, start.node))
 
     def __len__(self) -> int:
         return len(self.node)
 
-    @property
-    def sorted_keys(self) -> U1:
-        return self.frontier.columns.keys if self.own_keys is None else self.own_keys
+    def cells(self, source: Source | None = None) -> Cells:
+        """Return the entries' cells, with the statistics of a source, or else with any."""
+        return self.frontier.cells(self.entry, source)
 
-    @property
-    def keys(self) -> U1:
-        return self.sorted_keys if self.fewer_cuts is None else self.fewer_cuts
+    def narrowed(self, cells: Cells) -> Cells:
+        """Return the entries' cells, in which values with no cut allowed between them are one."""
+        if self.narrowings:
+            (ordered,) = (~self.frontier.growth.nominal[self.column]).nonzero()
+            for narrow in self.narrowings:
+                cells = cells._replace(keys=narrow(self.entry[ordered], cells.take(ordered)))
+        return cells
 
-    def sorted_alone(self, by_rank: bool = False) -> Self:
-        """Sort the rows of just these entries, to spare the frontier from sorting all columns."""
-        growth = self.frontier.growth
-        cells = growth.ranks if by_rank else growth.x
-        keys, spans = sort_entries(cells, self.frontier.members, self.node, self.column)
-        return attrs.evolve(self, own_keys=keys, own_spans=spans)
-
-    @property
-    def spans(self) -> Ints:
-        if self.own_spans is not None:
-            return self.own_spans
-        spans = self.frontier.columns.spans
-        return np.asarray(spans.reshape(-1, 3).take(self.node * spans.shape[1] + self.column, 0))
+    def with_narrowing(self, narrowing: Narrowing) -> Self:
+        return self.changed(narrowings=(*self.narrowings, narrowing))
 
     @property
     def proposals(self) -> Proposals:
-        return Proposals(
-            self.frontier,
-            self.column,
-            self.sorted_keys,
-            self.spans,
-            self.tests,
-            self.pool,
-            self.own,
-        )
+        return self.proposals_in(self.cells())
 
-    def tallies(self, stats: Statistics, place_missing: bool = True) -> Iterator[Tally]:
+    def proposals_in(self, cells: Cells) -> Proposals:
+        return Proposals(self.frontier.growth, cells, self.tests, self.pool, self.own)
+
+    def tallies(self, cells: Cells, place_missing: bool = True) -> Iterator[Tally]:
         """Add up the nominal entries' levels, and their missing rows if those need a side."""
         (which,) = self.frontier.growth.nominal[self.column].nonzero()
         place_missing &= self.frontier.growth.missing == "best_side"
-        return tally_levels(self.sorted_keys, which, self.take(which).spans, stats, place_missing)
+        return tally_levels(which, cells.take(which), place_missing)
 
     def take(self, kept: Ints) -> Self:
         """Keep the entries at these positions, which must rise."""
-        # Here and in `propose`, naming each field spares every stage the cost of `attrs.evolve`.
-        return type(self)(
+        return self.changed(
             node=self.node[kept],
             column=self.column[kept],
             score=self.score[kept],
             min_weight=self.min_weight[kept],
-            frontier=self.frontier,
+            entry=self.entry[kept],
             tests=self.tests.take(kept, 0),
-            pool=self.pool,
             own=None if self.own is None else self.own[kept],
             p_value=None if self.p_value is None else self.p_value[kept],
-            own_keys=self.own_keys,
-            own_spans=None if self.own_spans is None else self.own_spans.take(kept, 0),
-            scored_by=self.scored_by,
-            fewer_cuts=self.fewer_cuts,
-            observer=self.observer,
         )
 
     def propose(
@@ -160,21 +144,9 @@ class Entries:
             all_own = np.full(len(self), None) if self.own is None else self.own.copy()
             all_own[which] = own
             all_own[all_tests[:, KIND] == NOTHING] = None
-        return type(self)(
-            node=self.node,
-            column=self.column,
-            score=all_scores,
-            min_weight=self.min_weight,
-            frontier=self.frontier,
-            tests=all_tests,
-            pool=np.append(self.pool, pool) if len(pool) else self.pool,
-            own=all_own,
-            p_value=self.p_value,
-            own_keys=self.own_keys,
-            own_spans=self.own_spans,
-            scored_by=criterion,
-            fewer_cuts=self.fewer_cuts,
-            observer=self.observer,
+        pool = np.concatenate([self.pool, pool]) if len(pool) else self.pool
+        return self.changed(
+            score=all_scores, tests=all_tests, pool=pool, own=all_own, scored_by=criterion
         )._observed()
 
     def _scores_from(self, criterion: Criterion | None) -> Floats:

@@ -1,31 +1,37 @@
 """The nodes at one depth of a growing tree, in the forms that the searches need."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ftree.conventions import TIE, Floats, Ints, Mask
+from ftree.conventions import Floats, Ints, Mask
 from ftree.criteria.contract import Criterion, Traits
 from ftree.data import RowFunction, Table
 from ftree.engine.bins import Bins
-from ftree.engine.branches import Statistics
-from ftree.engine.fused import entropy_steps
-from ftree.engine.members import Members
-from ftree.engine.ranking import Ranks, rank_columns
-from ftree.engine.resorting import sort_entries
-from ftree.engine.sorting import Columns, presort
+from ftree.engine.cells import Cells, Statistics
+from ftree.engine.members import Members, Weighing
+from ftree.engine.ranking import UNRANKED, Ranks, rank_columns
 from ftree.objectives import Objective
-from ftree.objectives.totals import Totals, add_up
-from ftree.search import vectors
+from ftree.objectives.totals import Totals
 from ftree.tree import ObjectiveRecord, Path, Question
 from ftree.tree.routes import Surrogate
 
+T = TypeVar("T")
 Policy: TypeAlias = Literal["fractional", "surrogate", "best_side"]
-Source: TypeAlias = RowFunction | Literal["target", "spread"]
+Source: TypeAlias = (
+    RowFunction | Literal["target", "spread", "target deviations", "spread deviations", "rows"]
+)
+"""What cells hold. That is a function's vectors; the "target"'s; the "spread" of the recipe's, each
+as a numeric target; of those two, only the deviations from the mean; or nothing, for single "rows".
+"""
+
+FEW_COLUMNS = 1 / 8
+"""Of all. Up to here, it is quicker to sort them afresh at each node than to keep all in order."""
 
 
 class Draws(NamedTuple):
@@ -41,7 +47,6 @@ class Growth:
     """What stays the same while one tree grows.
 
     The table's weights include `class_weights`, the factor for each class, if there are any.
-    `descend(chosen)` applies a split at each of some nodes, and returns their children.
     `directions` is 1 or -1 for each column that predictions must rise or fall along, and else 0.
     With `bins`, columns are cut only at their edges. Unless the objective was given, `weighed`
     holds the traits of the criteria from which it was settled.
@@ -53,14 +58,22 @@ class Growth:
     record: ObjectiveRecord
     statistics: RowFunction | None
     class_weights: Floats | None
-    descend: "Callable[[Any], Frontier]"
     max_leaves: int | None = None
     directions: Ints | None = None
     draws: Draws | None = None
     bins: Bins | None = None
+    ranks_every_column: bool = False
     weighed: tuple[Traits, ...] | None = None
     _traits: dict[int, tuple[Criterion, Traits]] = attrs.field(factory=dict, init=False)
     _scales: dict[int, Floats] = attrs.field(factory=dict, init=False)
+    _derived: dict[object, Any] = attrs.field(factory=dict, init=False)
+
+    def derived(self, make: Callable[["Growth"], T]) -> T:
+        """Return `make(growth)`, made once."""
+        if make not in self._derived:
+            self._derived[make] = make(self)
+        made: T = self._derived[make]
+        return made
 
     def traits(self, criterion: Criterion) -> Traits:
         if (key := id(criterion)) not in self._traits:  # holding it keeps its id its own
@@ -119,36 +132,42 @@ class Growth:
             self._scales[column] = x.clip(low, high) / 2  # halves cannot overflow
         return self._scales[column]
 
+    @property
+    def source(self) -> Source:
+        """What a criterion sees the sums of, unless it says otherwise."""
+        return self.statistics or "target"
+
+    @property
+    def drawn(self) -> int:
+        """How many columns each node draws, or 0 if it has them all."""
+        return self.draws.columns if self.draws else 0
+
     @cached_property
     def ranks(self) -> Ranks:
-        return self.bins.ranks(self.table.x) if self.bins else rank_columns(self.table.x)
+        """Nodes that draw their columns cannot inherit an order, so then all are worth ranking."""
+        x, every = self.table.x, self.ranks_every_column or bool(self.drawn)
+        return self.bins.ranks(x) if self.bins else rank_columns(x, every)
 
     @cached_property
-    def x(self) -> Floats:
-        """The table as the searches see it, in which the values of a bin are all one."""
-        if self.bins is None:
-            return self.table.x
-        return np.asarray(self.ranks.values[self.ranks.of + self.ranks.starts[:-1]])
-
-    @cached_property
-    def entropy_steps(self) -> Floats:
-        return entropy_steps(len(self.table))
+    def unranked(self) -> Ints:
+        return np.flatnonzero(self.ranks.place == UNRANKED)
 
 
-@attrs.define(eq=False, slots=False, kw_only=True)
+@attrs.frozen(eq=False, slots=False, kw_only=True)
 class Decisions:
     """The splits made at one depth, in the table's own terms, and those made `above`.
 
-    Split i is at `node[i]`, and its children are `children[node[i]]` onwards at the next depth.
+    Split i is at `node[i]`, and has `widths[i]` children, from `children[node[i]]` onwards.
     It asks `questions[i]`, if there is one. A multiway split has `levels[i]` instead: the level of
     each child, as only levels that have rows get one. Any other cuts between `neighbours[:, i]`.
-    `missing` is its last resort, as in a flat tree, after any `surrogates`.
+    `missing` is the branch that its missing rows took, or NOWHERE. It may have `surrogates`.
     `p_value` holds those that a stage gave the splits, if any did.
     """
 
     above: "Decisions | None"
     children: Ints
     node: Ints
+    widths: Ints
     column: Ints
     neighbours: Floats
     questions: dict[int, Question]
@@ -165,7 +184,12 @@ class Decisions:
 
     @cached_property
     def split_of_child(self) -> Ints:
-        return np.arange(len(self.node)).repeat(np.diff(self.children)[self.node])
+        return np.arange(len(self.node)).repeat(self.widths)
+
+    @cached_property
+    def parents(self) -> Ints:
+        """Each child's parent, among the nodes of this depth."""
+        return self.node[self.split_of_child]
 
     @cached_property
     def step_to_child(self) -> Ints:
@@ -177,106 +201,96 @@ class Decisions:
         return np.asarray(steps)
 
 
-class Frontier:
-    """All the nodes at one depth. Whatever a pipeline may never ask for is worked out on demand.
+class Pairs(NamedTuple):
+    """A node and a column for each entry."""
 
-    `targets` holds each slot's classes or centred numbers. The `open` nodes may be split. They may
-    belong to several trees, whose roots made up the first frontier. `sort(open)` returns the sorted
-    columns, if there is a quicker way to them than to sort afresh.
+    node: Ints
+    column: Ints
+
+
+@attrs.frozen(eq=False, slots=False, kw_only=True)
+class Frontier(ABC):
+    """All the nodes at one depth. They may belong to several trees, of these `root_weights`.
+
+    The `slots` hold the nodes' rows, though equal ones may share a slot. Under `draws` each node
+    has one of the `seeds`, and under `directions` its estimate has `bounds`.
     """
 
-    def __init__(
-        self,
-        growth: Growth,
-        members: Members,
-        sort: Callable[[Mask], Columns] | None = None,
-        parent: "Frontier | None" = None,
-        shares_rows: bool = False,
-    ) -> None:
-        self.growth, self.members = growth, members
-        self.totals, self.targets = self._add_up()
-        self.above: Decisions | None = None
-        self.bounds: Floats | None = None  # on each node's estimate, under `directions`
-        self.seeds: Ints | None = None  # each node's, under `draws`
-        self.depth: int = parent.depth + 1 if parent else 0
-        self._root_weights: Floats = parent._root_weights if parent else self.totals.weight
-        self.unit_weights: bool = not shares_rows and (
-            parent.unit_weights if parent else bool((members.weight == 1).all())
-        )
-        self.whole_rows: bool = not shares_rows and (parent is None or parent.whole_rows)
-        self._sort = sort
-        self._statistics: dict[int, Statistics] = {}
-        self._vectors: dict[int, Floats] = {}
-        self.open = self.impure = self._impure()
-        if not self.whole_rows:
-            self.open = self.impure & (self._count_rows() >= 1 - TIE)
+    growth: Growth
+    slots: Members
+    totals: Totals
+    weighing: Weighing
+    root_weights: Floats
+    depth: int = 0
+    above: Decisions | None = None
+    seeds: Ints | None = None
+    bounds: Floats | None = None
 
-    def _add_up(self) -> tuple[Totals, NDArray[Any]]:
-        return add_up(self.growth.table, self.members)
+    @abstractmethod
+    def cells(self, entry: Ints, source: Source | None) -> Cells:
+        """Return the cells of some `entries`, with the statistics of a source, or else with any."""
 
-    @property
-    def x(self) -> Floats:
-        """The values `[row, column]` of the rows that the slots refer to."""
-        return self.growth.x
-
-    def require_rows(self, who: object) -> None:
-        """Refuse a reader of single rows, where a slot holds only the sums of many."""
-
-    @cached_property
-    def columns(self) -> Columns:
-        sort, self._sort = self._sort or self._sort_afresh, None  # it holds the frontier above
-        return sort(self.open)
-
-    @property
-    def is_sorted(self) -> bool:
-        """Whether it has all its `columns` in order, or can take that from above."""
-        return self._sort is not None or "columns" in vars(self)
-
-    def _sort_afresh(self, wanted: Mask) -> Columns:
-        x, (nodes,) = self.x, wanted.nonzero()
-        if len(wanted) == 1 and len(self.members.rows) == len(x):
-            return presort(x)
-        spans = np.zeros((len(wanted), x.shape[1], 3), np.int64)
-        node, column = nodes.repeat(x.shape[1]), np.tile(np.arange(x.shape[1]), len(nodes))
-        keys, spans[node, column] = sort_entries(x, self.members, node, column)
-        return Columns(keys, spans, spare=[])
-
-    @cached_property
-    def root_weight(self) -> Floats:
-        """The weight of each node's whole tree."""
-        roots = np.zeros(len(self.open), np.int64)
-        if len(self._root_weights) > 1:
-            roots = np.arange(len(self.open))
-            for made in self.above.upwards() if self.above else ():
-                roots = made.node[made.split_of_child[roots]]
-        return self._root_weights[roots]
-
+    @abstractmethod
     def statistics(self, source: Source | None = None) -> Statistics:
         """Return each slot's vector, by default the recipe's own or else the target's."""
-        growth = self.growth
-        source = source or growth.statistics or "target"
-        if (key := id(source)) not in self._statistics:
-            if source == "target":
-                found = vectors.of_target(growth.table, self.members, self.targets)
-            elif source == "spread":
-                found = vectors.spread_of(self.statistics(), self.members)
-            else:
-                found = vectors.of_function(self._unweighted(source), self.members.weight)
-            self._statistics[key] = found
-        return self._statistics[key]
 
+    @abstractmethod
     def vectors(self, function: RowFunction) -> Floats:
-        """Return each slot's vector as a function gives it, for a criterion that needs rows."""
-        if (key := id(function)) not in self._vectors:
-            self._vectors[key] = self._unweighted(function)
-        return self._vectors[key]
+        """Return each member's vector as a function gives it, for a criterion that needs rows."""
 
-    def _unweighted(self, function: RowFunction) -> Floats:
-        return vectors.unweighted(function, self.growth.table, self.members)
+    @abstractmethod
+    def descend(self, chosen: Any) -> "Frontier":
+        """Apply the proposed split of one candidate at each of some nodes. Return the children."""
+
+    def require_rows(self, who: object) -> None:  # noqa: B027
+        """Refuse a reader of single rows, where there are only the sums of many."""
+
+    @cached_property
+    def members(self) -> Members:
+        """The nodes' rows, each in a slot of its own."""
+        return self.slots
+
+    def holding(self, source: Source) -> Members:
+        """Return the slots that a source's statistics belong to."""
+        return self.members if source == "rows" or callable(source) else self.slots
+
+    @cached_property
+    def impure(self) -> Mask:
+        return self.totals.vary(targets=self.growth.table.y.shape[1])
+
+    @cached_property
+    def open(self) -> Mask:
+        """The nodes that may be split."""
+        return self.impure
+
+    @cached_property
+    def entries(self) -> Pairs:
+        """The columns that each open node starts with."""
+        (nodes,) = self.open.nonzero()
+        columns = self.columns_at(nodes)
+        return Pairs(nodes.repeat(columns.shape[1]), columns.ravel())
+
+    def columns_at(self, nodes: Ints) -> Ints:
+        return self.growth.splittable[None].repeat(len(nodes), 0)
+
+    @cached_property
+    def root(self) -> Ints:
+        """Each node's tree."""
+        if len(self.root_weights) == 1:
+            return np.zeros(len(self.totals.weight), np.int64)
+        nodes = np.arange(len(self.totals.weight))
+        for made in self.above.upwards() if self.above else ():
+            nodes = made.parents[nodes]
+        return nodes
+
+    @property
+    def root_weight(self) -> Floats:
+        """The weight of each node's whole tree."""
+        return self.root_weights[self.root]
 
     def parents(self) -> Ints:
         """Return each node's parent, among the nodes of the depth above."""
-        return self.above.node[self.above.split_of_child] if self.above else np.zeros(1, np.int64)
+        return self.above.parents if self.above else np.zeros(1, np.int64)
 
     @cached_property
     def paths(self) -> list[Path]:
@@ -293,20 +307,5 @@ class Frontier:
         found = np.empty((len(nodes), self.depth), np.int64)
         for climbed, made in enumerate(self.above.upwards() if self.above else (), start=1):
             found[:, -climbed] = read(made, nodes)
-            nodes = made.node[made.split_of_child[nodes]]
+            nodes = made.parents[nodes]
         return list(map(tuple, found.tolist()))
-
-    def _impure(self) -> Mask:
-        if self.growth.statistics is not None:
-            stats, begins = self.statistics(), self.members.starts[:-1]
-            each = stats.amount / stats.weight[:, None]
-            low, high = np.minimum.reduceat(each, begins), np.maximum.reduceat(each, begins)
-            return np.asarray((high - low > 1e-15 * np.abs(high)).any(1))
-        return self.totals.vary(targets=self.targets.shape[1])
-
-    def _count_rows(self) -> Floats:
-        """Add up each node's fractions, where a whole row is at least 1 however light it is."""
-        growth, members = self.growth, self.members
-        if growth.unweighted and growth.class_weights is None:
-            return self.totals.weight
-        return np.add.reduceat(members.weight / growth.one_row[members.rows], members.starts[:-1])

@@ -9,12 +9,12 @@ from functools import cache
 import numpy as np
 
 from ftree.conventions import Floats, Ints, Mask, first_best
-from ftree.criteria import by_rows
-from ftree.engine.jit import U1
+from ftree.engine.lanes import Lanes
+from ftree.engine.levels import DIGITS, sort_levels
 from ftree.engine.ragged import ranges, sums_by
 from ftree.engine.search import CHUNK
-from ftree.search import row_scoring
 from ftree.search.scoring import Scorer
+from ftree.search.tallies import Tally
 
 MOST_LEVELS = 15
 """Up to here every subset is tried: 16,383 of them."""
@@ -23,24 +23,32 @@ _MOST_ORDERINGS = 8
 _MOST_RUNS = 256  # of levels, between which an ordering that is only a guess is cut
 
 
-def best(
-    scorer: Scorer, sums: Floats, starts: Ints, levels: Ints, least: Floats, exhaustive: bool
+def by_sorting(
+    scorer: Scorer, batch: Tally, key: Floats, node: Ints, least: Floats
 ) -> tuple[Mask, Floats]:
-    sizes, width = np.diff(starts), scorer.stats.width
+    """Sort the levels by a key, and cut them as if they were numbers."""
+    cells, before = sort_levels(batch.cells, key, batch.starts)
+    lanes = Lanes.of(cells.spans, node, least, np.arange(len(node)), on_a_side=False)
+    best = scorer.best_cuts(cells, lanes)
+    return before >= best.cut.repeat(batch.sizes), np.where(best.cut > 0, best.score, -np.inf)
+
+
+def by_trying(scorer: Scorer, batch: Tally, least: Floats) -> tuple[Mask, Floats]:
+    """Try every subset of a few levels, and the likeliest orderings of more."""
+    sums, starts, sizes, width = batch.sums, batch.starts, batch.sizes, scorer.stats.width
     sides, scores = np.zeros(len(sums), bool), np.empty(len(sizes))
-    level_key = scorer.level_key
+    level_key = scorer.level_key(scorer.stats)
     # Columns with equally many levels are searched together, as one rectangular array.
-    shapes = sizes * 2 + (levels > MOST_LEVELS)
+    shapes = sizes * 2 + (sizes - batch.has_missing > MOST_LEVELS)
     for shape in np.unique(shapes).tolist():
         size, too_many = divmod(shape, 2)
         (alike,) = (shapes == shape).nonzero()
-        sortable = level_key is not None and (too_many or not exhaustive)
-        trials = size if sortable or too_many else 2 ** (size - 1)
+        trials = size if too_many else 2 ** (size - 1)
         step = max(1, CHUNK // (trials * width))
         for some in (alike[i : i + step] for i in range(0, len(alike), step)):
             rows = ranges(starts[some], sizes[some]).reshape(-1, size)
             block = sums[rows]
-            if level_key and sortable:
+            if level_key and too_many:
                 found = _best_prefix(scorer, block, [level_key(block)], least[some])
             elif size > _MOST_RUNS:
                 for i, own, places in zip(some, block, rows, strict=True):
@@ -130,7 +138,7 @@ def _prefix_scores(scorer: Scorer, ranked: Floats, least: Floats) -> Floats:
 def _rounded(key: Floats) -> Floats:
     """Make equal the keys along the last axis that differ by rounding error alone."""
     scale = np.abs(key).max(-1, keepdims=True)
-    return np.round(key / np.where(scale > 0, scale, 1), 11)
+    return np.round(key / np.where(scale > 0, scale, 1), DIGITS)
 
 
 def _stable_order(key: Floats) -> Ints:
@@ -151,25 +159,3 @@ def _promising_keys(scorer: Scorer, sums: Floats) -> list[Floats]:
     varied = _stable_order(-np.einsum("cls,cls->cs", scaled, scaled))[:, :_MOST_ORDERINGS]
     singles = np.take_along_axis(means, varied[:, None], 2)
     return [np.einsum("cls,cs->cl", means, axis), *np.moveaxis(singles, -1, 0)]
-
-
-def by_mean(
-    scorer: Scorer, every_key: U1, spans: Ints, starts: Ints, least: Floats
-) -> tuple[Mask, Floats]:
-    """For a criterion that needs rows: sort the levels by mean target, and try every prefix."""
-    frontier, criterion = scorer.frontier, scorer.criterion
-    assert isinstance(criterion, by_rows)
-    sides, scores = np.zeros(starts[-1], bool), np.empty(len(spans))
-    values = frontier.vectors(criterion.statistics) if criterion.statistics else frontier.targets
-    for i, (begin, _, end) in enumerate(spans):
-        keys = every_key[begin:end]
-        group = (keys & 1).cumsum().astype(np.int64) - 1
-        placed = group < starts[i + 1] - starts[i]
-        slots, group = keys[placed] >> 1, group[placed]
-        weight = frontier.members.weight[slots]
-        means = np.bincount(group, weight * values[slots, 0]) / np.bincount(group, weight)
-        rank = _stable_order(means).argsort()
-        slots, cuts = slots[rank[group].argsort(kind="stable")], np.bincount(rank[group]).cumsum()
-        last, scores[i] = row_scoring.best_cut(criterion, frontier, slots, cuts[:-1], least[i])
-        sides[starts[i] : starts[i + 1]] = rank > last
-    return sides, scores

@@ -7,39 +7,37 @@ means in order, and all that grows below it keeps to its own side of the point h
 import numpy as np
 
 from ftree.conventions import NEGLIGIBLE, Floats, Ints
+from ftree.engine.cells import Cells
 from ftree.engine.jit import U1
 from ftree.engine.ragged import ranges, starts_of
-from ftree.search.frontier import Frontier
-from ftree.search.proposals import Proposals
+from ftree.objectives.totals import Totals
+from ftree.search.frontier import Decisions, Frontier
 
 
-def node_means(frontier: Frontier) -> Floats:
+def _means(totals: Totals) -> Floats:
     """Return each node's mean target, or its share of the last class."""
-    totals = frontier.totals
     return totals.counts[:, -1] / totals.weight if totals.counts.size else totals.means[:, 0]
 
 
-def bounds_of(frontier: Frontier) -> Floats:
+def _bounds_of(frontier: Frontier) -> Floats:
     """Return `[node, (least, most)]`, within which each node's estimate must lie."""
     unbounded = np.broadcast_to([-np.inf, np.inf], (len(frontier.open), 2))
     return unbounded if frontier.bounds is None else frontier.bounds
 
 
-def monotonic_keys(entries: Proposals, node: Ints) -> U1:
+def monotonic_keys(frontier: Frontier, entry: Ints, cells: Cells) -> U1:
     """Return the keys without the cuts whose known rows have means out of order or of bounds."""
-    frontier, keys = entries.frontier, entries.keys.copy()
-    directions, means = frontier.growth.directions, node_means(frontier)
+    members, node, keys = frontier.members, frontier.entries.node[entry], cells.keys.copy()
+    directions, means = frontier.growth.directions, _means(frontier.totals)
     assert directions is not None
-    y = frontier.targets[:, 0].astype(np.float64)
-    if frontier.growth.table.classes:  # numbers come centred
-        y -= means[frontier.members.owners]
-    slack, room = NEGLIGIBLE * np.abs(y).max(), bounds_of(frontier) - means[:, None]
+    y = frontier.growth.table.y[members.rows, 0] - means[members.owners]
+    slack, room = NEGLIGIBLE * np.abs(y).max(), _bounds_of(frontier) - means[:, None]
     for column in directions.nonzero()[0]:
-        own = entries.column == column
-        begin, known, _ = entries.spans[own].T
+        own = cells.column == column
+        begin, known, _ = cells.spans[own].T
         places, sizes = ranges(begin, known - begin), known - begin
         slots = keys[places] >> 1
-        weight = frontier.members.weight[slots]
+        weight = members.weight[slots]
         with np.errstate(all="ignore"):  # nothing lies before a span's first key
             sides = _before_and_after(weight * y[slots], sizes) / _before_and_after(weight, sizes)
         low, high = sides[:: directions[column]]
@@ -54,6 +52,16 @@ def _before_and_after(amounts: Floats, sizes: Ints) -> Floats:
     running, starts = np.append(0, amounts.cumsum()), starts_of(sizes)
     first, last = running[starts[:-1]].repeat(sizes), running[starts[1:]].repeat(sizes)
     return np.array([running[:-1] - first, last - running[:-1]])
+
+
+def bounds_below(frontier: Frontier, made: Decisions, below: Totals) -> Floats | None:
+    """Return the bounds of the children that some splits make."""
+    if (directions := frontier.growth.directions) is None:
+        return None
+    direction = directions[made.column] * np.isfinite(made.neighbours[0])
+    eldest, binds = made.children[made.node], direction != 0
+    inherited = _bounds_of(frontier)[made.parents]
+    return child_bounds(inherited, _means(below), eldest[binds], direction[binds])
 
 
 def child_bounds(bounds: Floats, estimates: Floats, eldest: Ints, direction: Ints) -> Floats:

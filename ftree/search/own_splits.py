@@ -19,6 +19,7 @@ from ftree.engine.branches import (
     THRESHOLD,
     make_tests,
 )
+from ftree.engine.cells import Cells
 from ftree.engine.ragged import starts_of
 from ftree.search.proposals import OwnSplit, Proposals
 from ftree.search.tallies import Tally, branch_for_each
@@ -36,15 +37,17 @@ class Translation(NamedTuple):
 
 
 def cuts_to_tests(entries: Proposals, thresholds: Floats, min_weight: Floats) -> Translation:
-    if bins := entries.frontier.growth.bins:
-        thresholds = bins.nearest_edges(entries.column, thresholds)
-    begin, known, _ = entries.spans.T
-    first_above = _first_keys_above(entries, thresholds)
+    cells = entries.cells
+    if bins := entries.growth.bins:
+        thresholds = bins.nearest_edges(cells.column, thresholds)
+    begin, known, _ = cells.spans.T
+    first_above = _first_keys_above(cells, thresholds)
     divides = (begin < first_above) & (first_above < known)
+    up_to_cut = np.column_stack([begin, first_above, first_above])
     tests = make_tests(
         len(thresholds),
         kind=np.where(divides, THRESHOLD, NOTHING),
-        cut=first_above - begin,
+        cut=branches.count_values(cells._replace(spans=up_to_cut)),
         missing=NOWHERE,
         branches=np.where(divides, 2, 0),
     )
@@ -52,14 +55,12 @@ def cuts_to_tests(entries: Proposals, thresholds: Floats, min_weight: Floats) ->
     return Translation(tests, NO_POOL, thresholds.tolist())
 
 
-def _first_keys_above(entries: Proposals, thresholds: Floats) -> Ints:
+def _first_keys_above(cells: Cells, thresholds: Floats) -> Ints:
     """Bisect all the spans in step, for the first key whose value exceeds each threshold."""
-    keys = entries.keys
-    low, high, _ = entries.spans.T.copy()
+    low, high, _ = cells.spans.T.copy()
     while len(searching := np.flatnonzero(low < high)):
         middle = (low[searching] + high[searching]) // 2
-        values = entries.values_at(keys[middle] >> 1, entries.column[searching])
-        goes_left = values <= thresholds[searching]
+        goes_left = cells.values_at(middle, cells.column[searching]) <= thresholds[searching]
         low[searching[goes_left]] = middle[goes_left] + 1
         high[searching[~goes_left]] = middle[~goes_left]
     return np.asarray(low)
@@ -69,10 +70,10 @@ def groups_to_tests(entries: Proposals, given: Sequence[object], min_weight: Flo
     tests = make_tests(len(given), kind=NOTHING, cut=0, missing=NOWHERE, branches=0)
     added_branches: list[int] = []
     own: list[Groups] = []
-    bins = entries.frontier.growth.bins
+    bins = entries.growth.bins
     for entry, present in entries.levels_present(np.arange(len(given))).items():
         feature, groups = entries.feature(entry), _as_tuples(given[entry])
-        if bins and feature.levels and not bins.exact[entries.column[entry]]:
+        if bins and feature.levels and not bins.exact[entries.cells.column[entry]]:
             raise ValueError(f"{feature.name!r} has more levels to group than bins; raise bins=")
         homes = _homes(feature, groups, present)
         branch_of = {group: branch for branch, group in enumerate(sorted(set(homes)))}
@@ -126,19 +127,17 @@ def _settle(tests: Ints, entries: Proposals, pool: Ints, min_weight: Floats) -> 
     (which,) = (tests[:, KIND] != NOTHING).nonzero()
     if not len(which):
         return
-    frontier, spans = entries.frontier, entries.spans[which]
-    _, known, end = spans.T
-    has_missing = (known < end) & (frontier.growth.missing == "best_side")
+    cells = entries.cells.take(which)
+    has_missing = cells.lacking & (entries.growth.missing == "best_side")
 
     # Add up the missing rows in a last branch of their own, to see which other they are most like.
     apart = tests[which]
     apart[:, MISSING] = np.where(has_missing, apart[:, BRANCHES], NOWHERE)
     apart[:, BRANCHES] += has_missing
-    stats = frontier.statistics()
-    sums = branches.branch_sums(entries.keys, spans, apart, pool, stats)
-    tally = Tally(which, starts_of(apart[:, BRANCHES]), has_missing, sums)
+    sums = branches.branch_sums(cells, apart, pool)
+    tally = Tally(which, cells, starts_of(apart[:, BRANCHES]), has_missing, sums)
 
-    branching = branch_for_each(tally, stats, min_weight[which])
+    branching = branch_for_each(tally, min_weight[which])
     tests[which, MISSING] = branching.missing
     tests[which, BRANCHES] = branching.branches
     tests[which[branching.branches == 0], KIND] = NOTHING

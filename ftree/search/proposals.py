@@ -1,7 +1,7 @@
-"""The engine's tests, which count keys, read as questions in the table's own values."""
+"""The engine's tests, which count values, read as questions in the table's own values."""
 
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from ftree.conventions import Floats, Ints
 from ftree.engine import branches
 from ftree.engine.branches import BRANCHES, CUT, KIND, MULTIWAY, NOWHERE, SUBSET, THRESHOLD
-from ftree.engine.jit import U1
+from ftree.engine.cells import Cells
 from ftree.engine.sorting import midpoints
-from ftree.search.frontier import Frontier
+from ftree.search.frontier import Growth
 from ftree.tree import Feature, Grouping, Groups, Label, Question
 from ftree.tree.nodes import trusted_grouping
 from ftree.tree.questions import question_at
@@ -23,38 +23,28 @@ OwnSplit: TypeAlias = float | Groups
 class Proposals(NamedTuple):
     """Some entries' tests. `own` holds an `OwnSplit` or None for each, if any has one."""
 
-    frontier: Frontier
-    column: Ints
-    keys: U1
-    spans: Ints
+    growth: Growth
+    cells: Cells
     tests: Ints
     pool: Ints
     own: NDArray[np.object_] | None
 
     def feature(self, entry: int) -> Feature:
-        return self.frontier.growth.table.schema.features[int(self.column[entry])]
-
-    def values_at(self, slots: NDArray[Any], columns: Ints) -> Floats:
-        rows = self.frontier.members.rows[slots]
-        return np.asarray(self.frontier.x[rows, columns])
+        return self.growth.table.schema.features[int(self.cells.column[entry])]
 
     def levels_present(self, entries: Ints) -> dict[int, list[int]]:
         """Return, by entry, the positions of the levels that it has rows of, rising."""
         if not len(entries):
             return {}
-        slots, starts = branches.first_slots(self.keys, self.spans[entries])
-        columns = self.column[entries].repeat(np.diff(starts))
-        codes = self.values_at(slots, columns).astype(np.int64).tolist()
+        values, starts = branches.values_present(self.cells.take(entries))
+        codes = values.astype(np.int64).tolist()
         each = zip(entries.tolist(), pairwise(starts.tolist()), strict=True)
         return {entry: codes[start:stop] for entry, (start, stop) in each}
 
     def neighbours(self) -> Floats:
         """Return the values below and above each threshold. For "is missing" both are infinite."""
-        frontier, values = self.frontier, np.empty((2, len(self.spans)))
-        keys, rows, x = self.keys, frontier.members.rows, frontier.x
-        branches.find_neighbours(keys, self.spans, self.tests, rows, x, self.column, values)
-        bins = frontier.growth.bins
-        return bins.across_edges(self.column, values) if bins else values
+        values, bins = branches.neighbours(self.cells, self.tests), self.growth.bins
+        return bins.across_edges(self.cells.column, values) if bins else values
 
     def thresholds(self) -> Floats:
         """Return each threshold, on the scale of the table's `x`; NaN for any other test."""

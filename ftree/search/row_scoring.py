@@ -9,8 +9,9 @@ from ftree.conventions import Floats, Ints, first_best, name_of
 from ftree.criteria import by_rows
 from ftree.criteria.contract import Traits
 from ftree.engine import branches, medians
+from ftree.engine.cells import Cells
 from ftree.engine.jit import U1
-from ftree.engine.lanes import Lanes
+from ftree.engine.lanes import BestCuts, Lanes
 from ftree.search.frontier import Frontier
 
 
@@ -23,7 +24,7 @@ def cut_scores(criterion: by_rows, frontier: Frontier, slots: NDArray[Any]) -> F
     return np.asarray(sum(criterion(target, weight) for target in y.T))
 
 
-def best_cut(
+def _best_cut(
     criterion: by_rows, frontier: Frontier, slots: NDArray[Any], cuts: Ints, least: float
 ) -> tuple[int, float]:
     """Return which of `cuts` is best and its score, or -1 if none is allowed and leaves `least`."""
@@ -36,13 +37,11 @@ def best_cut(
     return int(allowed[best]) if scores[best] > -np.inf else -1, float(scores[best])
 
 
-def best_cuts(
-    criterion: by_rows, frontier: Frontier, keys: U1, lanes: Lanes
-) -> tuple[Ints, Floats, Floats]:
+def best_cuts(criterion: by_rows, frontier: Frontier, keys: U1, lanes: Lanes) -> BestCuts:
     if Traits.of(criterion.scores).kernel == "absolute_error" and not criterion.statistics:
         y = frontier.growth.table.targets_of(frontier.members.rows)
         return medians.deviation_cuts(keys, lanes, frontier.members, y)
-    cut, (score, weight) = np.zeros(len(lanes.node), np.int64), np.zeros((2, len(lanes.node)))
+    cut, score, weight = BestCuts.none(len(lanes.node))
     for i, (begin, known, end) in enumerate(lanes.spans):
         missing = lanes.missing[i]
         ours = keys[begin : known if missing < 0 else end]
@@ -51,13 +50,13 @@ def best_cuts(
         slots = np.roll(ours, head) >> 1
         weight[i] = frontier.members.weight[slots].sum()
         if len(cuts):
-            best, score[i] = best_cut(criterion, frontier, slots, cuts + head, lanes.least[i])
+            best, score[i] = _best_cut(criterion, frontier, slots, cuts + head, lanes.least[i])
             cut[i] = cuts[best] if best >= 0 else 0
-    return cut, score, weight
+    return BestCuts(cut, score, weight)
 
 
 def of_tests(
-    criterion: by_rows, frontier: Frontier, keys: U1, spans: Ints, tests: Ints, pool: Ints
+    criterion: by_rows, frontier: Frontier, cells: Cells, tests: Ints, pool: Ints
 ) -> tuple[Floats, Floats]:
     if (tests[:, branches.BRANCHES] > 2).any():
         raise ValueError(
@@ -65,10 +64,10 @@ def of_tests(
             "propose nominal splits with split.subsets"
         )
     score, weight = np.empty((2, len(tests)))
-    for i, (begin, _, end) in enumerate(spans):
-        branch = branches.assign(keys, spans[[i]], tests[[i]], pool, len(frontier.members.rows))
-        slots = keys[begin:end] >> 1
-        left, right = slots[branch[slots] == 0], slots[branch[slots] == 1]
+    for i, (begin, _, end) in enumerate(cells.spans):
+        branch = branches.branches_of_cells(cells.take(np.array([i])), tests[[i]], pool)
+        slots = cells.keys[begin:end] >> 1
+        left, right = slots[branch == 0], slots[branch == 1]
         slots = np.concatenate([left, right])
         score[i] = cut_scores(criterion, frontier, slots)[len(left) - 1]
         weight[i] = frontier.members.weight[slots].sum()

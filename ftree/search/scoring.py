@@ -6,13 +6,13 @@ from itertools import pairwise
 import numpy as np
 
 from ftree.conventions import TIE, Floats, Ints, name_of
-from ftree.criteria import Criterion, by_rows
-from ftree.criteria.contract import Traits, checked, for_task, watching
+from ftree.criteria import Criterion, by_rows, gain
+from ftree.criteria.contract import Traits, checked, drop_rounding_error, for_task, watching
 from ftree.data import RowFunction
-from ftree.engine import branches, fused, search, threads
-from ftree.engine.branches import BRANCHES, Statistics
-from ftree.engine.jit import U1
-from ftree.engine.lanes import Lanes
+from ftree.engine import branches, scans, search, threads
+from ftree.engine.branches import BRANCHES
+from ftree.engine.cells import Cells, Statistics
+from ftree.engine.lanes import BestCuts, Lanes
 from ftree.engine.ragged import ranges, starts_of
 from ftree.search import row_scoring
 from ftree.search.frontier import Frontier, Source
@@ -33,7 +33,7 @@ class Scorer:
         self._check_leaves(self.criterion, traits)
         if isinstance(self.criterion, by_rows):
             frontier.require_rows(self.criterion)
-        self.source = self._source_for(traits)
+        self.source = "rows" if isinstance(self.criterion, by_rows) else self._source_for(traits)
         # What a criterion declares holds for the sums that it was written for.
         self.concave = traits.branch_loss is not None and self.source in ("target", "spread")
         if traits.kernel and callable(self.source):
@@ -49,12 +49,24 @@ class Scorer:
         return self.concave and self.traits.kernel in ("gini", "entropy") and self._one_target
 
     @property
-    def level_key(self) -> Callable[[Floats], Floats] | None:
+    def source_for_cuts(self) -> Source:
+        """What cells to search for cuts. A compiled scan of variance needs only deviations."""
+        if self.traits.kernel == "variance" and self._may_scan:
+            return "target deviations" if self.source == "target" else "spread deviations"
+        return self.source
+
+    @property
+    def _may_scan(self) -> bool:
+        frontier = self.frontier
+        has_costs = frontier.growth.table.schema.costs is not None
+        return self.concave and frontier.weighing.subtractable and not has_costs
+
+    def level_key(self, stats: Statistics) -> Callable[[Floats], Floats] | None:
         """What to sort levels by, given sums that end with the weight, if that finds the best."""
         if declared := self.traits.level_key:
             return lambda sums: declared(sums[..., :-1])
-        if self.concave and self.stats.on_a_line:  # a class's share, or the mean (Breiman, 1984)
-            return lambda sums: self.stats.means(sums)[..., 0]
+        if self.concave and stats.on_a_line:  # a class's share, or the mean (Breiman, 1984)
+            return lambda sums: sums[..., stats.locating][..., 0] / sums[..., -1]
         return None
 
     @property
@@ -74,46 +86,58 @@ class Scorer:
         with watching(sums, self._check_wrapped):
             return checked(self.criterion, sums, axes=2)
 
-    def best_cuts(self, keys: U1, lanes: Lanes) -> tuple[Ints, Floats, Floats]:
-        """Return each lane's best cut (0 if none), its score and the weight in its branches.
-
-        A lane that cannot win its contest may come back with no cut.
-        """
-        frontier, growth, kernel = self.frontier, self.frontier.growth, self.traits.kernel
+    def best_cuts(self, cells: Cells, lanes: Lanes) -> BestCuts:
+        """Find each lane's best cut. One that cannot win its contest may come back with none."""
+        frontier, stats, kernel = self.frontier, cells.stats, self.traits.kernel
         if isinstance(self.criterion, by_rows):
-            return row_scoring.best_cuts(self.criterion, frontier, keys, lanes)
-        if not self.concave or growth.table.schema.costs:
-            return search.best_cuts(keys, lanes, self.stats, self)
-        targets, totals = frontier.targets, frontier.totals
-        if kernel and targets.shape[1] == 1 and frontier.unit_weights:
-            if kernel == "variance":
-                return fused.variance_cuts(keys, lanes, targets, totals.squares)
-            steps = fused.GINI if kernel == "gini" else growth.entropy_steps
-            return fused.class_cuts(keys, lanes, targets, totals.counts, steps)
-        one_hot = self.stats.place.shape[1] == 1
-        return search.best_cuts(keys, lanes, self.stats, self, search.Bound(self._loss, one_hot))
+            return row_scoring.best_cuts(self.criterion, frontier, cells.keys, lanes)
+        of_classes = kernel in ("gini", "entropy") and stats.labels.shape[1] == 1
+        if self._may_scan and (of_classes or stats.squares is not None):
+            given = frontier.totals.weight, frontier.totals.counts, frontier.weighing
+            return scans.best_cuts(cells, lanes, *given, by_entropy=kernel == "entropy")
+        concave = self.concave and stats.factors is None
+        return search.best_cuts(
+            cells, lanes, search.Judge(self, self._loss, self._by_loss, concave)
+        )
 
-    def of_tests(self, keys: U1, spans: Ints, tests: Ints, pool: Ints) -> tuple[Floats, Floats]:
+    def of_tests(self, cells: Cells, tests: Ints, pool: Ints) -> tuple[Floats, Floats]:
         """Return each test's score and the weight in its branches."""
         if isinstance(self.criterion, by_rows):
-            return row_scoring.of_tests(self.criterion, self.frontier, keys, spans, tests, pool)
-        scores, weights, width = np.empty(len(tests)), np.empty(len(tests)), self.stats.width
+            return row_scoring.of_tests(self.criterion, self.frontier, cells, tests, pool)
+        scores, weights, width = np.empty(len(tests)), np.empty(len(tests)), cells.stats.width
         for start, stop in threads.pieces(tests[:, BRANCHES] * width, SUMS_AT_ONCE):
-            sums = branches.branch_sums(
-                keys, spans[start:stop], tests[start:stop], pool, self.stats
+            some = cells._replace(spans=cells.spans[start:stop])
+            sums, sizes = (
+                branches.branch_sums(some, tests[start:stop], pool),
+                tests[start:stop, BRANCHES],
             )
-            sizes = tests[start:stop, BRANCHES]
             starts = starts_of(sizes)
-            weights[start:stop] = np.add.reduceat(sums[:, -1], starts[:-1])
+            totals = np.add.reduceat(sums, starts[:-1])
+            weights[start:stop] = totals[:, -1]
+            if self._by_loss:  # which takes splits of any number of branches in one call
+                losses = self._loss(np.asfortranarray(np.concatenate([sums, totals])[:, :-1]))
+                before, after = (
+                    losses[len(sums) :],
+                    np.add.reduceat(losses[: len(sums)], starts[:-1]),
+                )
+                scores[start:stop] = drop_rounding_error(before - after, before) / totals[:, -1]
+                continue
             for size in np.unique(sizes).tolist():
                 (alike,) = (sizes == size).nonzero()
                 batch = sums[ranges(starts[alike], sizes[alike]), :-1].reshape(-1, size, width)
                 scores[start + alike] = self(np.asfortranarray(batch))
         return scores, weights
 
+    @property
+    def _by_loss(self) -> bool:
+        """Whether the scores are just the fall in `_loss`, per unit of weight."""
+        table = self.frontier.growth.table
+        of_classes = self.source == "target" and bool(table.classes) and table.schema.costs is None
+        return of_classes and isinstance(self.criterion, gain)
+
     def _source_for(self, traits: Traits) -> Source:
         if traits.statistics == "recipe":
-            return self.frontier.growth.statistics or "target"
+            return self.frontier.growth.source
         return traits.statistics
 
     def _check_task(self, criterion: Criterion, traits: Traits) -> None:
@@ -152,8 +176,8 @@ class Scorer:
 
     def _refuse_negative_weights(self, statistics: RowFunction) -> None:
         """Gini and entropy take every statistic for a weight, and variance the first of three."""
-        amount = self.stats.amount
-        weights = amount[:, ::3] if self.traits.kernel == "variance" else amount
+        amounts = self.stats.amounts
+        weights = amounts[:, ::3] if self.traits.kernel == "variance" else amounts
         if (weights < 0).any():
             raise ValueError(
                 f"{name_of(self.criterion)} reads weights from the statistics, but "
@@ -162,11 +186,16 @@ class Scorer:
             )
 
     def _loss(self, sums: Floats) -> Floats:
-        assert self.traits.branch_loss is not None
+        loss = self.traits.branch_loss
+        if loss is None:
+            assert isinstance(self.criterion, gain)
+            loss = self.criterion.weighted
+        if self._one_target:
+            return loss(sums)
         parts = (sums[..., start:stop] for start, stop in pairwise(self.stats.offsets))
-        return np.asarray(sum(map(self.traits.branch_loss, parts)))
+        return np.asarray(sum(map(loss, parts)))
 
 
 def least_weight(min_weight: Floats) -> Floats:
     """Loosen minimum weights, as fractions that should add up to 2 often fall just short."""
-    return np.asarray(min_weight * (1 - TIE) - (min_weight == 0))
+    return min_weight * (1 - TIE)

@@ -7,20 +7,22 @@ import numpy as np
 
 from ftree.conventions import Floats, Ints, Mask
 from ftree.engine import branches, threads
-from ftree.engine.branches import MULTIWAY, NO_POOL, NOWHERE, Statistics, make_tests
-from ftree.engine.jit import U1
+from ftree.engine.branches import MULTIWAY, NO_POOL, NOWHERE, make_tests
+from ftree.engine.cells import Cells
 from ftree.engine.ragged import first_best_in, ranges, starts_of
 from ftree.search.scoring import SUMS_AT_ONCE, least_weight
 
 
 class Tally(NamedTuple):
-    """The `sums` of each level present, or of each branch, for the entries at positions `which`.
+    """The `sums` of each level present, or of each branch, for the entries at positions `which`,
+    which have these `cells`.
 
     Entry i has the rows `starts[i]:starts[i + 1]`. Where `has_missing`, the last of them is that
     of the missing values, which then need a branch like any level.
     """
 
     which: Ints
+    cells: Cells
     starts: Ints
     has_missing: Mask
     sums: Floats
@@ -30,19 +32,17 @@ class Tally(NamedTuple):
         return self.starts[1:] - self.starts[:-1]
 
 
-def tally_levels(
-    keys: U1, which: Ints, spans: Ints, stats: Statistics, place_missing: bool
-) -> Iterator[Tally]:
+def tally_levels(which: Ints, cells: Cells, place_missing: bool) -> Iterator[Tally]:
     """Add up the levels of the entries that have two or more, a batch at a time."""
-    present = branches.count_values(keys, spans)
-    has_missing = (spans[:, 1] < spans[:, 2]) & place_missing
+    present, has_missing = branches.count_values(cells), cells.lacking & place_missing
     sizes = present + has_missing
-    tests = make_tests(len(spans), MULTIWAY, 0, np.where(has_missing, present, NOWHERE), sizes)
+    tests = make_tests(len(which), MULTIWAY, 0, np.where(has_missing, present, NOWHERE), sizes)
     (divisible,) = (sizes >= 2).nonzero()
-    for start, stop in threads.pieces(sizes[divisible] * stats.width, SUMS_AT_ONCE):
+    for start, stop in threads.pieces(sizes[divisible] * cells.stats.width, SUMS_AT_ONCE):
         some = divisible[start:stop]
-        sums = branches.branch_sums(keys, spans[some], tests[some], NO_POOL, stats)
-        yield Tally(which[some], starts_of(sizes[some]), has_missing[some], sums)
+        own = cells.take(some)
+        sums = branches.branch_sums(own, tests.take(some, 0), NO_POOL)
+        yield Tally(which[some], own, starts_of(sizes[some]), has_missing[some], sums)
 
 
 class Branching(NamedTuple):
@@ -52,7 +52,7 @@ class Branching(NamedTuple):
     missing: Ints
 
 
-def branch_for_each(batch: Tally, stats: Statistics, min_weight: Floats) -> Branching:
+def branch_for_each(batch: Tally, min_weight: Floats) -> Branching:
     """Make a branch of each row of a tally, where at least two of them hold `min_weight`.
 
     The missing rows join the branch most like them, or beside a single one keep their own.
@@ -62,7 +62,7 @@ def branch_for_each(batch: Tally, stats: Statistics, min_weight: Floats) -> Bran
     missing = np.where(alone, 1, NOWHERE)
     (joins,) = (batch.has_missing & ~alone).nonzero()
     if len(joins):
-        missing[joins], last = _most_alike(batch, joins, stats), batch.starts[joins + 1] - 1
+        missing[joins], last = _most_alike(batch, joins), batch.starts[joins + 1] - 1
         weight[batch.starts[joins] + missing[joins]] += weight[last]
         weight[last] = -np.inf
     heavy = weight >= least_weight(min_weight).repeat(sizes)
@@ -71,9 +71,9 @@ def branch_for_each(batch: Tally, stats: Statistics, min_weight: Floats) -> Bran
     return Branching(sizes * found, missing)
 
 
-def _most_alike(batch: Tally, entries: Ints, stats: Statistics) -> Ints:
+def _most_alike(batch: Tally, entries: Ints) -> Ints:
     """Return the branch whose sum of squares the missing rows would raise least (Ward's rule)."""
-    sizes = batch.sizes[entries] - 1
+    sizes, stats = batch.sizes[entries] - 1, batch.cells.stats
     levels = batch.sums[ranges(batch.starts[entries], sizes)]
     lacking = batch.sums[batch.starts[entries + 1] - 1].repeat(sizes, 0)
     distance = ((stats.means(levels) - stats.means(lacking)) ** 2).sum(1)

@@ -8,37 +8,29 @@ from numpy.typing import NDArray
 from ftree.conventions import Floats, name_of
 from ftree.data import RowFunction, Rows, Table
 from ftree.data.rows import rows_by_node
-from ftree.engine.branches import Statistics
+from ftree.engine.cells import Statistics
 from ftree.engine.members import Members, centre
-from ftree.tree.model import USUAL
 
 
-def of_target(table: Table, members: Members, targets: NDArray[Any]) -> Statistics:
+def of_target(table: Table, weight: Floats, targets: NDArray[Any]) -> Statistics:
     """Return one-hot classes, or powers of the centred numbers."""
-    parts = table.answer_for(USUAL).classes
-    if not parts:
-        return _of_powers(members.weight, powers(members.weight, targets), targets.shape[1] == 1)
-    amount = members.weight[:, None]
-    if (prices := parts[0].prices) is not None:
-        amount = amount * _altered_priors(prices)[targets]
-    return Statistics(
-        weight=members.weight,
-        place=targets,
-        amount=amount.repeat(len(parts), 1),
-        offsets=table.class_offsets,
-        on_a_line=len(parts) == 1 and parts[0].width == 2,
-    )
+    if not table.classes:
+        return _of_powers(weight, powers(weight, targets), on_a_line=targets.shape[1] == 1)
+    return Statistics.of_labels(weight, targets, table.class_offsets, **_of_classes(table))
 
 
 def of_sums(table: Table, weight: Floats, sums: Floats) -> Statistics:
-    """Do as `of_target` for slots that each hold many rows' class counts, or sums of `powers`."""
-    parts = table.answer_for(USUAL).classes
-    if not parts:
+    """Do as `of_target` for cells that each hold many rows' class counts, or sums of `powers`."""
+    if not table.classes:
         return _of_powers(weight, sums, on_a_line=table.y.shape[1] == 1)
-    if (prices := parts[0].prices) is not None:
-        sums = sums * _altered_priors(prices)
-    on_a_line = len(parts) == 1 and parts[0].width == 2
-    return _dense(weight, sums, width=1)._replace(offsets=table.class_offsets, on_a_line=on_a_line)
+    dense = Statistics.of_amounts(weight, sums, each=1, **_of_classes(table))
+    return dense._replace(offsets=table.class_offsets)
+
+
+def _of_classes(table: Table) -> dict[str, Any]:
+    costs = table.schema.costs
+    factors = None if costs is None else _altered_priors(np.array(costs, np.float64))
+    return {"on_a_line": len(table.classes) == 1 and len(table.classes[0]) == 2, "factors": factors}
 
 
 def unweighted(function: RowFunction, table: Table, members: Members) -> Floats:
@@ -50,18 +42,37 @@ def unweighted(function: RowFunction, table: Table, members: Members) -> Floats:
 
 
 def of_function(vectors: Floats, weight: Floats) -> Statistics:
-    amount = np.ascontiguousarray(vectors.reshape(len(weight), -1) * weight[:, None])
-    return _dense(weight, amount, width=vectors.shape[-1])
+    amounts = np.ascontiguousarray(vectors.reshape(len(weight), -1) * weight[:, None])
+    return Statistics.of_amounts(weight, amounts, each=vectors.shape[-1])
+
+
+def of_deviations(weight: Floats, centred: Floats, squares: Floats) -> Statistics:
+    """Return all that a variance needs, given `squares[node, target]`."""
+    amounts, on_a_line = centred * weight[:, None], centred.shape[1] == 1
+    return Statistics.of_amounts(
+        weight, amounts, each=1, on_a_line=on_a_line, squares=squares.sum(1)
+    )
 
 
 def spread_of(stats: Statistics, members: Members) -> Statistics:
-    """Take each entry of dense vectors for a numeric target."""
-    values = stats.amount / stats.weight[:, None]
-    slots = members._replace(rows=np.arange(len(values), dtype=np.uint32))
-    _, _, _, centred = centre(slots, values)
-    two_shares = values.shape[1] == 2 and np.allclose(values.sum(1), 1)
-    on_a_line = values.shape[1] == 1 or two_shares
+    """Take each entry of some vectors for a numeric target."""
+    centred, _, on_a_line = _centred(stats, members)
     return _of_powers(stats.weight, powers(stats.weight, centred), on_a_line)
+
+
+def deviations_of(stats: Statistics, members: Members) -> Statistics:
+    """The same, but keep only the deviations."""
+    centred, squares, on_a_line = _centred(stats, members)
+    return of_deviations(stats.weight, centred, squares)._replace(on_a_line=on_a_line)
+
+
+def _centred(stats: Statistics, members: Members) -> tuple[Floats, Floats, bool]:
+    """Return vectors less their node's mean, the nodes' squares, and whether they lie on a line."""
+    values = stats.vectors() / stats.weight[:, None]
+    slots = members._replace(rows=np.arange(len(values), dtype=np.uint32))
+    _, _, squares, centred = centre(slots, values)
+    two_shares = values.shape[1] == 2 and np.allclose(values.sum(1), 1)
+    return centred, squares, values.shape[1] == 1 or two_shares
 
 
 def powers(weight: Floats, centred: Floats) -> Floats:
@@ -73,13 +84,8 @@ def powers(weight: Floats, centred: Floats) -> Floats:
     return amount.reshape(len(weight), 3 * centred.shape[1])
 
 
-def _of_powers(weight: Floats, amount: Floats, on_a_line: bool) -> Statistics:
-    return _dense(weight, amount, width=3)._replace(locating=slice(1, -1, 3), on_a_line=on_a_line)
-
-
-def _dense(weight: Floats, amount: Floats, width: int) -> Statistics:
-    place = np.tile(np.arange(amount.shape[1], dtype=np.uint16), (len(amount), 1))
-    return Statistics(weight, place, amount, offsets=np.arange(0, amount.shape[1] + 1, width))
+def _of_powers(weight: Floats, amounts: Floats, on_a_line: bool) -> Statistics:
+    return Statistics.of_amounts(weight, amounts, 3, locating=slice(1, -1, 3), on_a_line=on_a_line)
 
 
 def _altered_priors(prices: Floats) -> Floats:

@@ -15,6 +15,7 @@ from ftree.criteria import Criterion, by_rows, declare
 from ftree.criteria.contract import Traits
 from ftree.data import Rows, Table
 from ftree.engine.branches import MISSING, NOWHERE, branch_sums
+from ftree.engine.cells import Statistics
 from ftree.inspection.importance import node_losses
 from ftree.prune.complexity import cut_at_price
 from ftree.recipes import Recipe, cart
@@ -191,9 +192,9 @@ class _MinDecrease:
 
 def _missing_to_most_rows(c: Candidates) -> Candidates:
     """Where a split met no missing value, give those the branch of more rows, not more weight."""
-    stats = c.frontier.statistics("target")
-    unweighted = stats._replace(weight=np.ones(len(stats.weight)))
-    rows = branch_sums(c.keys, c.spans, c.tests, c.pool, unweighted)[:, -1]
+    cells = c.cells("rows")
+    unweighted = cells._replace(stats=Statistics.of_weights(np.ones(len(cells.rows))))
+    rows = branch_sums(unweighted, c.tests, c.pool)[:, -1]
     left, right = rows.reshape(-1, 2).T
     tests, learnt = c.tests.copy(), c.tests[:, MISSING]
     tests[:, MISSING] = np.where(learnt == NOWHERE, right >= left, learnt)

@@ -14,13 +14,13 @@ from ftree.conventions import NEGLIGIBLE, Floats, Ints, Mask
 from ftree.criteria.contingency import ratio
 from ftree.engine import branches
 from ftree.engine.branches import MULTIWAY, NO_POOL, NOWHERE, make_tests
+from ftree.engine.cells import Cells
 from ftree.engine.gamma import log_chi_square_tail
-from ftree.engine.jit import U1
 from ftree.engine.ragged import ranges, sums_by
 from ftree.search.scoring import Scorer
 from ftree.split import robust_tests
 from ftree.split.candidates import Candidates
-from ftree.split.narrowing import quantile_keys
+from ftree.split.narrowing import in_quantile_bins
 
 
 class Association(NamedTuple):
@@ -50,15 +50,15 @@ def association(c: Candidates, bins: int | None = None) -> Association:
         Arrays of each entry's chi-square `statistic`, degrees of `freedom` and `log_p`.
     """
     found = Association(*np.zeros((2, len(c))))
-    spans = c.spans
-    (grouped,) = (c.nominal | (bins is not None) | (spans[:, 1] < spans[:, 2])).nonzero()
+    cells = tested_cells(c)
+    (grouped,) = (c.nominal | (bins is not None) | cells.lacking).nonzero()
     if len(grouped):
-        some = c.take(grouped)
-        keys = quantile_keys(some, bins or 1)
-        groups, has_missing = count_groups(some, keys)
+        some = in_quantile_bins(c.take(grouped), bins or 1)
+        binned = some.narrowed(cells.take(grouped))
+        groups, has_missing = count_groups(some, binned)
         missing = np.where(has_missing, groups - 1, NOWHERE)
         tests = make_tests(len(some), MULTIWAY, 0, missing, np.maximum(groups, 1))
-        found.statistic[grouped], found.freedom[grouped] = of_tests(some, keys, tests, NO_POOL)
+        found.statistic[grouped], found.freedom[grouped] = of_tests(some, binned, tests, NO_POOL)
     trending = ~c.nominal & (c.distinct > 1) & (bins is None)
     for column in np.unique(c.column[trending]):
         (entries,) = (trending & (c.column == column)).nonzero()
@@ -69,19 +69,25 @@ def association(c: Candidates, bins: int | None = None) -> Association:
     return found
 
 
-def count_groups(c: Candidates, keys: U1) -> tuple[Ints, Mask]:
+def tested_cells(c: Candidates) -> Cells:
+    if _is_plain(c):
+        return c.cells("target")
+    c.frontier.require_rows("a test of uneven weights, costs or several targets")
+    return c.cells("rows")
+
+
+def count_groups(c: Candidates, cells: Cells) -> tuple[Ints, Mask]:
     """Count each entry's distinct values, and mark where "missing" is one of them."""
-    spans = c.spans
-    has_missing = (spans[:, 1] < spans[:, 2]) & (c.frontier.growth.missing == "best_side")
-    return branches.count_values(keys, spans) + has_missing, has_missing
+    has_missing = cells.lacking & (c.frontier.growth.missing == "best_side")
+    return branches.count_values(cells) + has_missing, has_missing
 
 
-def of_tests(c: Candidates, keys: U1, tests: Ints, pool: Ints) -> Association:
-    """Test that the targets do not depend on the branch."""
+def of_tests(c: Candidates, cells: Cells, tests: Ints, pool: Ints) -> Association:
+    """Test that the targets do not depend on the branch, given the `tested_cells`."""
     if not _is_plain(c):
-        return _robust_branches(c, keys, tests, pool)
-    explained, weight = Scorer(_EXPLAINED, c.frontier).of_tests(keys, c.spans, tests, pool)
-    freedom, _ = Scorer(_FREEDOM, c.frontier).of_tests(keys, c.spans, tests, pool)
+        return _robust_branches(c, cells, tests, pool)
+    explained, weight = Scorer(_EXPLAINED, c.frontier).of_tests(cells, tests, pool)
+    freedom, _ = Scorer(_FREEDOM, c.frontier).of_tests(cells, tests, pool)
     return Association(np.maximum(weight / c.row_weight - 1, 0) * explained, freedom)
 
 
@@ -95,7 +101,6 @@ def _is_plain(c: Candidates) -> bool:
 def _sample(c: Candidates) -> robust_tests.Sample:
     """Return what is tested, for every slot."""
     frontier, growth = c.frontier, c.frontier.growth
-    frontier.require_rows("a test of uneven weights, costs or several targets")
     table, rows, own = growth.table, frontier.members.rows, growth.objective.tested_scores
     if own is not None:
         scores = frontier.vectors(own).reshape(len(rows), -1)
@@ -113,28 +118,31 @@ def _sample(c: Candidates) -> robust_tests.Sample:
     )
 
 
-def _robust_branches(c: Candidates, keys: U1, tests: Ints, pool: Ints) -> Association:
-    found, sample, starts = (
-        Association(*np.zeros((2, len(c)))),
-        _sample(c),
-        c.frontier.members.starts,
-    )
-    for column in np.unique(c.column):
-        (entries,) = (c.column == column).nonzero()
-        branch = branches.assign(keys, c.spans[entries], tests[entries], pool, starts[-1])
-        for entry, node in zip(entries, c.node[entries], strict=True):
-            slots = starts[node] + (branch[starts[node] : starts[node + 1]] != NOWHERE).nonzero()[0]
-            if len(slots):
-                test = robust_tests.across_levels(sample.take(slots), branch[slots])
-                found.statistic[entry], found.freedom[entry] = test
+def _robust_branches(c: Candidates, cells: Cells, tests: Ints, pool: Ints) -> Association:
+    found, sample = Association(*np.zeros((2, len(c)))), _sample(c)
+    for entry, (begin, _, end) in enumerate(cells.spans):
+        branch = branches.branches_of_cells(cells.take(np.array([entry])), tests[[entry]], pool)
+        if (placed := branch != NOWHERE).any():
+            slots = cells.keys[begin:end][placed] >> 1
+            test = robust_tests.across_levels(sample.take(slots), branch[placed])
+            found.statistic[entry], found.freedom[entry] = test
     return found
+
+
+def _known_slots(c: Candidates, column: int) -> tuple[Ints, Ints]:
+    """Return the members of each entry's node that have a value in a column, and their number."""
+    members = c.frontier.members
+    sizes = members.sizes[c.node]
+    slots = ranges(members.starts[c.node], sizes)
+    known = ~np.isnan(c.frontier.growth.table.x[members.rows[slots], column])
+    return slots[known], np.add.reduceat(known, sizes.cumsum() - sizes, dtype=np.int64)
 
 
 def _robust_trend(c: Candidates, column: int) -> Association:
     found, sample = Association(*np.zeros((2, len(c)))), _sample(c)
     x = c.frontier.growth.scale_of(column)[c.frontier.members.rows]
-    for entry, (begin, known, _) in enumerate(c.spans):
-        slots = c.keys[begin:known] >> 1
+    every, sizes = _known_slots(c, column)
+    for entry, slots in enumerate(np.split(every, sizes.cumsum()[:-1])):
         test = robust_tests.along(sample.take(slots), x[slots])
         found.statistic[entry], found.freedom[entry] = test
     return found
@@ -142,9 +150,9 @@ def _robust_trend(c: Candidates, column: int) -> Association:
 
 def _trend(c: Candidates, column: int) -> Association:
     """Return n - 1 times the share of a column's variance, by entry, that the target explains."""
-    frontier, spans, table = c.frontier, c.spans, c.frontier.growth.table
-    sizes = spans[:, 1] - spans[:, 0]
-    slots = c.keys[ranges(spans[:, 0], sizes)] >> 1
+    frontier, table = c.frontier, c.frontier.growth.table
+    slots, sizes = _known_slots(c, column)
+    rows = frontier.members.rows[slots]
     weight, begins = frontier.members.weight[slots], sizes.cumsum() - sizes
     total = np.add.reduceat(weight, begins)
 
@@ -154,12 +162,12 @@ def _trend(c: Candidates, column: int) -> Association:
         values /= np.maximum(np.maximum.reduceat(np.abs(values), begins), 1e-300).repeat(sizes)
         return ratio(values, np.sqrt(np.add.reduceat(weight * values**2, begins)).repeat(sizes))
 
-    x = weight * standardised(frontier.growth.scale_of(column)[frontier.members.rows[slots]])
-    y = frontier.targets[slots, 0]
+    x = weight * standardised(frontier.growth.scale_of(column)[rows])
+    y = table.y[rows, 0]
     if table.classes:
         width = table.class_offsets[-1]
-        cells = np.arange(len(spans)).repeat(sizes) * width + y
-        counts, sums = (sums_by(cells, own, len(spans) * width) for own in (weight, x))
+        cells = np.arange(len(c)).repeat(sizes) * width + y
+        counts, sums = (sums_by(cells, own, len(c) * width) for own in (weight, x))
         explained = ratio(sums**2, counts).reshape(-1, width).sum(1)
         freedom = np.count_nonzero(counts.reshape(-1, width), axis=1) - 1
     else:

@@ -13,15 +13,18 @@ from ftree.criteria import Criterion
 from ftree.data import Rows
 from ftree.data.evidence import effective_rows
 from ftree.engine import branches
-from ftree.engine.branches import BRANCHES, KIND, NOTHING, Statistics
+from ftree.engine.branches import BRANCHES, KIND, NOTHING
+from ftree.engine.cells import Statistics
+from ftree.engine.lanes import count_cuts
 from ftree.engine.ragged import starts_of
 from ftree.search.entries import Entries, Objects
 from ftree.search.own_splits import Translation, cuts_to_tests, groups_to_tests
+from ftree.search.proposals import Proposals
 from ftree.search.scoring import Scorer, least_weight
 from ftree.tree import Grouping, Label
 
 
-@attrs.frozen(eq=False, repr=False, kw_only=True)
+@attrs.frozen(eq=False, repr=False, slots=False, kw_only=True)
 class Candidates(Entries):
     """The splits still in the running at one depth of a tree, as parallel read-only arrays.
 
@@ -60,21 +63,24 @@ class Candidates(Entries):
     @property
     def known(self) -> Floats:
         """The weight of the node's rows that have a value in the column."""
-        spans = self.spans
-        begin, known, _ = spans.T
-        lacking = branches.missing_weight(self.keys, spans, self.frontier.members.weight)
-        return np.where(begin < known, np.maximum(self.weight - lacking, 0), 0)
+        cells = self.cells()
+        if not np.count_nonzero(cells.lacking):
+            return self.weight
+        begin, known, _ = cells.spans.T
+        return np.where(
+            begin < known, np.maximum(self.weight - branches.missing_weight(cells), 0), 0
+        )
 
     @property
     def distinct(self) -> Ints:
         """How many different values the node's rows have in the column."""
-        return branches.count_values(self.sorted_keys, self.spans)
+        return branches.count_values(self.cells())
 
     @property
     def cuts(self) -> Ints:
         """How many thresholds leave `min_weight` known rows on both sides; 0 if nominal."""
-        least, weight = least_weight(self.min_weight), self.frontier.members.weight
-        return branches.count_cuts(self.keys, self.spans, weight, least) * ~self.nominal
+        cuts = count_cuts(self.narrowed(self.cells()), least_weight(self.min_weight))
+        return np.where(self.nominal, 0, cuts)
 
     # The node
 
@@ -91,10 +97,11 @@ class Candidates(Entries):
     @property
     def row_weight(self) -> Floats:
         """The weight that is worth one of the node's rows as evidence; 1 without weights."""
-        table, members = self.frontier.growth.table, self.frontier.members
+        table = self.frontier.growth.table
         if table.weighs_evenly:
             return np.full(len(self), table.row_weight)
         self.frontier.require_rows("Candidates.row_weight of uneven weights")
+        members = self.frontier.members
         each, starts = table.weight_each[members.rows], members.starts[:-1]
         return self.weight / effective_rows(members.weight, each, starts)[self.node]
 
@@ -136,7 +143,8 @@ class Candidates(Entries):
     @property
     def proposed(self) -> Mask:
         """Whether a stage has proposed a split for the entry."""
-        return np.asarray(self.tests[:, KIND] != NOTHING)
+        proposed: Mask = self.tests[:, KIND] != NOTHING
+        return proposed
 
     @property
     def threshold(self) -> Floats:
@@ -157,12 +165,16 @@ class Candidates(Entries):
     @property
     def branch_weights(self) -> Floats:
         """The weight in each of those branches, one entry after another."""
-        return self._sums(self.frontier.statistics("target"))[:, -1]
+        c = self.where(self.proposed)
+        cells = c.cells()
+        weights_alone = cells._replace(stats=Statistics.of_weights(cells.stats.weight))
+        return branches.branch_sums(weights_alone, c.tests, c.pool)[:, -1]
 
     @property
     def branch_sums(self) -> Objects:
         """The sums `[branch, statistic]` that a criterion would be given for the proposed split."""
-        sums = self._sums(self.frontier.statistics())[:, :-1]
+        c = self.where(self.proposed)
+        sums = branches.branch_sums(c.cells(c.frontier.growth.source), c.tests, c.pool)[:, :-1]
         return _objects(sums[start:stop] for start, stop in pairwise(starts_of(self.branches)))
 
     def evaluate(self, criterion: Criterion) -> Floats:
@@ -178,7 +190,7 @@ class Candidates(Entries):
         (due,) = (np.isnan(scores) & self.proposed).nonzero()
         if len(due):
             c = self.take(due)
-            found, weight = scorer.of_tests(self.sorted_keys, c.spans, c.tests, c.pool)
+            found, weight = scorer.of_tests(c.cells(scorer.source), c.tests, c.pool)
             scores[due] = found * (weight / c.weight)
         return scores
 
@@ -206,13 +218,14 @@ class Candidates(Entries):
             scores: A number for each entry, or one for all.
         """
         given = self._one_each("with_score", scores)
-        if (wrong := np.isnan(given) & self.proposed).any():
+        proposed = self.proposed
+        if np.count_nonzero(wrong := np.isnan(given) & proposed):
             i = wrong.argmax()
             raise ValueError(
                 f"with_score got NaN for {self.feature[i]!r} at depth {self.frontier.depth}, whose "
                 f"score was {self.score[i]}; put split.score first, and guard against 0/0"
             )
-        return attrs.evolve(self, score=given, scored_by=None)._observed().where(self.proposed)
+        return self.changed(score=given, scored_by=None)._observed().where(proposed)
 
     def with_min_weight(self, weights: ArrayLike) -> "Candidates":
         """Raise `min_weight` for the searches still to come. It is never lowered.
@@ -221,12 +234,12 @@ class Candidates(Entries):
             weights: A weight for each entry, or one for all.
         """
         raised = np.maximum(self.min_weight, self._one_each("with_min_weight", weights))
-        if (late := (raised > self.min_weight) & self.proposed).any():
+        if np.count_nonzero(late := (raised > self.min_weight) & self.proposed):
             raise ValueError(
                 f"a minimum weight of {raised[late][0]:g} comes after the search on "
                 f"{self.feature[late][0]!r} that it should limit; move it earlier in the pipeline"
             )
-        return attrs.evolve(self, min_weight=raised)._observed()
+        return self.changed(min_weight=raised)._observed()
 
     def with_p_value(self, p_values: ArrayLike) -> "Candidates":
         """Give each entry a p-value, which the tree keeps and shows for the split that wins.
@@ -234,7 +247,7 @@ class Candidates(Entries):
         Args:
             p_values: A p-value for each entry, or one for all.
         """
-        return attrs.evolve(self, p_value=self._one_each("with_p_value", p_values))
+        return self.changed(p_value=self._one_each("with_p_value", p_values))
 
     def with_threshold(self, values: ArrayLike) -> "Candidates":
         """Propose `x <= value` for each entry, with no score yet. The tree keeps that very value.
@@ -248,7 +261,7 @@ class Candidates(Entries):
         given = self._one_each("with_threshold", values)
         (which,) = (np.isfinite(given) & ~self.nominal).nonzero()
         c = self.take(which)
-        return self._propose_own(which, cuts_to_tests(c.proposals, given[which], c.min_weight))
+        return self._propose_own(which, cuts_to_tests(c._with_sums(), given[which], c.min_weight))
 
     def with_groups(self, groups: Iterable[Iterable[Iterable[Label]] | None]) -> "Candidates":
         """Propose splits with a branch for each group of levels, with no score yet.
@@ -267,14 +280,13 @@ class Candidates(Entries):
             )
         which = np.flatnonzero([entry is not None for entry in given])
         c, own = self.take(which), [given[i] for i in which]
-        return self._propose_own(which, groups_to_tests(c.proposals, own, c.min_weight))
+        return self._propose_own(which, groups_to_tests(c._with_sums(), own, c.min_weight))
+
+    def _with_sums(self) -> Proposals:
+        return self.proposals_in(self.cells(self.frontier.growth.source))
 
     def _propose_own(self, which: Ints, made: Translation) -> "Candidates":
         return self.propose(which, made.tests, pool=made.pool, own=_objects(made.own))
-
-    def _sums(self, stats: Statistics) -> Floats:
-        c = self.where(self.proposed)
-        return branches.branch_sums(self.sorted_keys, c.spans, c.tests, c.pool, stats)
 
     def _nodes_at(self, path: Sequence[int]) -> list[int]:
         """Return the number of the node at a path in each tree that has one at this depth."""

@@ -7,7 +7,7 @@ from attrs.validators import optional
 from ftree import criteria
 from ftree.conventions import TIE, Floats, Mask, PrintsAsCode, Range, check_function, tied_with
 from ftree.engine.branches import KIND, SUBSET, THRESHOLD
-from ftree.engine.ragged import first_best_in, starts_of
+from ftree.engine.ragged import first_best_by, starts_of
 from ftree.split.candidates import Candidates
 
 
@@ -35,8 +35,10 @@ class score(PrintsAsCode):
     criterion: criteria.Criterion = attrs.field(validator=check_function)
 
     def __call__(self, c: Candidates) -> Candidates:
-        if self.criterion is c.scored_by and c.own is None and not c.frontier.growth.any_nominal:
-            return c.where(c.proposed)  # the search has scored them all already
+        if self.criterion is c.scored_by:
+            c = c.where(c.proposed)
+            if not np.count_nonzero(np.isnan(c.score)):  # the search has scored them all already
+                return c
         return c.with_score(c.evaluate(self.criterion))
 
 
@@ -142,5 +144,4 @@ class best(PrintsAsCode):
 
     def __call__(self, c: Candidates) -> Candidates:
         c = scored(self, c)
-        sizes = np.bincount(c.node)
-        return c.take(first_best_in(c.score, starts_of(sizes[sizes > 0])))
+        return c.take(first_best_by(c.score, c.node))

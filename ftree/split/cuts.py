@@ -3,7 +3,7 @@
 import attrs
 import numpy as np
 
-from ftree.conventions import PrintsAsCode, check_function
+from ftree.conventions import Ints, PrintsAsCode, check_function
 from ftree.criteria import Criterion
 from ftree.engine.lanes import Lanes
 from ftree.search.scoring import Scorer, least_weight
@@ -23,16 +23,21 @@ class thresholds(PrintsAsCode):
     criterion: Criterion = attrs.field(validator=check_function)
     node_best: bool = attrs.field(default=False, kw_only=True)
 
-    def __call__(self, everything: Candidates) -> Candidates:
-        c, growth = everything, everything.frontier.growth
-        which = (~c.nominal).nonzero()[0] if growth.any_nominal else slice(None)
-        c = c if isinstance(which, slice) else c.take(which)
-        if not (count := len(c)):
-            return everything
-        least, on_a_side = least_weight(c.min_weight), growth.missing == "best_side"
+    def __call__(self, c: Candidates) -> Candidates:
+        frontier, node, min_weight = c.frontier, c.node, c.min_weight
+        which: Ints | slice = slice(None)
+        if frontier.growth.any_nominal:
+            (which,) = (~c.nominal).nonzero()
+            node, min_weight = node[which], min_weight[which]
+        if not len(node):
+            return c
+        scorer = Scorer(self.criterion, frontier)
+        cells = c.cells(scorer.source_for_cuts)
+        spans = cells.spans if isinstance(which, slice) else cells.spans.take(which, 0)
         # An observer wants to see every column's best.
-        contest = c.node if self.node_best and c.observer is None else np.arange(count)
-        lanes = Lanes.of(c.spans, c.node, least, contest, on_a_side)
-        cut, score, weight = Scorer(self.criterion, c.frontier).best_cuts(c.keys, lanes)
-        tests, scores = lanes.best_tests(cut, score, weight, c.frontier.totals.weight)
-        return everything.propose(which, tests, scores, self.criterion)
+        contest = node if self.node_best and c.observer is None else np.arange(len(node))
+        on_a_side = frontier.growth.missing == "best_side"
+        lanes = Lanes.of(spans, node, least_weight(min_weight), contest, on_a_side)
+        best = scorer.best_cuts(c.narrowed(cells), lanes)
+        tests, scores = lanes.best_tests(cells.keys, best, frontier.totals.weight)
+        return c.propose(which, tests, scores, self.criterion)

@@ -72,7 +72,7 @@ class lookahead(PrintsAsCode):
 
     def _children_score(self, chosen: Candidates) -> Floats:
         """Return for each split the weighted mean of its children's best scores, 0 for a leaf."""
-        below, last = chosen.frontier.growth.descend(chosen), self.depth == 1
+        below, last = chosen.frontier.descend(chosen), self.depth == 1
         search = self.search or pipeline(
             thresholds(self.criterion, node_best=last), subsets(self.criterion)
         )

@@ -8,16 +8,18 @@ import attrs
 import numpy as np
 
 from ftree.conventions import TIE, Floats, Ints, Mask, PrintsAsCode, Range, check_choice
-from ftree.engine import branches, fewer_cuts
+from ftree.engine import fewer_cuts
+from ftree.engine.cells import Cells
 from ftree.engine.draws import mix, uniform
 from ftree.engine.jit import U1
+from ftree.engine.lanes import count_cuts
 from ftree.engine.ragged import places_in
+from ftree.search.frontier import FEW_COLUMNS
 from ftree.search.scoring import least_weight
 from ftree.split.candidates import Candidates
 from ftree.tree.schema import check_name, plain
 
 BINS = Range(2, 2**31, whole=True)
-_FEW_COLUMNS = 1 / 8  # of all; up to here, sorting them afresh at each node is quicker
 _SEED = Range(0, whole=True)
 
 
@@ -32,11 +34,11 @@ def refuse_if_late(stage: object, c: Candidates) -> None:
 
 def divisible(c: Candidates) -> Mask:
     """Mark the entries whose column may yet yield a split."""
-    spans, frontier = c.spans, c.frontier
-    least = least_weight(c.min_weight * (c.levels <= 2))  # more levels can pool in any order
-    varies = branches.count_cuts(c.keys, spans, frontier.members.weight, least) > 0
-    partly_missing = (spans[:, 0] < spans[:, 1]) & (spans[:, 1] < spans[:, 2])
-    return np.asarray(varies | partly_missing & (frontier.growth.missing == "best_side"))
+    cells = c.narrowed(c.cells())
+    least = least_weight(np.where(c.levels <= 2, c.min_weight, 0))  # more can pool in any order
+    partly_missing = (cells.spans[:, 0] < cells.spans[:, 1]) & cells.lacking
+    by_missing = partly_missing & (c.frontier.growth.missing == "best_side")
+    return np.asarray((count_cuts(cells, least) > 0) | by_missing)
 
 
 def _draw(c: Candidates, seed: int, stream: int) -> Floats:
@@ -94,7 +96,7 @@ class sample_columns(PrintsAsCode):
         refuse_if_late(self, c)
         width = len(c.frontier.growth.nominal)
         count, chance = sample_size(self.size, width), _draw(c, self.seed, stream=0)
-        if c.frontier.is_sorted or c.own_keys is not None or count > _FEW_COLUMNS * width:
+        if count > FEW_COLUMNS * width:
             able = divisible(c)
         else:
             c, chance, able = _sort_luckiest(c, chance, count)
@@ -118,7 +120,7 @@ def _sort_luckiest(c: Candidates, chance: Floats, count: int) -> tuple[Candidate
         (likely,) = (chance < ((1.3 * wanted + 10) / np.maximum(sizes, 1)).repeat(sizes)).nonzero()
         node = c.node[likely]
         picked = likely[_places(node, chance[likely]) < wanted[node]]
-        some = c.take(picked).sorted_alone()
+        some = c.take(picked)
         able = divisible(some)
         short = (np.bincount(some.node, able, len(sizes)) < count) & (wanted < sizes)
         if not short.any():
@@ -164,11 +166,11 @@ class quantile_cuts(PrintsAsCode):
 
     def __call__(self, c: Candidates) -> Candidates:
         refuse_if_late(self, c.where(~c.nominal))
-        return attrs.evolve(c, fewer_cuts=quantile_keys(c, self.bins))
+        return in_quantile_bins(c, self.bins)
 
 
-def quantile_keys(c: Candidates, bins: int) -> U1:
-    return fewer_cuts.by_weight(c.keys, c.spans[~c.nominal], c.frontier.members.weight, bins)
+def in_quantile_bins(c: Candidates, bins: int) -> Candidates:
+    return c.with_narrowing(lambda _, cells: fewer_cuts.by_weight(cells, bins))
 
 
 @attrs.frozen(repr=False)
@@ -202,9 +204,9 @@ class random_cuts(PrintsAsCode):
 
 
 def _cut_by_width(stage: object, c: Candidates, bins: int, shift: Floats) -> Candidates:
-    ordered, x, rows = c.where(~c.nominal), c.frontier.x, c.frontier.members.rows
-    refuse_if_late(stage, ordered)
-    keys = fewer_cuts.by_width(
-        c.keys, ordered.spans, x, rows, ordered.column, bins, shift[~c.nominal]
-    )
-    return attrs.evolve(c, fewer_cuts=keys)
+    refuse_if_late(stage, c.where(~c.nominal))
+
+    def narrowing(entry: Ints, cells: Cells) -> U1:
+        return fewer_cuts.by_width(cells, bins, shift[c.entry.searchsorted(entry)])
+
+    return c.with_narrowing(narrowing)

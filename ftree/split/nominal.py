@@ -1,12 +1,15 @@
 """Proposing splits on nominal columns."""
 
+from collections.abc import Callable
+
 import attrs
 import numpy as np
 
 from ftree.conventions import Floats, PrintsAsCode, check_function
 from ftree.criteria import Criterion, by_rows
 from ftree.engine.branches import MULTIWAY, NOWHERE, SUBSET, make_tests
-from ftree.search import grouping
+from ftree.engine.cells import Cells
+from ftree.search import grouping, vectors
 from ftree.search.scoring import Scorer, least_weight
 from ftree.search.tallies import Tally, branch_for_each
 from ftree.split.candidates import Candidates
@@ -23,9 +26,8 @@ class multiway(PrintsAsCode):
     def __call__(self, c: Candidates) -> Candidates:
         if not c.frontier.growth.any_nominal:
             return c
-        stats = c.frontier.statistics()
-        for batch in c.tallies(stats):
-            branches, missing = branch_for_each(batch, stats, c.min_weight[batch.which])
+        for batch in c.tallies(c.cells(c.frontier.growth.source)):
+            branches, missing = branch_for_each(batch, c.min_weight[batch.which])
             alone = batch.has_missing & (batch.sizes == 2)  # the test "is missing"
             kind = np.where(alone, SUBSET, MULTIWAY) * (branches > 0)
             tests = make_tests(len(kind), kind, len(c.pool), missing, branches)
@@ -54,18 +56,29 @@ class subsets(PrintsAsCode):
         if not c.frontier.growth.any_nominal:
             return c
         scorer = Scorer(self.criterion, c.frontier)
-        for batch in c.tallies(scorer.stats):
-            least = least_weight(c.min_weight[batch.which])
-            if isinstance(scorer.criterion, by_rows):
-                spans = c.take(batch.which).spans
-                sides, scores = grouping.by_mean(scorer, c.sorted_keys, spans, batch.starts, least)
+        cells, key = self._cells_and_key(c, scorer)
+        for batch in c.tallies(cells):
+            node, least = c.node[batch.which], least_weight(c.min_weight[batch.which])
+            if key is None:
+                sides, scores = grouping.by_trying(scorer, batch, least)
             else:
-                levels = batch.sizes - batch.has_missing
-                sides, scores = grouping.best(
-                    scorer, batch.sums, batch.starts, levels, least, self.exhaustive
-                )
+                sides, scores = grouping.by_sorting(scorer, batch, key(batch.sums), node, least)
             c = propose_groups(c, batch, sides, scores, self.criterion)
         return c
+
+    def _cells_and_key(
+        self, c: Candidates, scorer: Scorer
+    ) -> tuple[Cells, Callable[[Floats], Floats] | None]:
+        """Return the cells to search, and what to sort their levels by, if that will do."""
+        if isinstance(scorer.criterion, by_rows):  # which is given the order of the mean targets
+            frontier, own = c.frontier, scorer.criterion.statistics
+            members = frontier.members
+            values = frontier.vectors(own) if own else frontier.growth.table.y[members.rows]
+            stats = vectors.of_function(values[:, :1], members.weight)
+            return c.cells("rows")._replace(stats=stats), lambda sums: sums[:, 0] / sums[:, 1]
+        source = scorer.source if scorer.traits.level_key else scorer.source_for_cuts
+        key = None if self.exhaustive else scorer.level_key(c.frontier.statistics(source))
+        return c.cells(source if key else scorer.source), key
 
 
 def propose_groups(

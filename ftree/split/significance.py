@@ -11,7 +11,7 @@ from ftree.criteria.contingency import ratio, two_branches
 from ftree.engine.branches import KIND, SUBSET, THRESHOLD
 from ftree.engine.ragged import first_best_in, starts_of
 from ftree.search.scoring import Scorer
-from ftree.split.associations import association, count_groups, of_tests
+from ftree.split.associations import association, count_groups, of_tests, tested_cells
 from ftree.split.candidates import Candidates
 from ftree.split.narrowing import BINS, divisible, refuse_if_late
 
@@ -32,7 +32,7 @@ class mdl_stop(PrintsAsCode):
             )
         c = c.where(c.proposed)
         scorer = Scorer(_gain, c.frontier)
-        gain, weight = scorer.of_tests(c.sorted_keys, c.spans, c.tests, c.pool)
+        gain, weight = scorer.of_tests(c.cells(scorer.source), c.tests, c.pool)
         rows = weight / c.row_weight
         cost = np.log2(np.maximum(rows - 1, 1)) + c.evaluate(_code_bits) * c.weight / weight
         return c.where(rows * gain > np.maximum(cost, 0))
@@ -74,7 +74,7 @@ class max_p_value(PrintsAsCode):
 
     def __call__(self, c: Candidates) -> Candidates:
         c = c.where(c.proposed)
-        log_p = of_tests(c, c.keys, c.tests, c.pool).log_p
+        log_p = of_tests(c, tested_cells(c), c.tests, c.pool).log_p
         if self.adjust:
             log_p += _log_ways(c) + math.log(len(c.frontier.growth.nominal))
         return c.where(np.minimum(log_p, 0) <= math.log(self.alpha))
@@ -82,7 +82,7 @@ class max_p_value(PrintsAsCode):
 
 def _log_ways(c: Candidates) -> Floats:
     """Return the log of how many splits each proposal was chosen from."""
-    groups, has_missing = count_groups(c, c.keys)
+    groups, has_missing = count_groups(c, c.cells())
     cuts = np.maximum(c.cuts * (1 + has_missing) + has_missing, 1)
     halvings = np.maximum(groups - 1, 1) * math.log(2)
     subsets = halvings + np.log1p(-np.exp(-halvings))  # log(2**(groups - 1) - 1)

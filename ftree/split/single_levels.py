@@ -30,7 +30,7 @@ class one_against_rest(PrintsAsCode):
         if not c.frontier.growth.any_nominal:
             return c
         scorer = Scorer(self.criterion, c.frontier)
-        for batch in c.tallies(scorer.stats):
+        for batch in c.tallies(c.cells(scorer.source)):
             # Try each row of the tally alone, and then each level together with the missing rows.
             trials = np.where(batch.has_missing, 2 * batch.sizes - 1, batch.sizes)
             entry = np.arange(len(trials)).repeat(trials)
@@ -60,5 +60,5 @@ def _score(
     missing = np.where(batch.has_missing[entry], joined | (place == last), NOWHERE)
     tests = make_tests(len(entry), SUBSET, middle - place, missing, 2)
     scores, allowed = np.full(len(entry), -np.inf), np.minimum(one[:, -1], rest[:, -1]) >= least
-    scores[allowed] = scorer.of_tests(c.keys, c.spans[entry[allowed]], tests[allowed], pool)[0]
+    scores[allowed] = scorer.of_tests(batch.cells.take(entry[allowed]), tests[allowed], pool)[0]
     return scores

@@ -16,6 +16,8 @@ import numpy as np
 import ftree
 from tests.benchmarks.speed import seconds, synthetic
 
+A_SMALL_TABLE = "import ftree, numpy as np; x = np.random.default_rng(0).random((3000, 5)).round(3)"
+
 
 def depth_8(rows, n_jobs=1):
     return partial(ftree.fit, *synthetic(rows, 2), ftree.cart(max_depth=8), n_jobs=n_jobs)
@@ -58,6 +60,12 @@ def run(*arguments, **environment):
     return time.perf_counter() - start
 
 
+def first_and_later(*arguments):
+    with tempfile.TemporaryDirectory() as cache:
+        first, *later = (run(*arguments, NUMBA_CACHE_DIR=cache) for _ in range(3))
+    return f"{first:.1f} s the first time, then {min(later):.2f} s"
+
+
 def figures():
     x, y = synthetic(1_000_000, 2)
     small, one, two = seconds(depth_8(100_000), depth_8(1_000_000), depth_8(1_000_000, 2))
@@ -77,11 +85,11 @@ def figures():
         "`import ftree`, with Python's own start",
         f"{min(run('-c', 'import ftree') for _ in range(5)):.2f} s",
     )
-    for recipe in [], ["--recipe", "cart"]:
-        with tempfile.TemporaryDirectory() as cache:
-            command = ["ftree", "fit", "--example", "watermelon", *recipe]
-            first, *later = (run("-m", *command, NUMBA_CACHE_DIR=cache) for _ in range(4))
-        yield f"`{' '.join(command)}`", f"{first:.1f} s the first time, then {min(later):.2f} s"
+    command = "-m", "ftree", "fit", "--example", "watermelon"
+    yield "`ftree fit --example watermelon`", first_and_later(*command)
+    for recipe in "cart()", "c45()":
+        script = f"{A_SMALL_TABLE}; ftree.fit(x, x.sum(1) > 2.5, ftree.{recipe})"
+        yield f"A script that fits `{recipe}` to 3,000 rows", first_and_later("-c", script)
 
 
 def main():

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import ftree
 from ftree.engine import crowding
 from ftree.engine.members import SHARED, Members, spread
-from ftree.grow import descent
+from ftree.grow import frontier
 from tests.oracle import shape
 
 
@@ -29,7 +29,7 @@ def fit_and_count(x, y, slots_per_row):
         return members, moves
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(descent, "spread", counting)
+        patch.setattr(frontier, "spread", counting)
         patch.setattr(crowding, "SLOTS_ALWAYS_ALLOWED", 0)
         patch.setattr(crowding, "SLOTS_PER_ROW", slots_per_row)
         return ftree.fit(x, y, ftree.id3()), max(counts)

@@ -47,3 +47,22 @@ def test_with_the_compiler_off_the_trees_are_the_same_and_with_it_on_the_cache_s
     cache_log = printed_by(EVERY_KIND_OF_WORK, NUMBA_DEBUG_CACHE="1")
     assert "data loaded" in cache_log
     assert "data saved" not in cache_log
+
+
+def test_a_textbooks_table_needs_no_compiler_and_a_larger_one_gets_it():
+    script = """
+import sys, numpy as np, ftree
+from ftree.engine import jit
+jit._Patience.seconds = 60  # however busy the machine
+for recipe in ftree.default(), ftree.id3(), ftree.cart():
+    ftree.fit(*ftree.datasets.watermelon(), recipe)
+print("numba" in sys.modules)
+ftree.fit(np.arange(5000.0)[:, None], np.arange(5000) > 9, ftree.id3())
+print("numba" in sys.modules)
+"""
+    assert printed_by(script).split() == ["False", "True"]
+
+
+def test_uncompiled_kernels_find_what_brute_force_does():
+    script = "import pytest, sys; sys.exit(pytest.main(['tests/grow', '-k', 'brute_force']))"
+    assert "passed" in printed_by(script, NUMBA_DISABLE_JIT="1")

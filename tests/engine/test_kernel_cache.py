@@ -21,8 +21,10 @@ def part():
 """
 PROGRAM = """
 from numba.core import event
+from ftree.engine import jit
 from ftree.engine.jit import kernel
 from ftree.engine.parts import part
+jit._Patience.seconds = 0
 @kernel
 def total(start: int) -> int:
     return start + 21 + part()

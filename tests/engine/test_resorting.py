@@ -19,7 +19,7 @@ def test_the_keys_are_those_of_the_presort(seed, rows):
     normal = rng.normal(size=rows)
     x = np.column_stack([normal, normal.round(), np.exp(40 * normal), rng.choice(extremes, rows)])
     keys, spans = sort_entries(x, Members.everyone(np.ones(rows)), np.zeros(4, int), np.arange(4))
-    expected = presort(x)
+    expected = presort(x, np.arange(4))
     assert (keys.tolist(), spans.tolist()) == (expected.keys.tolist(), expected.spans[0].tolist())
 
 
@@ -28,7 +28,7 @@ def test_sampled_columns_give_one_tree_however_they_are_sorted(seed, zeros, min_
     rng = np.random.default_rng(seed)
     x, y = rng.normal(size=(60, 40)) * (rng.random((60, 40)) >= zeros), rng.integers(2, size=60)
     x[rng.random(x.shape) < 0.05] = np.nan
-    assert narrowing._FEW_COLUMNS * 40 >= 3
+    assert narrowing.FEW_COLUMNS * 40 >= 3
 
     def grown(*first):
         stages = *first, split.min_leaf(min_leaf), split.sample_columns(3, seed), ftree.cart().split

@@ -1,4 +1,4 @@
-"""Fused scans, class boundaries, the bound on blocks and threads change no tree."""
+"""Compiled scans, class boundaries, the bound on blocks and threads change no tree."""
 
 import os
 import subprocess
@@ -123,7 +123,6 @@ def test_neither_threads_nor_batch_sizes_change_a_tree(recipe, mixed, monkeypatc
     answers = ftree.predict_proba(expected, data, n_jobs=1)
     monkeypatch.setattr(threads, "PIECE", 300)
     monkeypatch.setattr(search, "CHUNK", 300)
-    monkeypatch.setattr(search, "_BATCH", 300)
     assert ftree.fit(data, y, recipe, n_jobs=3) == expected
     assert (ftree.predict_proba(expected, data, n_jobs=3) == answers).all()
 
@@ -175,7 +174,8 @@ def test_ftree_runs_where_no_cache_folder_is_writable():
     # Numba raises the same error when it may look only in a folder that nobody has named.
     script = (
         "import numpy as np; from ftree.engine import members as m; "
-        "print(m.centre(m.Members.everyone(np.ones(2)), np.array([[1.0], [3.0]]))[1].item())"
+        "y = np.tile([[1.0], [3.0]], (5000, 1)); "
+        "print(m.centre(m.Members.everyone(np.ones(len(y))), y)[1].item())"
     )
     locator = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "NUMBA_CACHE_DIR": ""}
     assert run("-c", script, **locator).strip() == "2.0"
@@ -183,6 +183,7 @@ def test_ftree_runs_where_no_cache_folder_is_writable():
 
 def test_the_kernels_stay_inside_their_arrays(tmp_path):
     files = ["tests/grow", "tests/prune", "tests/prediction", __file__]
-    chosen = "brute_force or add_up or plain_search or batch_sizes or levels or raising or oracle"
+    chosen = "brute_force or is_held or equal_rows or add_up or plain_search or batch_sizes"
+    chosen += " or levels or raising or oracle"
     checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
     assert "passed" in run("-m", "pytest", *files, "-k", chosen, **checked)

@@ -14,7 +14,6 @@ import ftree
 from ftree import criteria, split
 from ftree.data import training_table
 from ftree.engine import whole_tree
-from ftree.engine.ranking import rank_columns
 from ftree.grow import limits
 from ftree.grow.fusion import fuse
 
@@ -28,11 +27,11 @@ def by_stages(recipe):
 def problems(draw):
     rng = np.random.default_rng(draw(st.integers(0, 10**6)))
     rows, classes = rng.choice([3, 20, 150, 700]), rng.choice([0, 0, 2, 3, 9])
-    targets, x = 1 if classes else rng.choice([1, 1, 2]), rng.normal(size=(rows, 4))
-    y = x[:, :targets] + rng.choice([0, 0.3, 3]) * rng.normal(size=(rows, targets))
+    x = rng.normal(size=(rows, 4))
+    y = x[:, 0] + rng.choice([0, 0.3, 3]) * rng.normal(size=rows)
     y = np.digitize(y, np.linspace(-1, 1, classes - 1)) if classes else y.round(rng.choice([0, 9]))
     x = x.round(rng.choice([0, 1, 2, 9]))
-    sortable = classes == 2 or (targets, classes) == (1, 0)
+    sortable = classes <= 2
     x[:, 3] = rng.integers(rng.choice([2, 6, 40 if sortable else 9]), size=rows)
     x[rng.random(x.shape) < rng.choice([0, 0.2])] = np.nan
     x = np.column_stack([x, -x[:, 0]])  # a column that ties at every node
@@ -47,7 +46,7 @@ def problems(draw):
         min_gain=rng.choice([None, None, 0, 0.02]),
         max_depth=rng.choice([None, 3]),
     )
-    return x, y[:, 0] if targets == 1 else y, recipe, options
+    return x, y, recipe, options
 
 
 @settings(max_examples=250)
@@ -56,16 +55,6 @@ def test_the_kernel_grows_the_tree_of_the_stages(problem):
     x, y, recipe, options = problem
     assert fuse(recipe.growth(training_table(x, y, **options)), recipe.split)
     assert ftree.fit(x, y, recipe, **options) == ftree.fit(x, y, by_stages(recipe), **options)
-
-
-@given(problems(), st.sampled_from([1, 2, None]))
-def test_the_kernel_grows_the_forest_of_the_stages(problem, columns):
-    x, y, recipe, options = problem
-    ours, theirs = (
-        ftree.fit(x, y, ftree.forest(member, 3, columns=columns), **options)
-        for member in (recipe, by_stages(recipe))
-    )
-    assert ours == theirs
 
 
 def test_it_takes_up_its_work_where_it_paused():
@@ -85,20 +74,6 @@ def test_a_subclass_of_a_stage_keeps_its_own_behaviour():
 
     recipe = ftree.Recipe(split.pipeline(never(9), ftree.cart().split), "best_side")
     assert ftree.fit([[1], [2]], [0, 1], recipe).n_leaves == 1
-
-
-@given(st.integers(0, 10**6), st.sampled_from([(5, 3), (300, 70), (20_000, 3)]))
-def test_ranks_are_numpys(seed, shape):
-    rng = np.random.default_rng(seed)
-    x = rng.normal(size=shape).round(rng.choice([0, 2, 12]))
-    x[rng.random(shape) < 0.1] = rng.choice([np.nan, np.inf, -np.inf, -0.0])
-    ranks = rank_columns(x)
-    for column, cells in enumerate(x.T):
-        values, rank = np.unique(cells, return_inverse=True)
-        np.testing.assert_array_equal(ranks.of[:, column], rank)
-        np.testing.assert_array_equal(
-            ranks.values[slice(*ranks.starts[column : column + 2])], values
-        )
 
 
 @pytest.mark.parametrize("recipe", [ftree.cart(), ftree.id3(), ftree.cart(missing="surrogate")])

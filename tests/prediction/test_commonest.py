@@ -51,12 +51,12 @@ def test_a_list_that_is_cut_short_starts_with_the_commonest_level_of_its_branch(
         assert all(label in picture for label in labels)
 
 
-def test_the_order_is_the_same_for_shuffled_rows_and_for_weights_as_copies():
+def test_the_order_is_the_same_for_shuffled_rows_and_for_counts():
     data, rng = houses(), np.random.default_rng(1)
     weights = rng.integers(1, 9, 600)
     rows = rng.permutation(np.arange(600).repeat(weights))
     copied = {name: cells[rows] for name, cells in data.items()}
-    one = ftree.fit(data, "price", ftree.cart(max_depth=3), weights=weights)
+    one = ftree.fit(data, "price", ftree.cart(max_depth=3), counts=weights)
     other = ftree.fit(copied, "price", ftree.cart(max_depth=3))
     assert one.schema.census.by_frequency
     assert one.schema.census == other.schema.census

@@ -38,7 +38,7 @@ def test_raising_puts_the_largest_branch_in_its_parents_place():
 
 def test_raising_sends_rows_no_further_than_they_change_anything(monkeypatch):
     visits, count = [], raising._count
-    monkeypatch.setattr(raising, "_TEXTBOOK", np.inf)
+    monkeypatch.setattr(raising, "_work", raising._work.__wrapped__)  # as Python, to be watched
     monkeypatch.setattr(raising, "_count", lambda *given: visits.append(1) or count(*given))
     x = np.arange(200)
     tree = ftree.fit({"x": x}, x % 2, ftree.cart(prune=prune.error_based()), weights=x * 0 + 10)

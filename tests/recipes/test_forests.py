@@ -13,8 +13,8 @@ X, Y = make_classification(300, 9, n_informative=4, random_state=0)
 X = np.where(np.random.default_rng(0).random(X.shape) < 0.05, np.nan, X.round(1))
 OWN = criteria.gain(lambda p: 1 - (p**1.5).sum(-1), concave=True)
 MEMBERS = {
-    "in the kernel": ftree.cart(),
-    "together": ftree.cart(OWN),
+    "built in": ftree.cart(),
+    "own criterion": ftree.cart(OWN),
     "extra trees": ftree.Recipe(
         split.pipeline(split.random_cuts(), ftree.cart().split), "best_side"
     ),
@@ -36,8 +36,8 @@ def test_a_forest_depends_on_its_seed_and_not_on_threads_batches_or_row_order(me
     np.testing.assert_allclose(
         ftree.out_of_bag(shuffled, X[order]), ftree.out_of_bag(forest, X)[order]
     )
-    monkeypatch.setattr(forests, "_KEYS_AT_ONCE", 1)
-    monkeypatch.setattr(forests, "_STEPS_A_KEY", 10**6)  # so that each tree is a thread's work
+    monkeypatch.setattr(forests, "_NUMBERS_AT_ONCE", 1)
+    monkeypatch.setattr("ftree.engine.threads.PIECE", 200)
     assert ftree.fit(X, Y, recipe, n_jobs=3) == forest
 
 
