@@ -7,11 +7,15 @@ if TYPE_CHECKING:
     from ftree import criteria, datasets, objectives, prune, split
     from ftree import lab as lab
     from ftree import sklearn as sklearn
+    from ftree.auto import default
     from ftree.data import Rows
     from ftree.display import Condition, Rule, rules, to_dict, to_dot, to_svg, to_text
     from ftree.editing import collapse_at, refit, regrow, replace_at
     from ftree.export import onnx_input, route_missing_one_way, to_onnx, to_python, to_sql
+    from ftree.families import causal_tree, ctree, predict_interval, predict_survival
     from ftree.files import read_csv
+    from ftree.fitting import fit, training
+    from ftree.forests import forest, out_of_bag
     from ftree.inspection import (
         diff,
         evaluate,
@@ -23,27 +27,8 @@ if TYPE_CHECKING:
     )
     from ftree.objectives import Objective
     from ftree.optimal_search import optimal
-    from ftree.prediction import (
-        apply,
-        out_of_bag,
-        predict,
-        predict_interval,
-        predict_one,
-        predict_proba,
-        predict_survival,
-    )
-    from ftree.recipes import (
-        Recipe,
-        c45,
-        cart,
-        causal_tree,
-        ctree,
-        default,
-        fit,
-        forest,
-        id3,
-        training,
-    )
+    from ftree.prediction import apply, predict, predict_one, predict_proba
+    from ftree.recipes import Recipe, c45, cart, id3
     from ftree.saving import from_json, load, save, to_json
     from ftree.tree import (
         Feature,
@@ -145,6 +130,10 @@ _HOMES = (
     "objectives",
     "prediction",
     "recipes",
+    "forests",
+    "families",
+    "auto",
+    "fitting",
     "editing",
     "optimal_search",
     "inspection",

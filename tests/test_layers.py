@@ -5,20 +5,28 @@ from pathlib import Path
 
 import ftree
 
-LAYERS = [
+CORE = [
     "conventions",
-    "tree criteria engine",
-    "data saving display datasets",
-    "files objectives export",
+    "arrays threads",
+    "kernels",
+    "tree criteria",
+    "data",
+    "objectives",
     "search prediction",
     "split",
     "grow prune",
-    "partitioned",
     "recipes",
-    "optimal_search editing inspection",
+]
+BUILT_ON_IT = [
+    "saving display datasets",
+    "files export forests families partitioned optimal_search",
+    "auto",
+    "fitting",
+    "editing inspection",
     "lab sklearn",
     "cli __init__ __main__",
 ]
+LAYERS = [*CORE, *BUILT_ON_IT]
 HEIGHT = {part: height for height, layer in enumerate(LAYERS) for part in layer.split()}
 PACKAGE = Path(ftree.__file__).parent
 
@@ -52,8 +60,8 @@ def test_only_a_tree_that_shows_itself_imports_from_a_higher_layer():
     assert upward == {("tree/model.py", "display")}
 
 
-def test_only_the_engine_imports_numba():
-    assert {part for _, part, name in IMPORTS if name[0] == "numba"} == {"engine"}
+def test_only_the_kernels_import_numba():
+    assert {part for _, part, name in IMPORTS if name[0] == "numba"} == {"kernels"}
 
 
 def test_no_module_imports_a_private_name_of_another():

@@ -21,8 +21,8 @@ from ftree.tree import Forest, Tree
 
 def fit(options: Namespace) -> str:
     """Grow a tree or a forest from a table, and print it."""
+    from ftree.fitting import table_for
     from ftree.prediction.commonest import noting_commonest
-    from ftree.recipes.fitting import table_for  # the other subcommands do without the engine
 
     check_outputs([options.file], [options.output, options.plot])
     if options.plot and options.trees:

@@ -9,7 +9,7 @@ from ftree.conventions import NEGLIGIBLE, Floats
 from ftree.criteria.classic import entropy, information_gain
 from ftree.criteria.contract import declare, drop_rounding_error
 from ftree.criteria.impurities import two_classes
-from ftree.engine.gamma import log_gamma
+from ftree.kernels.gamma import log_gamma
 
 
 @declare(task="classification")

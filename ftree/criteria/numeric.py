@@ -10,8 +10,8 @@ from ftree.conventions import NEGLIGIBLE, Floats
 from ftree.criteria.classic import xlogx
 from ftree.criteria.contingency import ratio
 from ftree.criteria.contract import by_rows, declare, drop_rounding_error
-from ftree.engine.medians import node_medians, running_deviations
-from ftree.engine.members import Members
+from ftree.kernels.medians import node_medians, running_deviations
+from ftree.kernels.members import Members
 
 if TYPE_CHECKING:
     from ftree.data.rows import Rows

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from ftree.arrays import ranges, starts_of
 from ftree.conventions import Ints, Range
 from ftree.data.table import Table
-from ftree.engine.ragged import ranges, starts_of
 
 FoldFunction: TypeAlias = Callable[[Any, Any], Iterable[tuple[Any, Any]]]
 """From `(data, target)`, as `fit` was given them, to `(train, test)` pairs of row positions."""

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ftree.conventions import Floats, read_only
 from ftree.data.frames import column_name
 from ftree.data.table import Table
-from ftree.engine.members import Members
+from ftree.kernels.members import Members
 from ftree.tree import Details
 
 

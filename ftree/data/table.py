@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ftree.conventions import TIE, Floats, Ints, Task, read_only
-from ftree.engine.bins import Bins, bin_counts, bins_of
+from ftree.kernels.bins import Bins, bin_counts, bins_of
 from ftree.tree import Answer, Details, Label, Node, ObjectiveRecord, Schema, Tree
 from ftree.tree.details import NO_DETAILS
 from ftree.tree.grown import GrownTree, NodeRows, Tests

@@ -7,17 +7,18 @@ import attrs
 import numpy as np
 
 from ftree import prune
-from ftree.data import ColumnsOrValues, Data, Orders, Rows, Table
+from ftree.auto import default
+from ftree.data import ColumnsOrValues, Data, Members, Orders, Rows, Table
 from ftree.data.arguments import RowOptions
 from ftree.editing.grafting import replace_at
-from ftree.engine.members import Members
+from ftree.fitting import Fits, Learner, for_one_tree, objective_for
+from ftree.forests import forest
 from ftree.objectives import Objective
 from ftree.prediction import predictor_of
 from ftree.prediction.commonest import noting_commonest
 from ftree.prediction.held_out import read_labelled, refuse_new_classes
 from ftree.prediction.resummary import resummarise
-from ftree.recipes import Learner, Recipe, cart, default, forest
-from ftree.recipes.fitting import Fits, for_one_tree, objective_for
+from ftree.recipes import Recipe, cart
 from ftree.recipes.monotonic import made_monotonic
 from ftree.tree import Tree, node_at
 from ftree.tree.details import NO_DETAILS

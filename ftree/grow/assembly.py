@@ -6,8 +6,9 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from ftree.arrays import starts_of
 from ftree.conventions import Floats, Ints
-from ftree.engine.ragged import first_best_in, last_best_in, starts_of
+from ftree.kernels.ties import first_best_in, last_best_in
 from ftree.objectives.summaries import Summariser, closed_form
 from ftree.search.frontier import Decisions, Growth, Policy
 from ftree.tree import Details, Question, SummaryArrays, Tree

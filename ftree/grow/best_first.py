@@ -10,7 +10,7 @@ import heapq
 import numpy as np
 
 from ftree.conventions import Ints, Mask
-from ftree.engine.branches import KIND, MULTIWAY
+from ftree.kernels.branches import KIND, MULTIWAY
 from ftree.split import Candidates
 from ftree.split.choice import scored
 from ftree.tree import Tree, flatten

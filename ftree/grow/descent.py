@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from ftree.arrays import starts_of
 from ftree.conventions import Ints
-from ftree.engine import branches
-from ftree.engine.cells import Cells
-from ftree.engine.ragged import starts_of
+from ftree.kernels import branches
+from ftree.kernels.cells import Cells
 from ftree.search.frontier import Decisions
 from ftree.split import Candidates
 from ftree.tree.routes import Surrogate

@@ -8,18 +8,18 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from ftree.arrays import starts_of
 from ftree.conventions import TIE, Floats, Ints, Mask
 from ftree.data import RowFunction, Table
-from ftree.engine import branches, crowding
-from ftree.engine.cells import Cells, Statistics
-from ftree.engine.draws import draw_columns, mix
-from ftree.engine.members import Members, Weighing, spread
-from ftree.engine.ragged import starts_of
-from ftree.engine.sorting import Columns, partition
 from ftree.grow.descent import children_of, decisions
 from ftree.grow.holding import Sort, SortedColumns, make_cells
 from ftree.grow.merging import EqualRows, find_equal_rows
 from ftree.grow.surrogates import place_by_surrogates
+from ftree.kernels import branches, crowding
+from ftree.kernels.cells import Cells, Statistics
+from ftree.kernels.draws import draw_columns, mix
+from ftree.kernels.members import Members, Weighing, spread
+from ftree.kernels.sorting import Columns, partition
 from ftree.objectives.totals import add_up
 from ftree.search import vectors
 from ftree.search.frontier import Frontier, Growth, Source

@@ -13,13 +13,13 @@ from collections.abc import Callable
 import numpy as np
 
 from ftree.conventions import Floats, Ints, Mask
-from ftree.engine import counting
-from ftree.engine.cells import Cells, Statistics
-from ftree.engine.jit import U1
-from ftree.engine.members import Members
-from ftree.engine.ranking import UNRANKED
-from ftree.engine.resorting import sort_entries
-from ftree.engine.sorting import Columns, presort
+from ftree.kernels import counting
+from ftree.kernels.cells import Cells, Statistics
+from ftree.kernels.jit import U1
+from ftree.kernels.members import Members
+from ftree.kernels.ranking import UNRANKED
+from ftree.kernels.resorting import sort_entries
+from ftree.kernels.sorting import Columns, presort
 from ftree.search.frontier import FEW_COLUMNS, Growth
 
 Sort = Callable[[Mask], Columns]

@@ -7,11 +7,11 @@ from functools import cached_property
 import attrs
 import numpy as np
 
+from ftree.arrays import ranges, starts_of
 from ftree.conventions import Floats, Ints
-from ftree.engine.jit import U1
-from ftree.engine.members import Members
-from ftree.engine.ragged import ranges, starts_of
-from ftree.engine.ranking import number_equal_rows
+from ftree.kernels.jit import U1
+from ftree.kernels.members import Members
+from ftree.kernels.ranking import number_equal_rows
 from ftree.objectives.summaries import closed_form
 from ftree.search.frontier import Growth
 

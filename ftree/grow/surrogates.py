@@ -5,15 +5,16 @@ Finding one is an ordinary search for a split, with the chosen split's branch as
 
 import numpy as np
 
+from ftree.arrays import places_in, starts_of, sums_by
 from ftree.conventions import TIE, Floats, Ints, Mask
 from ftree.data import Table
 from ftree.data.identifiers import identifies
-from ftree.engine import branches, search
-from ftree.engine.branches import NO_POOL, NOWHERE, SUBSET, make_tests
-from ftree.engine.cells import Cells, Statistics
-from ftree.engine.jit import Small1
-from ftree.engine.lanes import Lanes
-from ftree.engine.ragged import first_best_in, places_in, starts_of, sums_by
+from ftree.kernels import branches, search
+from ftree.kernels.branches import NO_POOL, NOWHERE, SUBSET, make_tests
+from ftree.kernels.cells import Cells, Statistics
+from ftree.kernels.jit import Small1
+from ftree.kernels.lanes import Lanes
+from ftree.kernels.ties import first_best_in
 from ftree.split.candidates import Candidates
 from ftree.tree.routes import Surrogate, surrogate_of
 

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from ftree import threads
 from ftree.conventions import Floats, read_only
 from ftree.data import Data, Unseen, encode
 from ftree.data.notices import listing
-from ftree.engine import shapley, threads
+from ftree.inspection import shapley
 from ftree.prediction import predictor_of
 from ftree.prediction.functions import abstaining
 from ftree.tree import Answer, Model, Tree, flatten, trees_of

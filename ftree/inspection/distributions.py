@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ftree.conventions import Floats, Ints
-from ftree.data import ColumnsOrValues, Data, Table, encode, labelled_table
+from ftree.data import ColumnsOrValues, Data, Members, Table, encode, labelled_table
 from ftree.data.dask_frames import collected
 from ftree.data.frames import as_frame
 from ftree.display.cards import Card
@@ -20,7 +20,6 @@ from ftree.display.outline import Depth
 from ftree.display.page import page, page_cards
 from ftree.display.palette import OTHER, ClassPalette, Palette, palette_of
 from ftree.display.wording import cut_point, label
-from ftree.engine.members import Members
 from ftree.prediction import predictor_of
 from ftree.tree import Cut, Feature, Grouping, Tree
 from ftree.tree.model import check_tree

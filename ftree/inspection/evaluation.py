@@ -7,11 +7,12 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ftree.data import ColumnsOrValues, Data, Rows, Table
+from ftree.data import ColumnsOrValues, Data, Members, Rows, Table
 from ftree.data.arguments import RowOptions
 from ftree.data.dask_frames import is_dask
 from ftree.data.matching import recoded
-from ftree.engine.members import Members
+from ftree.fitting import Learner, objective_for
+from ftree.forests.bagging import unseen_estimates
 from ftree.inspection.scores import ByTarget, Scores
 from ftree.inspection.tallies import ClassTally, NumberTally, TableTally, pooled
 from ftree.objectives import Objective
@@ -21,10 +22,7 @@ from ftree.objectives.totals import RowLoss
 from ftree.objectives.usual import NO_LOSS
 from ftree.partitioned.labelled import Weighing, with_roles
 from ftree.prediction import predictor_of
-from ftree.prediction.bagging import unseen_estimates
 from ftree.prediction.held_out import held_out_table
-from ftree.recipes import Learner
-from ftree.recipes.fitting import objective_for
 from ftree.tree import Classes, Forest, Model, Number, Values
 from ftree.tree.answers import Choices, Line
 

@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from ftree.conventions import Floats, Ints
-from ftree.engine.members import Members
+from ftree.data import Members
 from ftree.inspection import measures
 from ftree.inspection.scores import ClassificationScores, Outcome, RegressionScores, Scores
 from ftree.objectives.totals import Moments

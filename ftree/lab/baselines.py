@@ -15,11 +15,10 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from sklearn.utils import get_tags
 
 from ftree.conventions import Floats, Task, require
-from ftree.data import Table
+from ftree.data import Members, Table
 from ftree.data.frames import as_frame
 from ftree.data.notices import listing
 from ftree.data.training import side_column
-from ftree.engine.members import Members
 from ftree.lab.predictions import truth_of, weighting
 from ftree.lab.sklearn_conventions import is_estimator
 from ftree.tree import Answer, Values

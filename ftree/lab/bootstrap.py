@@ -9,15 +9,16 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from ftree.auto import default
 from ftree.conventions import Floats, Ints, Range
 from ftree.data import ColumnsOrValues, Data, Table, TableOptions
 from ftree.data.evidence import listed
 from ftree.data.matching import recoded
 from ftree.display import tables, wording
+from ftree.fitting import Fits, check_recipe, table_for
+from ftree.forests import forest
 from ftree.lab.jobs import fit_part, run_all
 from ftree.prediction import predictor_of
-from ftree.recipes import default, forest
-from ftree.recipes.fitting import Fits, check_recipe, table_for
 from ftree.tree import Answer, Cut, Feature, Leaf, Tree, flatten
 
 

@@ -17,6 +17,7 @@ from ftree.data.evidence import listed
 from ftree.data.folds import Fold, Folds, check_folds, make_folds
 from ftree.data.frames import unique_names
 from ftree.display.wording import printable
+from ftree.fitting import Learner, check_recipe, table_for
 from ftree.lab.checkpoints import Checkpoint, Key, Outcome, contents, key_of
 from ftree.lab.comparison import Comparison, Trial
 from ftree.lab.jobs import fit_part, log, progress_in_view, run_all
@@ -24,8 +25,7 @@ from ftree.lab.metrics import Metric, MetricChoices, by_label, metrics_for
 from ftree.lab.predictions import Predictions, TreePredictions
 from ftree.lab.sklearn_conventions import is_estimator
 from ftree.objectives import Objective
-from ftree.recipes import Learner, cart
-from ftree.recipes.fitting import check_recipe, table_for
+from ftree.recipes import cart
 
 if TYPE_CHECKING:
     from ftree.lab.baselines import Baseline

@@ -11,11 +11,11 @@ from typing import Any, TypeVar
 import attrs
 import numpy as np
 
+from ftree import threads
 from ftree.conventions import name_of, require
 from ftree.data import Table
 from ftree.data.matching import recoded
-from ftree.engine import threads
-from ftree.recipes.fitting import Fits, Fitted, task_of
+from ftree.fitting import Fits, Fitted, task_of
 from ftree.tree import Model
 
 T = TypeVar("T")

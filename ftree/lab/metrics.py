@@ -12,6 +12,7 @@ import numpy as np
 from ftree.conventions import Floats, Task, check_choice, name_of, require
 from ftree.data import Table
 from ftree.data.notices import listing, suggestion
+from ftree.fitting import Learner, for_one_tree, given_objective
 from ftree.inspection.measures import auc, brier, log_loss
 from ftree.lab import sklearn_conventions
 from ftree.lab.predictions import Predictions, TreePredictions, truth_of, weighting
@@ -19,8 +20,7 @@ from ftree.objectives import Objective
 from ftree.objectives.recorded import same_kind
 from ftree.objectives.summaries import slot_losses
 from ftree.objectives.usual import BY_TASK
-from ftree.recipes import Learner, Recipe, cart
-from ftree.recipes.fitting import for_one_tree, given_objective
+from ftree.recipes import Recipe, cart
 from ftree.tree import ObjectiveRecord
 from ftree.tree.answers import Number
 

@@ -7,9 +7,8 @@ import attrs
 from numpy.typing import NDArray
 
 from ftree.conventions import Floats
-from ftree.data import Rows, Table
+from ftree.data import Members, Rows, Table
 from ftree.data.matching import recoded
-from ftree.engine.members import Members
 from ftree.prediction import predictor_of
 from ftree.tree import Answer, Model, ObjectiveRecord, Values
 from ftree.tree.answers import Choices

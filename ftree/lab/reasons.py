@@ -7,11 +7,11 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import attrs
 import numpy as np
 
+from ftree.arrays import midpoints
 from ftree.conventions import TIE, Floats, Ints, check_choice, name_of
 from ftree.criteria import Criterion, by_rows
 from ftree.display import tables, wording
 from ftree.display.wording import label, printable
-from ftree.engine.sorting import midpoints
 from ftree.lab.pictures import Picture, score_curves
 from ftree.lab.trace import Contender
 from ftree.search.frontier import Frontier

@@ -10,12 +10,12 @@ from ftree.conventions import Ints, name_of
 from ftree.data import ColumnsOrValues, Data, Table, TableOptions
 from ftree.display import wording
 from ftree.display.conditions import phrases_of
+from ftree.fitting import table_for
 from ftree.grow import grow, root_frontier
 from ftree.lab.reasons import Account, Place, Reason
 from ftree.lab.trace import follow, named_steps
 from ftree.prune import Training
 from ftree.recipes import Recipe
-from ftree.recipes.fitting import table_for
 from ftree.split import Candidates
 from ftree.tree import Leaf, Model, Node, Path, Tree, node_at, preorder, walk
 from ftree.tree.paths import lineage

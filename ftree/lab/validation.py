@@ -5,17 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from ftree.data import Table
+from ftree.arrays import starts_of
+from ftree.auto.subjects import with_independent_rows
+from ftree.data import Members, Table
 from ftree.data.folds import make_folds
 from ftree.data.matching import recoded
-from ftree.data.subjects import with_independent_rows
-from ftree.engine.members import Members
-from ftree.engine.ragged import starts_of
+from ftree.fitting import Learner, given_objective, objective_for
 from ftree.inspection.evaluation import score_groups
 from ftree.lab.jobs import fit_part
 from ftree.prediction import predictor_of
-from ftree.recipes import Learner
-from ftree.recipes.fitting import given_objective, objective_for
 from ftree.tree import Values
 
 

@@ -1,24 +1,16 @@
 """From what a tree keeps of its objective back to the objective, as far as that is possible."""
 
-from collections.abc import Callable
-
 import attrs
 
+from ftree import objectives
 from ftree.conventions import Floats
 from ftree.objectives.contract import CUSTOM, Objective
-from ftree.objectives.effects import effect
-from ftree.objectives.lines import linear
 from ftree.objectives.losses import Mistakes
-from ftree.objectives.quantile import quantiles
-from ftree.objectives.rates import poisson
-from ftree.objectives.survival_times import survival
-from ftree.objectives.usual import BY_LOSS, BY_TASK, NO_LOSS, Unavailable, probabilities, with_leaf
+from ftree.objectives.usual import BY_LOSS, BY_TASK, NO_LOSS, Unavailable, with_leaf
 from ftree.tree import Model, ObjectiveRecord, Tree, flatten
 from ftree.tree.model import USUAL
 
-_BUILT_IN: dict[str, Callable[..., Objective]] = {
-    make.__name__: make for make in (probabilities, quantiles, poisson, linear, survival, effect)
-}
+_BUILT_IN = frozenset(objectives.__all__) - {"Objective"}
 _AGAIN = (
     "pass the recipe that grew it as recipe=, "
     "or to a pruner as ftree.training(data, target, recipe)"
@@ -32,7 +24,7 @@ def objective_of(tree: Model) -> Objective:
     if name in simple:
         return simple[name]
     if name in _BUILT_IN:
-        return _BUILT_IN[name](**settings)
+        return _made_again(tree.objective)
     estimate = Unavailable(
         f"the tree's values come from a function that it does not hold; {_AGAIN}"
     )
@@ -46,6 +38,11 @@ def objective_of(tree: Model) -> Objective:
     return Objective(estimate, loss, regressors=record.regressors, record=record)
 
 
+def _made_again(record: ObjectiveRecord) -> Objective:
+    objective: Objective = getattr(objectives, record.name)(**dict(record.settings))
+    return objective
+
+
 def truly_recorded(objective: Objective) -> Objective:
     """Record as "custom" a copy of a built-in objective that has another estimate or loss.
 
@@ -54,7 +51,7 @@ def truly_recorded(objective: Objective) -> Objective:
     record = objective.record
     if record.name not in _BUILT_IN:
         return objective
-    original = _BUILT_IN[record.name](**dict(record.settings))
+    original = _made_again(record)
     if objective.estimate == original.estimate and objective.loss == original.loss:
         return objective
     gives = record.gives if objective.estimate == original.estimate else CUSTOM.gives

@@ -6,10 +6,9 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
+from ftree.arrays import sums_by
 from ftree.conventions import Floats, Ints, Mask, name_of
-from ftree.data import Rows, Table
-from ftree.engine.members import Members
-from ftree.engine.ragged import sums_by
+from ftree.data import Members, Rows, Table
 from ftree.objectives.contract import Objective
 from ftree.objectives.totals import RowLoss, Totals, TotalsEstimate, TotalsLoss
 from ftree.tree import Answer, Details, ObjectiveRecord, SummaryArrays, Values

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ftree.conventions import Floats, Ints, Mask
-from ftree.data import Rows, Table
-from ftree.engine.members import Members, centre, count_classes, have_more_classes, weights_of
+from ftree.data import Members, Rows, Table
+from ftree.kernels.members import centre, count_classes, have_more_classes, weights_of
 from ftree.tree import Answer, Summary, Values
 from ftree.tree.answers import Choices
 from ftree.tree.model import USUAL

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ftree.engine import depth_two
+from ftree.optimal_search import depth_two
 from ftree.optimal_search.subsets import Subset, column_of
 
 # A step is about the work of scanning one row in one view.

@@ -9,11 +9,11 @@ import attrs
 import numpy as np
 from attrs.validators import optional
 
+from ftree.arrays import midpoints
 from ftree.conventions import Floats, Mask, PrintsAsCode, Range, Task
 from ftree.data import Table
 from ftree.data.notices import warn
 from ftree.data.tasks import sole_classes
-from ftree.engine.sorting import midpoints
 from ftree.objectives.usual import BY_TASK
 from ftree.optimal_search.branch_and_bound import Plan, Search, best_stump
 from ftree.optimal_search.error_free import ErrorFree

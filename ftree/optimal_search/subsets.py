@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ftree.conventions import Floats, Ints, Mask
-from ftree.engine import depth_two
+from ftree.optimal_search import depth_two
 
 Unsigned: TypeAlias = NDArray[np.uint32]
 
@@ -19,7 +19,7 @@ _BITS = 58  # of the total weight, which leaves room in 64 to add up a few costs
 
 
 class Views(NamedTuple):
-    """Rows sorted by each column, as `ftree.engine.depth_two` describes.
+    """Rows sorted by each column, as `depth_two` describes.
 
     A column with missing values has two views: one sends them right, and its twin sends them
     left. A split's rank, which settles ties, is `ranks[view] + 2 * cut`.

@@ -9,18 +9,19 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
+from ftree.arrays import ranges, starts_of
 from ftree.conventions import Floats, Ints, name_of
-from ftree.data import RowFunction
-from ftree.engine import branches, histograms
-from ftree.engine.bins import Bins
-from ftree.engine.branches import CUT, KIND, MISSING, THRESHOLD
-from ftree.engine.cells import Cells, Statistics
-from ftree.engine.histograms import Routes
-from ftree.engine.jit import U1
-from ftree.engine.members import Members, Weighing
-from ftree.engine.ragged import ranges, starts_of
+from ftree.data import Members, RowFunction
 from ftree.grow.descent import children_of, decisions
+from ftree.kernels import branches
+from ftree.kernels.bins import Bins
+from ftree.kernels.branches import CUT, KIND, MISSING, THRESHOLD
+from ftree.kernels.cells import Cells, Statistics
+from ftree.kernels.jit import U1
+from ftree.kernels.members import Weighing
 from ftree.objectives.totals import Totals
+from ftree.partitioned import histograms
+from ftree.partitioned.histograms import Routes
 from ftree.partitioned.sums import BinnedTable
 from ftree.search import vectors
 from ftree.search.frontier import Frontier, Growth, Source

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ftree import split
-from ftree.engine import histograms
-from ftree.engine.branches import CUT, KIND, SUBSET
-from ftree.engine.histograms import Routes
-from ftree.engine.ragged import starts_of
+from ftree.arrays import starts_of
 from ftree.grow.loop import choose_splits
+from ftree.kernels.branches import CUT, KIND, SUBSET
+from ftree.partitioned import histograms
 from ftree.partitioned.frontier import OccupiedBins, SummedFrontier, class_totals, weights_of
+from ftree.partitioned.histograms import Routes
 from ftree.partitioned.sums import BinnedTable
 from ftree.search.frontier import Growth
 from ftree.split import Candidates, Stage

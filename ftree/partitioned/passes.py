@@ -10,8 +10,8 @@ from typing import Any, Generic, TypeVar
 import attrs
 import toolz
 
+from ftree import threads
 from ftree.conventions import require
-from ftree.engine import threads
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")

@@ -10,14 +10,13 @@ import toolz
 from numpy.typing import NDArray
 
 from ftree.conventions import Floats, Ints
-from ftree.data import Table
-from ftree.engine import sketches
-from ftree.engine.bins import Bins, Windows, sketches_of
-from ftree.engine.histograms import Routes, histograms, members_at
-from ftree.engine.members import Members
-from ftree.engine.sketches import Sketch
+from ftree.data import Members, Table
+from ftree.kernels import sketches
+from ftree.kernels.bins import Bins, Windows, sketches_of
+from ftree.kernels.sketches import Sketch
 from ftree.objectives.totals import Moments, Totals
 from ftree.partitioned.checksums import Checksum, Witness, rows_changed
+from ftree.partitioned.histograms import Routes, histograms, members_at
 from ftree.partitioned.passes import Partitions
 from ftree.partitioned.survey import Encoded
 from ftree.prediction.commonest import level_weights, with_commonest

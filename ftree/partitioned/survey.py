@@ -24,7 +24,7 @@ from ftree.data.targets import (
 )
 from ftree.data.tasks import Observed, infer_task
 from ftree.data.training import as_feature, feature_of
-from ftree.engine.bins import MOST_BINS
+from ftree.kernels.bins import MOST_BINS
 from ftree.partitioned.checksums import Checksum, Witness, rows_changed
 from ftree.partitioned.labelled import Roles, Source, Weighing
 from ftree.partitioned.passes import Partitions

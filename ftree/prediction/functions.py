@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ftree import threads
 from ftree.conventions import Floats, Mask
 from ftree.data import Data, Row, Unseen, encode
 from ftree.data.dask_frames import is_dask
-from ftree.engine import threads
 from ftree.prediction.lazy import lazily
 from ftree.prediction.predictor import predictor_of
 from ftree.prediction.single_row import Shortcut

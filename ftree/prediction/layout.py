@@ -1,11 +1,11 @@
-"""A tree's questions, as the arrays that the kernels of `engine.traversal` read."""
+"""A tree's questions, as the arrays that `kernels.traversal` reads."""
 
 from itertools import chain
 
 import numpy as np
 
 from ftree.conventions import read_only
-from ftree.engine.traversal import (
+from ftree.kernels.traversal import (
     ABOVE,
     BELOW,
     COLUMN,

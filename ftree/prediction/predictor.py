@@ -6,11 +6,13 @@ from typing import overload
 
 import numpy as np
 
+from ftree import threads
+from ftree.arrays import starts_of
 from ftree.conventions import Floats, Ints, read_only
-from ftree.engine import threads, traversal
-from ftree.engine.members import SHARED, Members
-from ftree.engine.ragged import first_best_in, starts_of
-from ftree.engine.traversal import OTHERWISE, WIDTH, Layout, Track
+from ftree.kernels import traversal
+from ftree.kernels.members import SHARED, Members
+from ftree.kernels.ties import first_best_in
+from ftree.kernels.traversal import OTHERWISE, WIDTH, Layout, Track
 from ftree.prediction.layout import lay_out, track_of
 from ftree.tree import Forest, Model, Tree, Values, flatten, trees_of
 from ftree.tree.answers import Choices, Line

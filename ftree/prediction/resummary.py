@@ -5,8 +5,8 @@ import numpy as np
 
 from ftree.conventions import Floats, Ints
 from ftree.data import Table
-from ftree.engine.members import Members
-from ftree.engine.traversal import COLUMN, Layout
+from ftree.kernels.members import Members
+from ftree.kernels.traversal import COLUMN, Layout
 from ftree.objectives import Objective
 from ftree.objectives.summaries import Summariser
 from ftree.objectives.totals import add_up

@@ -7,8 +7,7 @@ import attrs
 import numpy as np
 
 from ftree.conventions import Floats, Ints, Mask, name_of
-from ftree.data import Table
-from ftree.engine.members import Members
+from ftree.data import Members, Table
 from ftree.objectives import Objective
 from ftree.objectives.recorded import check_same_objective
 from ftree.tree import ObjectiveRecord, Schema, Tree, flatten

@@ -6,8 +6,8 @@ import attrs
 import numpy as np
 
 from ftree.conventions import PrintsAsCode, Range, read_only
-from ftree.engine import raising
-from ftree.engine.pessimism import SLACK, Pessimism, estimate_errors
+from ftree.kernels import raising
+from ftree.kernels.pessimism import SLACK, Pessimism, estimate_errors
 from ftree.objectives.recorded import counts_mistakes
 from ftree.objectives.summaries import closed_form
 from ftree.objectives.totals import Totals

@@ -8,11 +8,10 @@ import attrs
 import numpy as np
 from attrs.validators import optional
 
+from ftree.arrays import sums_by
 from ftree.conventions import NEGLIGIBLE, TIE, Floats, Ints, PrintsAsCode, Range
-from ftree.data import ColumnsOrValues, Data, Table
+from ftree.data import ColumnsOrValues, Data, Members, Table
 from ftree.data.folds import Fold, Folds, check_folds, make_folds, most_folds
-from ftree.engine.members import Members
-from ftree.engine.ragged import sums_by
 from ftree.objectives import Objective
 from ftree.objectives.contract import TooFewRows
 from ftree.objectives.recorded import check_same_objective, known_risks, objective_of

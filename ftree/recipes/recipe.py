@@ -23,11 +23,11 @@ from ftree.criteria.contract import Criterion, Traits
 from ftree.data import RowFunction, Table
 from ftree.data.evidence import listed
 from ftree.data.tasks import sole_classes
-from ftree.engine.bins import MOST_BINS
-from ftree.engine.sorting import presort
 from ftree.grow import grow, root_frontier
+from ftree.grow.cart_kernel.fusion import fuse
 from ftree.grow.frontier import weight_of_rows
-from ftree.grow.fusion import fuse
+from ftree.kernels.bins import MOST_BINS
+from ftree.kernels.sorting import presort
 from ftree.objectives import Objective
 from ftree.objectives.recorded import truly_recorded
 from ftree.objectives.usual import BY_LOSS, BY_TASK, with_leaf

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from ftree.conventions import Floats, Ints
 from ftree.criteria import Criterion
-from ftree.engine.branches import KIND, NO_POOL, NOTHING
-from ftree.engine.cells import Cells
-from ftree.engine.jit import U1
+from ftree.kernels.branches import KIND, NO_POOL, NOTHING
+from ftree.kernels.cells import Cells
+from ftree.kernels.jit import U1
 from ftree.search.frontier import Frontier, Source
 from ftree.search.monotonic import monotonic_keys
 from ftree.search.proposals import Proposals

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from ftree.conventions import Floats, Ints, Mask
 from ftree.criteria.contract import Criterion, Traits
 from ftree.data import RowFunction, Table
-from ftree.engine.bins import Bins
-from ftree.engine.cells import Cells, Statistics
-from ftree.engine.members import Members, Weighing
-from ftree.engine.ranking import UNRANKED, Ranks, rank_columns
+from ftree.kernels.bins import Bins
+from ftree.kernels.cells import Cells, Statistics
+from ftree.kernels.members import Members, Weighing
+from ftree.kernels.ranking import UNRANKED, Ranks, rank_columns
 from ftree.objectives import Objective
 from ftree.objectives.totals import Totals
 from ftree.tree import ObjectiveRecord, Path, Question

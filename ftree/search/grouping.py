@@ -8,11 +8,11 @@ from functools import cache
 
 import numpy as np
 
+from ftree.arrays import ranges, sums_by
 from ftree.conventions import Floats, Ints, Mask, first_best
-from ftree.engine.lanes import Lanes
-from ftree.engine.levels import DIGITS, sort_levels
-from ftree.engine.ragged import ranges, sums_by
-from ftree.engine.search import CHUNK
+from ftree.kernels.lanes import Lanes
+from ftree.kernels.levels import DIGITS, sort_levels
+from ftree.kernels.search import CHUNK
 from ftree.search.scoring import Scorer
 from ftree.search.tallies import Tally
 

@@ -6,10 +6,10 @@ means in order, and all that grows below it keeps to its own side of the point h
 
 import numpy as np
 
+from ftree.arrays import ranges, starts_of
 from ftree.conventions import NEGLIGIBLE, Floats, Ints
-from ftree.engine.cells import Cells
-from ftree.engine.jit import U1
-from ftree.engine.ragged import ranges, starts_of
+from ftree.kernels.cells import Cells
+from ftree.kernels.jit import U1
 from ftree.objectives.totals import Totals
 from ftree.search.frontier import Decisions, Frontier
 

@@ -5,10 +5,11 @@ from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 
+from ftree.arrays import starts_of
 from ftree.conventions import Floats, Ints
 from ftree.data.notices import listing
-from ftree.engine import branches
-from ftree.engine.branches import (
+from ftree.kernels import branches
+from ftree.kernels.branches import (
     BRANCHES,
     KIND,
     MISSING,
@@ -19,8 +20,7 @@ from ftree.engine.branches import (
     THRESHOLD,
     make_tests,
 )
-from ftree.engine.cells import Cells
-from ftree.engine.ragged import starts_of
+from ftree.kernels.cells import Cells
 from ftree.search.proposals import OwnSplit, Proposals
 from ftree.search.tallies import Tally, branch_for_each
 from ftree.tree import Feature, Groups, Label

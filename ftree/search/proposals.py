@@ -6,11 +6,11 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from ftree.arrays import midpoints
 from ftree.conventions import Floats, Ints
-from ftree.engine import branches
-from ftree.engine.branches import BRANCHES, CUT, KIND, MULTIWAY, NOWHERE, SUBSET, THRESHOLD
-from ftree.engine.cells import Cells
-from ftree.engine.sorting import midpoints
+from ftree.kernels import branches
+from ftree.kernels.branches import BRANCHES, CUT, KIND, MULTIWAY, NOWHERE, SUBSET, THRESHOLD
+from ftree.kernels.cells import Cells
 from ftree.search.frontier import Growth
 from ftree.tree import Feature, Grouping, Groups, Label, Question
 from ftree.tree.nodes import trusted_grouping

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from ftree.conventions import Floats, Ints, first_best, name_of
 from ftree.criteria import by_rows
 from ftree.criteria.contract import Traits
-from ftree.engine import branches, medians
-from ftree.engine.cells import Cells
-from ftree.engine.jit import U1
-from ftree.engine.lanes import BestCuts, Lanes
+from ftree.kernels import branches, medians
+from ftree.kernels.cells import Cells
+from ftree.kernels.jit import U1
+from ftree.kernels.lanes import BestCuts, Lanes
 from ftree.search.frontier import Frontier
 
 

@@ -5,15 +5,16 @@ from itertools import pairwise
 
 import numpy as np
 
+from ftree import threads
+from ftree.arrays import ranges, starts_of
 from ftree.conventions import TIE, Floats, Ints, name_of
 from ftree.criteria import Criterion, by_rows, gain
 from ftree.criteria.contract import Traits, checked, drop_rounding_error, for_task, watching
 from ftree.data import RowFunction
-from ftree.engine import branches, scans, search, threads
-from ftree.engine.branches import BRANCHES
-from ftree.engine.cells import Cells, Statistics
-from ftree.engine.lanes import BestCuts, Lanes
-from ftree.engine.ragged import ranges, starts_of
+from ftree.kernels import branches, scans, search
+from ftree.kernels.branches import BRANCHES
+from ftree.kernels.cells import Cells, Statistics
+from ftree.kernels.lanes import BestCuts, Lanes
 from ftree.search import row_scoring
 from ftree.search.frontier import Frontier, Source
 

@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ftree import threads
+from ftree.arrays import ranges, starts_of
 from ftree.conventions import Floats, Ints, Mask
-from ftree.engine import branches, threads
-from ftree.engine.branches import MULTIWAY, NO_POOL, NOWHERE, make_tests
-from ftree.engine.cells import Cells
-from ftree.engine.ragged import first_best_in, ranges, starts_of
+from ftree.kernels import branches
+from ftree.kernels.branches import MULTIWAY, NO_POOL, NOWHERE, make_tests
+from ftree.kernels.cells import Cells
+from ftree.kernels.ties import first_best_in
 from ftree.search.scoring import SUMS_AT_ONCE, least_weight
 
 

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from ftree.conventions import Floats, name_of
 from ftree.data import RowFunction, Rows, Table
 from ftree.data.rows import rows_by_node
-from ftree.engine.cells import Statistics
-from ftree.engine.members import Members, centre
+from ftree.kernels.cells import Statistics
+from ftree.kernels.members import Members, centre
 
 
 def of_target(table: Table, weight: Floats, targets: NDArray[Any]) -> Statistics:

@@ -12,19 +12,18 @@ from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
-from ftree import criteria, prediction
+from ftree import criteria, prediction, threads
 from ftree.conventions import Floats, Task, check_choice
 from ftree.criteria import Criterion
 from ftree.criteria.contract import Traits, for_task
 from ftree.data import Table, encode, training_table
 from ftree.data.dask_frames import collected
 from ftree.data.frames import as_frame
-from ftree.engine import threads
+from ftree.fitting import Learner, check_recipe_for, given_objective
 from ftree.inspection import importances
 from ftree.objectives.recorded import counts_mistakes
 from ftree.prediction.commonest import noting_commonest
-from ftree.recipes import Learner, Recipe
-from ftree.recipes.fitting import check_recipe_for, given_objective
+from ftree.recipes import Recipe
 from ftree.sklearn.inputs import by_position, checked_features, checked_targets, target_names
 from ftree.sklearn.parameters import FOR_ANY_PIPELINE, FOR_CART, ParameterisedCart
 from ftree.tree import Model

@@ -9,9 +9,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from ftree.criteria import Criterion
 from ftree.data import Table
+from ftree.fitting import Fits
+from ftree.forests import forest
 from ftree.prune.complexity import path_under, unit_of_cp
-from ftree.recipes import Recipe, forest
-from ftree.recipes.fitting import Fits
+from ftree.recipes import Recipe
 from ftree.sklearn.base import Classifier, Estimator, Regressor, store
 from ftree.sklearn.parameters import impurities
 from ftree.tree import Model, Tree, flatten, fold

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from sklearn.metrics import r2_score
 from sklearn.utils import check_random_state
 
+from ftree import threads
 from ftree.conventions import Floats, Range, check_choice, name_of
 from ftree.criteria import Criterion
 from ftree.data import Table
 from ftree.data.notices import counted, warn
-from ftree.engine import threads
-from ftree.prediction import out_of_bag
-from ftree.recipes import Recipe, forest
+from ftree.forests import forest, out_of_bag
+from ftree.recipes import Recipe
 from ftree.sklearn.base import Classifier, Estimator, Regressor, store
 from ftree.tree import Forest
 

@@ -14,9 +14,9 @@ from ftree.conventions import TIE, Floats, Range, check_choice
 from ftree.criteria import Criterion, by_rows, declare
 from ftree.criteria.contract import Traits
 from ftree.data import Rows, Table
-from ftree.engine.branches import MISSING, NOWHERE, branch_sums
-from ftree.engine.cells import Statistics
 from ftree.inspection.importance import node_losses
+from ftree.kernels.branches import MISSING, NOWHERE, branch_sums
+from ftree.kernels.cells import Statistics
 from ftree.prune.complexity import cut_at_price
 from ftree.recipes import Recipe, cart
 from ftree.split import Candidates, Stage

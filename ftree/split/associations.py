@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ftree import criteria
+from ftree.arrays import ranges, sums_by
 from ftree.conventions import NEGLIGIBLE, Floats, Ints, Mask
 from ftree.criteria.contingency import ratio
-from ftree.engine import branches
-from ftree.engine.branches import MULTIWAY, NO_POOL, NOWHERE, make_tests
-from ftree.engine.cells import Cells
-from ftree.engine.gamma import log_chi_square_tail
-from ftree.engine.ragged import ranges, sums_by
+from ftree.kernels import branches
+from ftree.kernels.branches import MULTIWAY, NO_POOL, NOWHERE, make_tests
+from ftree.kernels.cells import Cells
+from ftree.kernels.gamma import log_chi_square_tail
 from ftree.search.scoring import Scorer
 from ftree.split import robust_tests
 from ftree.split.candidates import Candidates

@@ -8,15 +8,15 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ftree.arrays import starts_of
 from ftree.conventions import Floats, Ints, Mask
 from ftree.criteria import Criterion
 from ftree.data import Rows
 from ftree.data.evidence import effective_rows
-from ftree.engine import branches
-from ftree.engine.branches import BRANCHES, KIND, NOTHING
-from ftree.engine.cells import Statistics
-from ftree.engine.lanes import count_cuts
-from ftree.engine.ragged import starts_of
+from ftree.kernels import branches
+from ftree.kernels.branches import BRANCHES, KIND, NOTHING
+from ftree.kernels.cells import Statistics
+from ftree.kernels.lanes import count_cuts
 from ftree.search.entries import Entries, Objects
 from ftree.search.own_splits import Translation, cuts_to_tests, groups_to_tests
 from ftree.search.proposals import Proposals

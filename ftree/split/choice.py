@@ -5,9 +5,10 @@ import numpy as np
 from attrs.validators import optional
 
 from ftree import criteria
+from ftree.arrays import starts_of
 from ftree.conventions import TIE, Floats, Mask, PrintsAsCode, Range, check_function, tied_with
-from ftree.engine.branches import KIND, SUBSET, THRESHOLD
-from ftree.engine.ragged import first_best_by, starts_of
+from ftree.kernels.branches import KIND, SUBSET, THRESHOLD
+from ftree.kernels.ties import first_best_by
 from ftree.split.candidates import Candidates
 
 

@@ -5,7 +5,7 @@ import numpy as np
 
 from ftree.conventions import Ints, PrintsAsCode, check_function
 from ftree.criteria import Criterion
-from ftree.engine.lanes import Lanes
+from ftree.kernels.lanes import Lanes
 from ftree.search.scoring import Scorer, least_weight
 from ftree.split.candidates import Candidates
 

@@ -6,9 +6,10 @@ import attrs
 import numpy as np
 from attrs.validators import optional
 
+from ftree.arrays import starts_of
 from ftree.conventions import Floats, PrintsAsCode, Range, check_function
 from ftree.criteria import Criterion
-from ftree.engine.ragged import first_best_in, starts_of
+from ftree.kernels.ties import first_best_in
 from ftree.split.candidates import Candidates, Stage
 from ftree.split.choice import score
 from ftree.split.cuts import thresholds

@@ -7,13 +7,13 @@ from typing import Any
 import attrs
 import numpy as np
 
+from ftree.arrays import places_in
 from ftree.conventions import TIE, Floats, Ints, Mask, PrintsAsCode, Range, check_choice
-from ftree.engine import fewer_cuts
-from ftree.engine.cells import Cells
-from ftree.engine.draws import mix, uniform
-from ftree.engine.jit import U1
-from ftree.engine.lanes import count_cuts
-from ftree.engine.ragged import places_in
+from ftree.kernels import fewer_cuts
+from ftree.kernels.cells import Cells
+from ftree.kernels.draws import mix, uniform
+from ftree.kernels.jit import U1
+from ftree.kernels.lanes import count_cuts
 from ftree.search.frontier import FEW_COLUMNS
 from ftree.search.scoring import least_weight
 from ftree.split.candidates import Candidates

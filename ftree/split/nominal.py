@@ -7,8 +7,8 @@ import numpy as np
 
 from ftree.conventions import Floats, PrintsAsCode, check_function
 from ftree.criteria import Criterion, by_rows
-from ftree.engine.branches import MULTIWAY, NOWHERE, SUBSET, make_tests
-from ftree.engine.cells import Cells
+from ftree.kernels.branches import MULTIWAY, NOWHERE, SUBSET, make_tests
+from ftree.kernels.cells import Cells
 from ftree.search import grouping, vectors
 from ftree.search.scoring import Scorer, least_weight
 from ftree.search.tallies import Tally, branch_for_each

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ftree.arrays import sums_by
 from ftree.conventions import NEGLIGIBLE, Floats, Ints
-from ftree.engine.ragged import sums_by
 
 _FEW_LEVELS = 8  # up to here a dense matrix is quicker
 

@@ -6,10 +6,11 @@ import attrs
 import numpy as np
 
 from ftree import criteria
+from ftree.arrays import starts_of
 from ftree.conventions import Floats, PrintsAsCode, Range
 from ftree.criteria.contingency import ratio, two_branches
-from ftree.engine.branches import KIND, SUBSET, THRESHOLD
-from ftree.engine.ragged import first_best_in, starts_of
+from ftree.kernels.branches import KIND, SUBSET, THRESHOLD
+from ftree.kernels.ties import first_best_in
 from ftree.search.scoring import Scorer
 from ftree.split.associations import association, count_groups, of_tests, tested_cells
 from ftree.split.candidates import Candidates

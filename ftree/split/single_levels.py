@@ -3,10 +3,11 @@
 import attrs
 import numpy as np
 
+from ftree.arrays import ranges, starts_of
 from ftree.conventions import Floats, Ints, PrintsAsCode, check_function
 from ftree.criteria import Criterion, by_rows
-from ftree.engine.branches import NOWHERE, SUBSET, make_tests
-from ftree.engine.ragged import first_best_in, ranges, starts_of
+from ftree.kernels.branches import NOWHERE, SUBSET, make_tests
+from ftree.kernels.ties import first_best_in
 from ftree.search.grouping import admissible_scores
 from ftree.search.scoring import Scorer, least_weight
 from ftree.search.tallies import Tally

@@ -7,8 +7,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from ftree.arrays import midpoints
 from ftree.conventions import Floats, Ints, collector_paused, read_only
-from ftree.engine.sorting import midpoints
 from ftree.tree.answers import Answer, Choices, SummaryArrays
 from ftree.tree.details import NO_DETAILS, Details
 from ftree.tree.flat import FRACTIONAL, STOPS, FlatTree, Splits

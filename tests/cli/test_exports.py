@@ -7,7 +7,7 @@ import pytest
 import ftree
 from ftree.cli import exports, main
 from ftree.export.sql_dialects import DialectName
-from tests.forests import fitted
+from tests.forest_samples import fitted
 from tests.handmade import WEATHER, two_means
 
 CODES = ftree.fit({"x": [1, 2]}, [0, 1], ftree.cart(), task="classification")

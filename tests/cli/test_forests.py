@@ -7,7 +7,7 @@ import pytest
 import ftree
 from ftree import objectives
 from ftree.cli import main
-from tests.forests import data_of
+from tests.forest_samples import data_of
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pytest
 
 import ftree
 from tests.export.engines import check, in_onnx, in_python, module_of, onnx_outputs
-from tests.forests import FEATURES, KINDS, LATER, data_of, fitted, forest_of
+from tests.forest_samples import FEATURES, KINDS, LATER, data_of, fitted, forest_of
 from tests.handmade import stump
 from tests.probes import rows_of
 

@@ -19,7 +19,7 @@ from ftree.export.sql_dialects import number
 from ftree.lab.strategies import trees
 from ftree.tree import Feature, NominalSurrogate, Surrogates, ThresholdSurrogate
 from tests.export import databases
-from tests.forests import FEATURES, KINDS, LATER, data_of
+from tests.forest_samples import FEATURES, KINDS, LATER, data_of
 from tests.handmade import branch, bushy, chain, cut, leaf, stump, tree_of, wide
 from tests.probes import probed
 

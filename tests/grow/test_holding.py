@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 import ftree
 from ftree import criteria, lab, objectives, prune, split
 from ftree.data import training_table
-from ftree.engine import counting, ranking
 from ftree.grow import merging
+from ftree.kernels import counting, ranking
 
 HOLDINGS = {
     "counted": {(counting, "SPARE_BINS"): 10**6, (ranking, "FEWEST_VALUES"): 1000},

@@ -11,13 +11,13 @@ from sklearn import datasets, ensemble
 from sklearn import tree as sklearn_trees
 
 import ftree
-from ftree import Leaf, Summary, ThresholdSplit, Tree
-from ftree.engine import shapley, threads
+from ftree import Leaf, Summary, ThresholdSplit, Tree, threads
+from ftree.inspection import shapley
 from ftree.lab import strategies
 from ftree.sklearn import from_sklearn
 from ftree.tree import Cut, flatten, preorder
 from ftree.tree.nodes import shares
-from tests import forests, handmade
+from tests import forest_samples, handmade
 
 
 def side_by_side(answers):
@@ -127,16 +127,19 @@ def test_values_and_base_are_those_of_the_shap_package(peer, load, gaps):
 
 
 @pytest.mark.filterwarnings("ignore:.*Bonn")
-@pytest.mark.parametrize("kind", [kind for kind in forests.KINDS if kind != "lines"])
+@pytest.mark.parametrize("kind", [kind for kind in forest_samples.KINDS if kind != "lines"])
 def test_values_and_base_add_up_to_every_kind_of_answer(kind):
-    forest, (data, _) = forests.fitted(kind), forests.data_of(kind, forests.LATER)
+    forest, (data, _) = (
+        forest_samples.fitted(kind),
+        forest_samples.data_of(kind, forest_samples.LATER),
+    )
     assert_adds_up(forest, data)
     assert_adds_up(forest.trees[0], data)
 
 
 @pytest.mark.parametrize("kind", ["classes", "means"])
 def test_they_add_up_for_the_default_whose_estimates_are_shrunk(kind):
-    data, target = forests.data_of(kind)
+    data, target = forest_samples.data_of(kind)
     tree = ftree.fit(data, target)
     assert tree.n_leaves > 1
     assert_adds_up(tree, data)
@@ -147,14 +150,14 @@ def test_they_add_up_for_the_default_whose_estimates_are_shrunk(kind):
     [("means", ()), ("classes", (3,)), ("two means", (2,)), ("quantiles", (2,))],
 )
 def test_the_last_axis_is_that_of_a_prediction(kind, entries):
-    model, data = forests.fitted(kind), pd.DataFrame(forests.TRAINING)
+    model, data = forest_samples.fitted(kind), pd.DataFrame(forests.TRAINING)
     assert ftree.shap_values(model, data).shape == (forests.ROWS, 4, *entries)
     assert ftree.shap_values(model, data[:0]).shape == (0, 4, *entries)
     assert np.shape(ftree.shap_base(model)) == entries
 
 
 def test_several_targets_with_classes_have_an_array_each():
-    model = forests.fitted("two labels")
+    model = forest_samples.fitted("two labels")
     values = ftree.shap_values(model, forests.TRAINING)
     assert [own.shape for own in values] == [(forests.ROWS, 4, 3), (forests.ROWS, 4, 2)]
     assert [own.shape for own in ftree.shap_base(model)] == [(3,), (2,)]
@@ -176,7 +179,7 @@ def test_a_value_that_is_shared_out_earns_nothing():
 
 
 def test_lines_are_refused_by_name():
-    model = forests.fitted("lines")
+    model = forest_samples.fitted("lines")
     with pytest.raises(ValueError, match=r"lines in 'x'.*objectives\.linear"):
         ftree.shap_values(model, forests.TRAINING)
     with pytest.raises(ValueError, match="lines in 'x'"):
@@ -214,7 +217,7 @@ def test_no_depth_overflows_the_stack():
 
 
 def test_neither_threads_nor_batches_nor_blocks_change_a_digit(monkeypatch):
-    forest, data = forests.fitted("fractional"), forests.TRAINING
+    forest, data = forest_samples.fitted("fractional"), forests.TRAINING
     whole = ftree.shap_values(forest, data, n_jobs=1)
     monkeypatch.setattr(threads, "PIECE", 1)
     monkeypatch.setattr(shapley, "_BATCH", 1)

@@ -4,9 +4,9 @@ from sklearn import metrics
 
 import ftree
 from ftree import criteria, lab, prune
+from ftree.fitting import table_for
 from ftree.inspection.evaluation import score_out_of_bag
-from ftree.recipes.fitting import table_for
-from tests.forests import KINDS, LATER, TRAINING, data_of, fitted, recipe_of
+from tests.forest_samples import KINDS, LATER, TRAINING, data_of, fitted, recipe_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:levels unseen")
 

@@ -19,8 +19,7 @@ from sklearn import metrics
 from sklearn.datasets import load_iris
 
 import ftree
-from ftree import criteria, lab
-from ftree.engine import threads
+from ftree import criteria, lab, threads
 from ftree.lab.comparison import Trial
 from ftree.lab.hypothesis_tests import friedman, holm
 from ftree.lab.pictures import runs_alike

@@ -3,9 +3,9 @@ import pytest
 
 import ftree
 from ftree import lab
+from ftree.fitting import table_for
 from ftree.lab.validation import cross_validate
-from ftree.recipes.fitting import table_for
-from tests.forests import KINDS, data_of, recipe_of
+from tests.forest_samples import KINDS, data_of, recipe_of
 
 TRAIN, TEST = np.arange(80), np.arange(80, 120)
 

@@ -7,8 +7,8 @@ import pytest
 
 import ftree
 from ftree import prune
-from ftree.engine import raising
-from ftree.engine.pessimism import extra_errors
+from ftree.kernels import raising
+from ftree.kernels.pessimism import extra_errors
 from ftree.tree.nodes import preorder, with_children
 from tests.oracle import shape
 

@@ -8,7 +8,7 @@ import pytest
 
 import ftree
 from ftree.saving import strict_json
-from tests.forests import KINDS, data_of, fitted, forest_of
+from tests.forest_samples import KINDS, data_of, fitted, forest_of
 
 SCHEMA = jsonschema.Draft202012Validator(
     json.loads(resources.files("ftree.saving").joinpath("tree.schema.json").read_text())

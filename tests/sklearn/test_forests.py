@@ -8,7 +8,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import ftree
 from ftree import criteria
 from ftree.sklearn import ForestClassifier, ForestRegressor, TreeClassifier
-from tests.forests import FEATURES, TRAINING
+from tests.forest_samples import FEATURES, TRAINING
 
 X = pd.DataFrame({name: TRAINING[name] for name in FEATURES})
 KIND, AMOUNT = (pd.Series(TRAINING[name], name=name) for name in ("kind", "amount"))

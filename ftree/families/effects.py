@@ -1,0 +1,224 @@
+"""The effect of a treatment in each node (Athey and Imbens, 2016)."""
+
+import math
+from numbers import Real
+from typing import NamedTuple
+
+import attrs
+import numpy as np
+
+from ftree.arrays import sums_by
+from ftree.conventions import NEGLIGIBLE, TIE, Floats, Ints, PrintsAsCode, Range
+from ftree.data import Rows
+from ftree.data.frames import column_name
+from ftree.families.column_readers import Amounts, Flags
+from ftree.objectives.contract import Objective
+from ftree.tree import ObjectiveRecord
+
+FEWEST = 2
+"""The rows, or the groups, that an arm needs for its variance."""
+
+_OUTCOME = Amounts(None, "outcome")
+_CHANCE = Range(0, 1, open_low=True, open_high=True)
+
+
+def effect(treatment: str, propensity: str | float | None = None) -> Objective:
+    """What a treatment adds to the target (Athey and Imbens, 2016).
+
+    Effects are exaggerated when they are estimated on the rows that chose the splits. So use
+    `ftree.causal_tree`, unless you `refit` the tree on other rows yourself.
+
+    Args:
+        treatment: The name of a column with 1 for treated rows and 0 for controls.
+        propensity: The name of a column with each row's chance of being treated. With None or a
+            number, the treatment is taken to be randomised with one chance for all rows.
+    """
+    if isinstance(propensity, Real):  # the same for all rows, and so it cancels out
+        _CHANCE.check("effect: propensity, unless a column's name,", propensity)
+        propensity = None
+    own = _Effect(column_name(treatment), None if propensity is None else column_name(propensity))
+    return Objective(
+        own.estimate,
+        own.squared_error,
+        statistics=own.statistics,
+        scores=own.scores,
+        criterion=effect_gain(),
+        details=own.details,
+        constants=own.constants,
+        reads=[name for name in attrs.astuple(own) if name is not None],
+        task="regression",
+        record=ObjectiveRecord("effect", attrs.asdict(own).items(), gives="number"),
+    )
+
+
+class _Arms(NamedTuple):
+    """Each row's `arm`, 1 if treated, and `factor`, which is 1 over its chance of being there.
+
+    For each arm: its weight, its `total` weight times factor, the mean outcome under that, and its
+    independent `units`, which are rows or else groups, however much they weigh.
+    """
+
+    arm: Ints
+    factor: Floats
+    residuals: Floats
+    weight: Floats
+    total: Floats
+    mean: Floats
+    units: Floats
+
+    @property
+    def effect(self) -> float:
+        return float(self.mean[1] - self.mean[0])
+
+    @property
+    def influence(self) -> Floats:
+        """What each row adds to the error of the effect."""
+        return np.asarray((2 * self.arm - 1) * self.factor * self.residuals / self.total[self.arm])
+
+
+@attrs.frozen
+class _Effect:
+    treatment: str
+    propensity: str | None
+
+    def arms(self, rows: Rows) -> _Arms:
+        coding = "1 for a treated row and 0 for a control"
+        arm = rows.computed(Flags(self.treatment, "treatment", coding)).astype(np.int64)
+        y, factor = rows.computed(_OUTCOME), np.ones(len(rows))
+        if self.propensity is not None:
+            remedy = "a row that was sure to get its arm has no counterpart, so leave it out"
+            chance = rows.computed(Amounts(self.propensity, "propensity", _CHANCE, remedy))
+            factor = 1 / np.where(arm, chance, 1 - chance)
+        weight, total = sums_by(arm, rows.weight, 2), sums_by(arm, rows.weight * factor, 2)
+        origin, y = y[0], y - y[0]  # so that a large offset costs no digits
+        mean = sums_by(arm, rows.weight * factor * y, 2) / np.where(total > 0, total, 1)
+        units = sums_by(arm, rows.weight / rows.computed(_weight_each), 2)
+        if (groups := rows.table.groups) is not None:
+            groups_in_arms = np.unique(2 * groups[rows.positions] + arm)
+            units = np.bincount(groups_in_arms % 2, minlength=2).astype(float)
+        return _Arms(arm, factor, y - mean[arm], weight, total, origin + mean, units)
+
+    def constants(self, rows: Rows) -> dict[str, Floats]:
+        arms = self.arms(rows)
+        if arms.units.min() < FEWEST * (1 - TIE):
+            unit = "rows" if rows.table.groups is None else "groups"
+            raise ValueError(
+                f"the treatment {self.treatment!r} has {arms.units[1]:g} treated {unit} and "
+                f"{arms.units[0]:g} controls; an effect needs both arms, so give at least "
+                f"{FEWEST} of each, and for an honest tree that many in each half"
+            )
+        constants = {"means": arms.mean, "shares": arms.total / rows.weight.sum()}
+        return constants if rows.table.groups is None else constants | {"groups": arms.units}
+
+    def estimate(self, rows: Rows) -> float | None:
+        arms = self.arms(rows)
+        return arms.effect if arms.units.min() >= FEWEST * (1 - TIE) else None
+
+    def details(self, rows: Rows) -> dict[str, float]:
+        arms = self.arms(rows)
+        error, freedom = _standard_error(arms, rows)
+        details = {"standard_error": error, "treated": arms.weight[1], "controls": arms.weight[0]}
+        is_usual = np.isclose(freedom, arms.weight.min() - 1, rtol=TIE)
+        return details if is_usual else details | {"freedom": freedom}
+
+    def scores(self, rows: Rows) -> Floats:
+        arms = self.arms(rows)
+        return arms.influence[:, None] if arms.weight.all() else np.zeros((len(rows), 1))
+
+    def squared_error(self, effect: Floats, rows: Rows) -> Floats:
+        """Estimate the effect's squared error, less that of one effect for all rows.
+
+        A row's own effect is never seen, so a number with the same mean stands in for it.
+        """
+        arms, means = self.arms(rows), rows.constants["means"]
+        overall = means[1] - means[0]
+        if arms.weight.all():
+            seen = arms.effect - overall + arms.influence * rows.weight.sum()
+        else:  # compare the rows with the whole table's
+            excess = arms.residuals + (arms.mean - means)[arms.arm]
+            seen = (2 * arms.arm - 1) * arms.factor * excess / rows.constants["shares"][arms.arm]
+        return np.asarray((effect - overall) * (effect - overall - 2 * seen))
+
+    def statistics(self, rows: Rows) -> Floats:
+        """Return for each arm `(1, f, f y, v, v y, v y²)`, scaled so that the first counts rows.
+
+        f is the row's factor, and v is what the row adds to the variance of their sum.
+        """
+        arms, each = self.arms(rows), rows.computed(_weight_each)
+        row = float(np.average(each, weights=rows.weight))
+        f, y = arms.factor, arms.residuals
+        v = f * f * (each / row)
+        own = np.column_stack([np.ones(len(rows)), f, f * y, v, v * y, v * y * y]) / row
+        varies = bool(np.ptp(y) > NEGLIGIBLE * abs(arms.effect))
+        return np.hstack([own * ((arms.arm == arm) & varies)[:, None] for arm in (0, 1)])
+
+
+def _weight_each(rows: Rows) -> Floats:
+    return rows.table.weight_each
+
+
+def _standard_error(arms: _Arms, rows: Rows) -> tuple[float, float]:
+    """Return the effect's standard error, and its degrees of freedom (Bell and McCaffrey, 2002).
+
+    The rows of a group err together, so their errors are added before they are squared.
+    """
+    share = rows.weight * arms.factor / arms.total[arms.arm]
+    if (groups := rows.table.groups) is None:
+        copies = rows.weight / rows.computed(_weight_each)
+        unit_share = share / copies
+    else:
+        group = np.unique(groups[rows.positions], return_inverse=True)[1]
+        unit_share = np.bincount(2 * group + arms.arm, share)[2 * group + arms.arm]
+    squares = sums_by(arms.arm, share * unit_share, 2)
+    # A unit pulls its arm's mean towards itself, which leaves this much of its error to be seen.
+    visible = np.maximum(1 - 2 * unit_share + squares[arms.arm], NEGLIGIBLE)
+    errors = rows.weight * arms.influence / np.sqrt(visible)
+    variance = (errors**2 / copies if groups is None else np.bincount(group, errors) ** 2).sum()
+
+    # Outcomes that are all alike, as rare ones often are, get the spread of one that differs.
+    outcomes = rows.computed(_OUTCOME)
+    alike = np.array([not np.ptp(outcomes[arms.arm == arm]) for arm in (0, 1)])
+    alike |= variance <= NEGLIGIBLE * (errors**2).sum() and groups is not None
+    if alike.any():
+        variance += ((rows.computed(_typical_difference)[0] * squares[alike]) ** 2).sum()
+    freedom = squares**2 / sums_by(arms.arm, share * unit_share**3, 2) - 1
+    return math.sqrt(variance), max(float(freedom.min()), 1)
+
+
+def _typical_difference(rows: Rows) -> Floats:
+    """Return, for every row, how far the outcomes that are not the median lie from it."""
+    y = rows.computed(_OUTCOME)
+    gaps = y - np.quantile(y, 0.5, weights=rows.weight, method="inverted_cdf")
+    differ = rows.weight[gaps != 0].sum()
+    return np.full(len(rows), np.sqrt(rows.weight @ gaps**2 / differ) if differ else 1)
+
+
+@attrs.frozen(repr=False)
+class effect_gain(PrintsAsCode):
+    """The spread of the branches' effects, less twice the variance that the split adds to them.
+
+    Chance puts that variance into the spread once, and estimating the effects costs it again. Each
+    branch needs `min_arm` treated rows, and as many controls.
+    """
+
+    min_arm: float = attrs.field(default=FEWEST, validator=Range(FEWEST))
+
+    def __call__(self, sums: Floats) -> Floats:
+        by_arm = sums.reshape(*sums.shape[:-1], 2, 6)
+        enough = (by_arm[..., 0] >= self.min_arm * (1 - TIE)).all((-2, -1))
+        by_arm = by_arm[enough]
+        weight = by_arm[..., 0].sum(-1)
+        share = weight / weight.sum(-1, keepdims=True)
+        effects, variances = _effects_and_variances(by_arm)
+        _, whole_variance = _effects_and_variances(by_arm.sum(1))
+        deviations = effects - (share * effects).sum(-1, keepdims=True)
+        gains = np.full(enough.shape, -np.inf)
+        gains[enough] = (share * (deviations**2 - 2 * variances)).sum(-1) + 2 * whole_variance
+        return gains
+
+
+def _effects_and_variances(by_arm: Floats) -> tuple[Floats, Floats]:
+    count, f, fy, v, vy, vyy = np.moveaxis(by_arm, -1, 0)
+    mean = fy / f
+    variance = (vyy - 2 * mean * vy + mean**2 * v) / f**2 * count / (count - 1)
+    return mean[..., 1] - mean[..., 0], variance.sum(-1)

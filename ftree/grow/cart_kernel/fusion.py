@@ -1,0 +1,175 @@
+"""Running a whole pipeline as one kernel, where its stages allow that. The tree is the same."""
+
+import math
+from functools import partial
+
+import attrs
+import numpy as np
+
+from ftree import split
+from ftree.conventions import TIE, Floats, read_only
+from ftree.grow.cart_kernel import whole_tree
+from ftree.grow.cart_kernel.workspace import Nodes, Rules, Sample
+from ftree.grow.limits import most_nodes, too_many_nodes
+from ftree.grow.merging import find_equal_rows
+from ftree.kernels.members import Members, Weighing
+from ftree.objectives.summaries import closed_form
+from ftree.objectives.totals import Totals
+from ftree.search.frontier import Growth
+from ftree.search.grouping import MOST_LEVELS
+from ftree.split import Stage
+from ftree.split.pipelines import stages_in
+from ftree.tree import Question, Tree
+from ftree.tree.grown import Tests, Unsummarised
+from ftree.tree.nodes import trusted_grouping
+
+_LARGE = 200_000  # cells, from which sorting continuous columns once pays
+
+
+def fuse(growth: Growth, stage: Stage) -> "Fused | None":
+    """Return the kernel's form of a pipeline, if it is CART's and the kernel would be quicker."""
+    table = growth.table
+    plain = (
+        growth.missing == "best_side"
+        and growth.statistics is None
+        and growth.max_leaves is None
+        and growth.directions is None
+        and growth.draws is None
+        and not table.never_split
+        and table.schema.costs is None
+        and table.y.shape[1] == 1
+        and closed_form(growth.objective) is not None
+    )
+    rules = _rules(growth, list(stages_in(stage))) if plain else None
+    if rules is None or _is_large_and_continuous(growth):
+        return None
+    if rules.classes > 2 and growth.any_nominal and growth.level_counts.max() > MOST_LEVELS:
+        return None
+    if not growth.unweighted:
+        root = Members.everyone(table.weight)
+        if not Weighing.of(root, table.weight.sum(keepdims=True)).subtractable:
+            return None
+    return Fused(attrs.evolve(growth, ranks_every_column=True), rules)
+
+
+def _is_large_and_continuous(growth: Growth) -> bool:
+    x = growth.table.x
+    if growth.bins or x.size < _LARGE:
+        return False
+    probe = np.sort(x[:: len(x) // 500 + 1, :: x.shape[1] // 50 + 1], axis=0)
+    continuous = (probe[1:] > probe[:-1]).mean(0) > 0.98
+    return bool(continuous.mean() >= 0.5)
+
+
+def _rules(growth: Growth, stages: list[Stage]) -> Rules | None:
+    """Read limits, then a search by one criterion, then `best`. Anything else is left alone."""
+    if any(type(stage) not in _KNOWN for stage in stages):  # a subclass may do anything
+        return None
+    depth, min_split, min_leaf, min_score = 2**31, 0.0, 0.0, -math.inf
+    while stages:
+        match stages[0]:
+            case split.max_depth(deepest):
+                depth = min(depth, deepest)
+            case split.min_split(weight):
+                min_split = max(min_split, weight)
+            case split.min_leaf(weight):
+                min_split, min_leaf = max(min_split, 2 * weight), max(min_leaf, weight)
+            case _:
+                break
+        del stages[0]
+    match stages:
+        case [*search, split.min_score(limit), split.best()]:
+            min_score = max(limit * (1 + TIE), limit * (1 - TIE))
+        case [*search, split.best()]:
+            pass
+        case _:
+            return None
+    match search:
+        case [split.thresholds(criterion), split.subsets(other, exhaustive=False), *scoring] if (
+            other is criterion
+        ):
+            pass
+        case [split.thresholds(criterion), *scoring] if not growth.any_nominal:
+            pass
+        case _:
+            return None
+    traits, classes = growth.traits(criterion), int(growth.table.class_offsets[-1])
+    if not all(
+        isinstance(stage, split.score) and stage.criterion is criterion for stage in scoring
+    ):
+        return None
+    if traits.kernel not in (("gini", "entropy") if classes else ("variance",)):
+        return None
+    if traits.statistics not in ("recipe", "target") or traits.branch_loss is None:
+        return None
+    return Rules(
+        classes=classes,
+        by_entropy=traits.kernel == "entropy",
+        max_depth=int(depth),
+        min_split=float(min_split * (1 - TIE)),
+        least=float(min_leaf * (1 - TIE)),
+        min_score=float(min_score),
+    )
+
+
+_KNOWN = (
+    *(split.max_depth, split.min_split, split.min_leaf),
+    *(split.thresholds, split.subsets, split.score, split.min_score, split.best),
+)
+
+
+@attrs.frozen(eq=False)
+class Fused:
+    """Grows any number of trees on one table, whose columns it ranks once."""
+
+    growth: Growth
+    rules: Rules
+
+    def grow(self, weight: Floats) -> Tree:
+        """Grow a tree on the rows that are given some weight. It calls no user's function."""
+        growth, table = self.growth, self.growth.table
+        if equal_rows := growth.derived(find_equal_rows):
+            merged = equal_rows.merged(weight)
+            weight = np.zeros(len(table))
+            weight[equal_rows.first] = merged
+        sample = Sample(
+            weight=read_only(np.ascontiguousarray(weight)),
+            labels=table.y if table.classes else _NO_LABELS,
+            targets=_NO_TARGETS if table.classes else table.y,
+            nominal=read_only(growth.nominal.astype(np.int64)),
+        )
+        nodes = whole_tree.grow(growth.ranks, sample, self.rules, most_nodes(table))
+        if nodes is None:
+            raise too_many_nodes(table)
+        form, weight = closed_form(growth.objective), nodes.weight
+        assert form is not None
+        totals = Totals(weight, nodes.counts, nodes.means, nodes.squares)
+        summarise = partial(form.summarise, totals, table.answer_for(growth.record))
+        width, neighbours = nodes.width.astype(np.int8), nodes.neighbours
+        if growth.bins:
+            neighbours = growth.bins.across_edges(nodes.column.astype(np.int64), neighbours.T).T
+        tests = Tests(width, nodes.column, nodes.missing, neighbours, self._questions(nodes), {})
+        rows = Unsummarised(weight, nodes.counts, nodes.means, summarise)
+        return table.grown(tests, rows, growth.record)
+
+    def _questions(self, nodes: Nodes) -> dict[int, Question]:
+        features, questions = self.growth.table.schema.features, dict[int, Question]()
+        if not len(nodes.groups):
+            return questions
+        node, _, branch = nodes.groups.T
+        node, codes, branch = nodes.groups[np.lexsort((branch, node))].T
+        level = codes.tolist()
+        splits, begins = np.unique(node, return_index=True)
+        ends = np.append(begins[1:], len(node))
+        middles = ends - np.add.reduceat(branch, begins)
+        spans = (array.tolist() for array in (splits, nodes.column[splits], begins, middles, ends))
+        for at, column, begin, middle, end in zip(*spans, strict=True):
+            feature = features[column]
+            levels = tuple(map(feature.levels.__getitem__, level[begin:end]))
+            groups = levels[: middle - begin], levels[middle - begin :]
+            questions[at] = trusted_grouping(feature.name, groups)
+        return questions
+
+
+_NO_LABELS = read_only(np.empty((0, 0), np.uint16))
+_NO_TARGETS = read_only(np.empty((0, 0)))

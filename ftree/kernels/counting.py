@@ -1,0 +1,363 @@
+"""Making the cells of ranked columns at many nodes.
+
+Where a column has few values for a node's rows, those are counted into a histogram, whose parts
+become the cells. Otherwise the node's slots are sorted by rank.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ftree import threads
+from ftree.conventions import Floats, Ints
+from ftree.kernels.cells import Statistics
+from ftree.kernels.instructions import add_pair, fetch_row, widened
+from ftree.kernels.jit import F1, F2, I1, I2, U1, Codes, Out, allocates_nothing, helper, kernel
+from ftree.kernels.members import Members
+from ftree.kernels.ranking import UNRANKED, Ranks
+
+BINS_FOR_EACH_ROW, SPARE_BINS = 2.0, 16
+"""A histogram may be this large. A larger one costs more to read than the rows do to sort."""
+
+_SORTED = -1  # in place of an entry's first counted cell
+_NO_COUNTS = np.empty((0, 0))
+_FEW_ROWS = 24  # are sorted by comparing every pair
+_DIGITS = 2048  # the most in a radix sort
+_AHEAD = 16  # rows that are being fetched
+_COUNTS_A_STEP = 8  # of the work that `threads` divides
+
+
+class Plan(NamedTuple):
+    """Where each entry's keys and counted cells will begin, and how many there may be in all.
+
+    Only the first column of `spans` is set, and only for the entries of ranked columns. No node's
+    histograms hold more than `most_counted` numbers, and none has more than `most_sorted` rows.
+    """
+
+    spans: Ints
+    first_cell: Ints
+    keys: int
+    cells: int
+    most_counted: int
+    most_sorted: int
+
+
+class _Room(NamedTuple):
+    """One thread's room to work in, for one node at a time.
+
+    It has the classes that are `present`, the `number` of each among those, the `places` of the
+    columns to count, and their `offsets` in the `histogram`. The rest is for sorting.
+    """
+
+    present: Out[U1]
+    number: Out[U1]
+    places: Out[U1]
+    offsets: Out[U1]
+    histogram: Out[F1]
+    pairs: Out[I2]
+    tally: Out[U1]
+
+
+def plan(
+    ranks: Ranks, members: Members, node: Ints, column: Ints, stats: Statistics, counts: Floats
+) -> Plan:
+    """Decide how to make each entry's cells, given each node's class `counts`.
+
+    Counted cells have one label, or else amounts. With `stats` of any other form, none are counted.
+    """
+    spans, first_cell = np.empty((len(node), 3), np.int64), np.empty(len(node), np.int64)
+    targets, amounts = stats.labels.shape[1], stats.amounts.shape[1]
+    bin_size = 1.0 if targets == 1 else (1 + amounts) / 2 if amounts else np.inf
+    given = ranks, members.starts, node, column, counts if targets == 1 else _NO_COUNTS, bin_size
+    keys, cells, bins, most_sorted = _plan(*given, BINS_FOR_EACH_ROW, SPARE_BINS, spans, first_cell)
+    if len(members.rows) + cells >= 2**31:
+        raise MemoryError("a depth has over 2**31 rows and counts; fit a sample, or pass bins=")
+    return Plan(spans, first_cell, keys, cells, bins * (1 + amounts), most_sorted)
+
+
+def fill(
+    ranks: Ranks,
+    members: Members,
+    node: Ints,
+    column: Ints,
+    stats: Statistics,
+    counts: Floats,
+    planned: Plan,
+    keys: U1,
+) -> tuple[Statistics, U1]:
+    """Write the keys and the spans. Return the statistics of all cells, and `Cells.counted`."""
+    counted, slots = np.empty(planned.cells, np.uint32), len(members.rows)
+    weight, labels, amounts = (_with_room(own, planned.cells) for own in stats[:3])
+    widest = max(counts.shape[1], len(ranks.place))
+    given = ranks, members.rows, members.starts, node, column, planned.first_cell
+
+    def fill_some(start: int, stop: int) -> None:
+        present, number, places, offsets = np.empty((4, widest + 1), np.uint32)
+        histogram = np.zeros(planned.most_counted)
+        pairs = np.empty((2, planned.most_sorted), np.int64)
+        tally = np.empty(_DIGITS if planned.most_sorted else 0, np.uint32)
+        room = _Room(present, number, places, offsets, histogram, pairs, tally)
+        made = weight, labels, amounts, counted, keys, planned.spans
+        _fill(start, stop, *given, counts, room, *made)
+
+    work: int | Ints = slots * len(ranks.place) // _COUNTS_A_STEP
+    if work > threads.PIECE:
+        work = members.sizes[node] // _COUNTS_A_STEP + 1
+    threads.run(fill_some, len(node), work)
+    return (Statistics(weight, labels, amounts, *stats[3:]) if planned.cells else stats), counted
+
+
+def _with_room(array: np.ndarray, more: int) -> np.ndarray:
+    """Return a longer copy, or if no more is wanted an empty one."""
+    array = array if more else array[:0]
+    longer = np.empty((len(array) + more, *array.shape[1:]), array.dtype)
+    longer[: len(array)] = array
+    return longer
+
+
+@kernel
+@allocates_nothing
+def _plan(
+    ranks: Ranks,
+    starts: I1,
+    node: I1,
+    column: I1,
+    counts: F2,
+    bin_size: float,
+    bins_for_each_row: float,
+    spare_bins: int,
+    spans: Out[I2],
+    first_cell: Out[I1],
+) -> tuple[int, int, int, int]:
+    keys = cells = node_bins = most_bins = most_sorted = 0
+    classes = 1
+    for entry in range(len(node)):
+        at, place = np.uint64(node[entry]), ranks.place[np.uint64(column[entry])]
+        if entry == 0 or node[entry] != node[entry - 1]:
+            node_bins, classes = 0, 0 if counts.shape[1] else 1
+            for label in range(counts.shape[1]):
+                classes += counts[at, label] > 0
+        first_cell[entry] = _SORTED
+        if place == UNRANKED:
+            continue
+        rows = starts[at + np.uint64(1)] - starts[at]
+        bins = (ranks.starts[place + 1] - ranks.starts[place]) * classes
+        spans[entry, 0] = keys
+        if bins * bin_size <= bins_for_each_row * rows + spare_bins:
+            first_cell[entry] = cells
+            cells += min(bins, rows + 1)
+            keys += min(bins, rows + 1)
+            node_bins += bins
+            most_bins = max(most_bins, node_bins)
+        else:
+            most_sorted = max(most_sorted, rows)
+            keys += rows
+    return keys, cells, most_bins, most_sorted
+
+
+@kernel
+@allocates_nothing
+def _fill(
+    start: int,
+    stop: int,
+    ranks: Ranks,
+    rows: U1,
+    starts: I1,
+    node: I1,
+    column: I1,
+    first_cell: I1,
+    counts: F2,
+    room: _Room,
+    weight: Out[F1],
+    labels: Out[Codes],
+    amounts: Out[F2],
+    counted: Out[U1],
+    keys: Out[U1],
+    spans: Out[I2],
+) -> None:
+    """Take a node at a time, so that its rows stay in the cache for all of its columns."""
+    first, cell = start, -1
+    while first < stop:
+        at, last = node[first], first + 1
+        while last < stop and node[last] == at:
+            last += 1
+        # In a histogram, a value has a weight for each class present, or else a weight and amounts.
+        width = 0 if labels.shape[1] else 1 + amounts.shape[1]
+        for label in range(counts.shape[1] if labels.shape[1] == 1 else 0):
+            room.present[width], room.number[label] = label, width
+            width += counts[at, label] > 0
+        count = offset = 0
+        for entry in range(first, last):
+            if first_cell[entry] != _SORTED:
+                place = ranks.place[np.uint64(column[entry])]
+                room.places[count], room.offsets[count] = place, offset
+                offset += (ranks.starts[place + 1] - ranks.starts[place]) * width
+                count += 1
+
+        for slot in range(starts[at], starts[at + 1] if count else 0):
+            fetch_row(ranks.of, rows[np.uint64(min(slot + _AHEAD, len(rows) - 1))])
+            own = np.uint64(slot)
+            if labels.shape[1]:
+                label = room.number[labels[own, 0]]
+                _add_label(room, count, width, ranks.of[rows[own]], label, weight[own])
+            else:
+                _add_amounts(room, count, ranks.of[rows[own]], weight[own], amounts[own])
+
+        offset = 0
+        for entry in range(first, last):
+            place, span = ranks.place[np.uint64(column[entry])], spans[entry]
+            if place == UNRANKED:
+                continue
+            values = ranks.starts[place], ranks.starts[place + 1]
+            if first_cell[entry] == _SORTED:
+                _sort_slots(ranks, place, rows, starts[at], starts[at + 1], room, keys, span)
+                continue
+            if cell < 0:  # the rest follow on, so that only as much memory is touched as is needed
+                cell = len(rows) + first_cell[entry]
+            made = weight, labels, amounts, counted, keys, span
+            cell = _list_bins(room, offset, values, width, cell, len(rows), *made)
+            offset += (values[1] - values[0]) * width
+            if not np.isnan(ranks.values[values[1] - 1]):
+                span[1] = span[2]
+        first = last
+
+
+@helper
+@allocates_nothing
+def _add_label(room: _Room, count: int, width: int, row: U1, label: int, weight: float) -> None:
+    for i in range(count):
+        at = room.offsets[i] + row[room.places[i]] * np.uint64(width) + np.uint64(label)
+        room.histogram[at] += weight
+
+
+@helper
+@allocates_nothing
+def _add_amounts(room: _Room, count: int, row: U1, weight: float, amounts: F1) -> None:
+    if len(amounts) == 1:  # a mean's, which is twice as quick in one instruction
+        amount = amounts[0]
+        for i in range(count):
+            at = room.offsets[i] + row[room.places[i]] * np.uint64(2)
+            add_pair(room.histogram, at, weight, amount)
+        return
+    for i in range(count):
+        at = room.offsets[i] + row[room.places[i]] * np.uint64(1 + len(amounts))
+        room.histogram[at] += weight
+        for statistic in range(len(amounts)):
+            room.histogram[at + np.uint64(1 + statistic)] += amounts[statistic]
+
+
+@helper
+@allocates_nothing
+def _list_bins(
+    room: _Room,
+    offset: int,
+    values: tuple[int, int],
+    width: int,
+    first_cell: int,
+    slots: int,
+    weight: Out[F1],
+    labels: Out[Codes],
+    amounts: Out[F2],
+    counted: Out[U1],
+    keys: Out[U1],
+    span: Out[I1],
+) -> int:
+    """Make a cell of each bin that holds weight, and empty it. Return the next cell's number.
+
+    `known` is left where the last value begins. Every bin writes a cell, which the next overwrites
+    if it was empty: a jump would be mispredicted.
+    """
+    one, at, cell, read = np.uint64(1), np.uint64(span[0]), np.uint64(first_cell), np.uint64(offset)
+    histogram = room.histogram
+    last_value = at
+    for value in range(values[0], values[1]):
+        last_value = at
+        for i in range(width if labels.shape[1] else 1):
+            held = weight[cell] = histogram[read]
+            histogram[read] = 0
+            read += one
+            if labels.shape[1]:
+                labels[cell, 0] = room.present[i]
+            for statistic in range(amounts.shape[1]):
+                amounts[cell, statistic] = histogram[read]
+                histogram[read] = 0
+                read += one
+            keys[at] = cell << one | np.uint64(at == last_value)
+            counted[cell - np.uint64(slots)] = value
+            at, cell = at + np.uint64(held > 0), cell + np.uint64(held > 0)
+    span[1], span[2] = last_value, at
+    return widened(cell)
+
+
+@helper
+@allocates_nothing
+def _sort_slots(
+    ranks: Ranks,
+    place: int,
+    rows: U1,
+    first: int,
+    end: int,
+    room: _Room,
+    keys: Out[U1],
+    span: Out[I1],
+) -> None:
+    """Sort pairs of a rank and a slot, which are the high and the low half of one integer."""
+    size, pairs = end - first, room.pairs
+    for i in range(size):
+        rank = ranks.of[rows[np.uint64(first + i)], np.uint64(place)]
+        pairs[0, i] = np.int64(rank) << 32 | first + i
+    if size <= _FEW_ROWS:
+        side = _sort_by_comparing(pairs, size)
+    else:
+        values = ranks.starts[place + 1] - ranks.starts[place]
+        side = _sort_by_digits(pairs, size, values, room.tally)
+    begin, previous = span[0], -1
+    for i in range(size):
+        pair = pairs[side, i]
+        keys[np.uint64(begin + i)] = (pair & 0x7FFFFFFF) << 1 | (pair >> 32 != previous)
+        previous = pair >> 32
+    known = size
+    if np.isnan(ranks.values[ranks.starts[place] + previous]):
+        while known and pairs[side, known - 1] >> 32 == previous:
+            known -= 1
+    span[1], span[2] = begin + known, begin + size
+
+
+@helper
+@allocates_nothing
+def _sort_by_comparing(pairs: Out[I2], size: int) -> np.uint64:
+    """Sort `pairs[0]`, and return the side that they end on. It has no jump to mispredict."""
+    for i in range(size):
+        pair, lower = pairs[0, i], 0
+        for other in range(size):
+            lower += pairs[0, other] < pair
+        pairs[1, np.uint64(lower)] = pair
+    return np.uint64(1)
+
+
+@helper
+@allocates_nothing
+def _sort_by_digits(pairs: Out[I2], size: int, values: int, tally: Out[U1]) -> np.uint64:
+    """The same by a radix sort, with digits that have about as many values as there are pairs."""
+    bits, widest = 1, 1
+    while 1 << bits < values:
+        bits += 1
+    while 1 << widest < min(3 * size, _DIGITS):
+        widest += 1
+    passes = -(-bits // widest)
+    width, side = -(-bits // passes), np.uint64(0)
+    for shift in range(32, 32 + bits, width):
+        digits, other = 1 << width, side ^ np.uint64(1)
+        for digit in range(digits):
+            tally[digit] = 0
+        for i in range(size):
+            tally[np.uint64(pairs[side, i] >> shift & digits - 1)] += 1
+        before = 0
+        for digit in range(digits):
+            tally[digit], before = before, before + int(tally[digit])
+        for i in range(size):
+            own = np.uint64(pairs[side, i] >> shift & digits - 1)
+            pairs[other, tally[own]] = pairs[side, i]
+            tally[own] += 1
+        side = other
+    return side

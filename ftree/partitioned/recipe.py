@@ -1,0 +1,93 @@
+"""Following a recipe with `bins` on a Dask frame, whose rows stay where they are."""
+
+from functools import partial
+from typing import Any, get_args
+
+import attrs
+import numpy as np
+
+from ftree.conventions import Task
+from ftree.criteria import by_rows
+from ftree.criteria.contract import Traits, for_task
+from ftree.data import Labels, Orders
+from ftree.grow import grow
+from ftree.kernels.bins import bin_counts, find_bins
+from ftree.objectives.summaries import closed_form
+from ftree.partitioned import growing
+from ftree.partitioned.frontier import cannot_run
+from ftree.partitioned.labelled import with_roles
+from ftree.partitioned.sums import BinnedTable, sketch
+from ftree.partitioned.survey import survey
+from ftree.prediction.commonest import with_long_lists
+from ftree.prune.contract import run_pruner
+from ftree.recipes.recipe import Recipe
+from ftree.split.pipelines import stages_in
+from ftree.tree import Tree
+
+
+def fit_on_dask(
+    data: Any,
+    target: Any,
+    recipe: object,
+    *,
+    weights: Any,
+    counts: Any,
+    groups: Any,
+    nominal: Labels,
+    ordered: Orders | None,
+    ignore: Labels,
+    task: Task | None,
+) -> Tree:
+    """Grow a tree, reading the frame three times: for its levels, for its bins, and to bin it."""
+    if not isinstance(recipe, Recipe):
+        raise cannot_run("a forest", "fit one tree")
+    if groups is not None:
+        raise cannot_run("groups=", "name that column in ignore=")
+    _refuse_what_needs_rows(recipe)
+    assert recipe.bins is not None
+    source, roles = with_roles(data, target, weights, counts)
+    whole, partitions = survey(source, roles, nominal, ordered, ignore, task)
+    rows, witness = partitions.map(whole.encode), whole.witness()
+    growth = attrs.evolve(recipe, bins=None).growth(whole.digest)
+    most_bins = bin_counts(growth.nominal.tolist(), recipe.bins)
+    bins = find_bins(partial(sketch, rows, witness, most_bins), most_bins)
+    # The last bins show which columns have missing values, which the tree keeps a note of.
+    highest = np.broadcast_to(bins.high[bins.starts[1:] - 1], growth.table.x.shape)
+    digest = attrs.evolve(growth.table, x=highest)
+    growth = attrs.evolve(growth, table=digest, bins=bins)
+    growing.nodes_at_once(growth)  # which refuses histograms that are too large
+    table = BinnedTable.of(rows, witness, growth)
+    (tree,) = grow(growing.root_of(growth, table), recipe.split, choose=growing.choose)
+    tree = tree if recipe.prune is None else run_pruner(recipe.prune, tree, None)
+    return table.noting_commonest(tree, growth) if with_long_lists(tree) else tree
+
+
+def _refuse_what_needs_rows(recipe: Recipe) -> None:
+    if recipe.missing != "best_side":
+        raise cannot_run(f"missing={recipe.missing!r}", "pass missing='best_side'")
+    for setting in "statistics", "leaf", "monotonic":
+        if getattr(recipe, setting):
+            raise cannot_run(f"{setting}=", "leave it out")
+    if getattr(recipe.prune, "needs_rows", False):
+        raise cannot_run(
+            recipe.prune, "use cost_complexity, to_size or error_based(subtree_raising=False)"
+        )
+    for stage in stages_in(recipe.split):
+        if getattr(stage, "needs_rows", False):
+            raise cannot_run(type(stage), "use a recipe without that stage, such as cart()")
+    objective = recipe.objective
+    if objective and (closed_form(objective) is None or objective.statistics):
+        raise cannot_run(f"the objective {objective}", "predict classes or means")
+    for stage in stages_in(recipe.split):
+        if hasattr(stage, "criterion") and _needs_rows(stage.criterion):
+            raise cannot_run(stage.criterion, "use a criterion of class counts or of moments")
+
+
+def _needs_rows(criterion: Any) -> bool:
+    """Tell whether a criterion, for either task, reads more than class counts or moments."""
+    for task in get_args(Task):
+        traits = Traits.of(criterion, task)
+        own_sums = traits.statistics not in ("recipe", "target")
+        if own_sums or traits.leaf or traits.loss or isinstance(for_task(criterion, task), by_rows):
+            return True
+    return False
