@@ -150,16 +150,19 @@ def test_they_add_up_for_the_default_whose_estimates_are_shrunk(kind):
     [("means", ()), ("classes", (3,)), ("two means", (2,)), ("quantiles", (2,))],
 )
 def test_the_last_axis_is_that_of_a_prediction(kind, entries):
-    model, data = forest_samples.fitted(kind), pd.DataFrame(forests.TRAINING)
-    assert ftree.shap_values(model, data).shape == (forests.ROWS, 4, *entries)
+    model, data = forest_samples.fitted(kind), pd.DataFrame(forest_samples.TRAINING)
+    assert ftree.shap_values(model, data).shape == (forest_samples.ROWS, 4, *entries)
     assert ftree.shap_values(model, data[:0]).shape == (0, 4, *entries)
     assert np.shape(ftree.shap_base(model)) == entries
 
 
 def test_several_targets_with_classes_have_an_array_each():
     model = forest_samples.fitted("two labels")
-    values = ftree.shap_values(model, forests.TRAINING)
-    assert [own.shape for own in values] == [(forests.ROWS, 4, 3), (forests.ROWS, 4, 2)]
+    values = ftree.shap_values(model, forest_samples.TRAINING)
+    assert [own.shape for own in values] == [
+        (forest_samples.ROWS, 4, 3),
+        (forest_samples.ROWS, 4, 2),
+    ]
     assert [own.shape for own in ftree.shap_base(model)] == [(3,), (2,)]
 
 
@@ -181,11 +184,11 @@ def test_a_value_that_is_shared_out_earns_nothing():
 def test_lines_are_refused_by_name():
     model = forest_samples.fitted("lines")
     with pytest.raises(ValueError, match=r"lines in 'x'.*objectives\.linear"):
-        ftree.shap_values(model, forests.TRAINING)
+        ftree.shap_values(model, forest_samples.TRAINING)
     with pytest.raises(ValueError, match="lines in 'x'"):
         ftree.shap_base(model.trees[0])
     with pytest.raises(TypeError, match="a Tree or a Forest"):
-        ftree.shap_values(ftree.cart(), forests.TRAINING)
+        ftree.shap_values(ftree.cart(), forest_samples.TRAINING)
 
 
 def test_an_unseen_level_may_be_refused_or_left_unexplained():
@@ -217,7 +220,7 @@ def test_no_depth_overflows_the_stack():
 
 
 def test_neither_threads_nor_batches_nor_blocks_change_a_digit(monkeypatch):
-    forest, data = forest_samples.fitted("fractional"), forests.TRAINING
+    forest, data = forest_samples.fitted("fractional"), forest_samples.TRAINING
     whole = ftree.shap_values(forest, data, n_jobs=1)
     monkeypatch.setattr(threads, "PIECE", 1)
     monkeypatch.setattr(shapley, "_BATCH", 1)
