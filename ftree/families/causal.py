@@ -7,7 +7,7 @@ from ftree.families.effects import effect, effect_gain
 from ftree.prune import Pruner, Training, cost_complexity, cross_validated, honest
 from ftree.recipes.presets import cart
 from ftree.recipes.recipe import Recipe
-from ftree.search.frontier import Policy
+from ftree.search.growth import Policy
 from ftree.split.limits import min_rows
 from ftree.tree import Tree
 

@@ -14,7 +14,7 @@ from ftree.objectives import Objective
 from ftree.prune import Pruner
 from ftree.recipes.presets import Settings
 from ftree.recipes.recipe import Recipe
-from ftree.search.frontier import Policy
+from ftree.search.growth import Policy
 from ftree.split import Candidates, Stage
 from ftree.split.limits import min_rows
 

@@ -22,7 +22,7 @@ from ftree.grow.merging import find_equal_rows
 from ftree.objectives import Objective
 from ftree.recipes.presets import cart
 from ftree.recipes.recipe import Recipe
-from ftree.search.frontier import Draws, Growth
+from ftree.search.growth import Draws, Growth
 from ftree.split.narrowing import check_sample_size, count_or_share, sample_size
 from ftree.tree import Forest, Tree
 

@@ -10,7 +10,8 @@ from ftree.arrays import starts_of
 from ftree.conventions import Floats, Ints
 from ftree.kernels.ties import first_best_in, last_best_in
 from ftree.objectives.summaries import Summariser, closed_form
-from ftree.search.frontier import Decisions, Growth, Policy
+from ftree.search.decisions import Decisions
+from ftree.search.growth import Growth, Policy
 from ftree.tree import Details, Question, SummaryArrays, Tree
 from ftree.tree.details import NO_DETAILS
 from ftree.tree.flat import FRACTIONAL, STOPS

@@ -6,7 +6,7 @@ from ftree.arrays import starts_of
 from ftree.conventions import Ints
 from ftree.kernels import branches
 from ftree.kernels.cells import Cells
-from ftree.search.frontier import Decisions
+from ftree.search.decisions import Decisions
 from ftree.split import Candidates
 from ftree.tree.routes import Surrogate
 

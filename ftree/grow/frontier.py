@@ -22,7 +22,8 @@ from ftree.kernels.members import Members, Weighing, spread
 from ftree.kernels.sorting import Columns, partition
 from ftree.objectives.totals import add_up
 from ftree.search import vectors
-from ftree.search.frontier import Frontier, Growth, Source
+from ftree.search.frontier import Frontier
+from ftree.search.growth import Growth, Source
 from ftree.search.monotonic import bounds_below
 from ftree.split import Candidates
 

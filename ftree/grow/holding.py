@@ -20,7 +20,8 @@ from ftree.kernels.members import Members
 from ftree.kernels.ranking import UNRANKED
 from ftree.kernels.resorting import sort_entries
 from ftree.kernels.sorting import Columns, presort
-from ftree.search.frontier import FEW_COLUMNS, Growth
+from ftree.search.frontier import FEW_COLUMNS
+from ftree.search.growth import Growth
 
 Sort = Callable[[Mask], Columns]
 """Returns the unranked columns in order, at the nodes that are marked."""

@@ -13,7 +13,7 @@ from ftree.kernels.jit import U1
 from ftree.kernels.members import Members
 from ftree.kernels.ranking import number_equal_rows
 from ftree.objectives.summaries import closed_form
-from ftree.search.frontier import Growth
+from ftree.search.growth import Growth
 
 FEWEST_ROWS = 1000
 _MOST_DISTINCT = 2 / 3  # of the rows

@@ -24,7 +24,8 @@ from ftree.partitioned import histograms
 from ftree.partitioned.histograms import Routes
 from ftree.partitioned.sums import BinnedTable
 from ftree.search import vectors
-from ftree.search.frontier import Frontier, Growth, Source
+from ftree.search.frontier import Frontier
+from ftree.search.growth import Growth, Source
 from ftree.split import Candidates
 
 _NOBODY = Members(np.empty(0, np.uint32), np.empty(0), np.zeros(1, np.int64))

@@ -16,7 +16,7 @@ from ftree.partitioned import histograms
 from ftree.partitioned.frontier import OccupiedBins, SummedFrontier, class_totals, weights_of
 from ftree.partitioned.histograms import Routes
 from ftree.partitioned.sums import BinnedTable
-from ftree.search.frontier import Growth
+from ftree.search.growth import Growth
 from ftree.split import Candidates, Stage
 from ftree.split.pipelines import stages_in
 

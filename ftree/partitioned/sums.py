@@ -20,7 +20,7 @@ from ftree.partitioned.histograms import Routes, histograms, members_at
 from ftree.partitioned.passes import Partitions
 from ftree.partitioned.survey import Encoded
 from ftree.prediction.commonest import level_weights, with_commonest
-from ftree.search.frontier import Growth
+from ftree.search.growth import Growth
 from ftree.search.vectors import powers
 from ftree.tree import Tree
 

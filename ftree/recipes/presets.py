@@ -20,7 +20,7 @@ from ftree.prune import Pruner, error_based
 from ftree.recipes.class_weights import ClassWeights
 from ftree.recipes.costs import GivenCosts
 from ftree.recipes.recipe import Preset, Recipe
-from ftree.search.frontier import Policy
+from ftree.search.growth import Policy
 from ftree.split import Stage
 
 

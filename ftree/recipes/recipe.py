@@ -36,7 +36,7 @@ from ftree.prune.contract import run_pruner
 from ftree.recipes.class_weights import apply_class_weights, as_class_weights
 from ftree.recipes.costs import CostsOfMisses, as_costs, cost_matrix
 from ftree.recipes.monotonic import Directions, as_directions, directions_in, made_monotonic
-from ftree.search.frontier import Draws, Growth, Policy
+from ftree.search.growth import Draws, Growth, Policy
 from ftree.split import Stage
 from ftree.split.pipelines import check_stage, stages_in
 from ftree.tree import Tree

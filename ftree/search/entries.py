@@ -13,7 +13,8 @@ from ftree.criteria import Criterion
 from ftree.kernels.branches import KIND, NO_POOL, NOTHING
 from ftree.kernels.cells import Cells
 from ftree.kernels.jit import U1
-from ftree.search.frontier import Frontier, Source
+from ftree.search.frontier import Frontier
+from ftree.search.growth import Source
 from ftree.search.monotonic import monotonic_keys
 from ftree.search.proposals import Proposals
 from ftree.search.tallies import Tally, tally_levels

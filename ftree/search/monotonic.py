@@ -11,7 +11,8 @@ from ftree.conventions import NEGLIGIBLE, Floats, Ints
 from ftree.kernels.cells import Cells
 from ftree.kernels.jit import U1
 from ftree.objectives.totals import Totals
-from ftree.search.frontier import Decisions, Frontier
+from ftree.search.decisions import Decisions
+from ftree.search.frontier import Frontier
 
 
 def _means(totals: Totals) -> Floats:

@@ -11,7 +11,7 @@ from ftree.conventions import Floats, Ints
 from ftree.kernels import branches
 from ftree.kernels.branches import BRANCHES, CUT, KIND, MULTIWAY, NOWHERE, SUBSET, THRESHOLD
 from ftree.kernels.cells import Cells
-from ftree.search.frontier import Growth
+from ftree.search.growth import Growth
 from ftree.tree import Feature, Grouping, Groups, Label, Question
 from ftree.tree.nodes import trusted_grouping
 from ftree.tree.questions import question_at

@@ -16,7 +16,8 @@ from ftree.kernels.branches import BRANCHES
 from ftree.kernels.cells import Cells, Statistics
 from ftree.kernels.lanes import BestCuts, Lanes
 from ftree.search import row_scoring
-from ftree.search.frontier import Frontier, Source
+from ftree.search.frontier import Frontier
+from ftree.search.growth import Source
 
 SUMS_AT_ONCE = 2_000_000
 _UNDECLARED = Traits()

@@ -15,8 +15,8 @@ from ftree.grow.merging import find_equal_rows
 from ftree.kernels.members import Members, Weighing
 from ftree.objectives.summaries import closed_form
 from ftree.objectives.totals import Totals
-from ftree.search.frontier import Growth
 from ftree.search.grouping import MOST_LEVELS
+from ftree.search.growth import Growth
 from ftree.split import Stage
 from ftree.split.pipelines import stages_in
 from ftree.tree import Question, Tree
