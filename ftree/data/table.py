@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 
 from ftree.conventions import TIE, Floats, Ints, Task, read_only
 from ftree.kernels.bins import Bins, bin_counts, bins_of
-from ftree.tree import Answer, Details, Label, Node, ObjectiveRecord, Schema, Tree
+from ftree.tree import Answer, Details, FlatTree, Label, Node, ObjectiveRecord, Schema, Tree
 from ftree.tree.details import NO_DETAILS
-from ftree.tree.grown import GrownTree, NodeRows, Tests
 from ftree.tree.model import grown_tree, trusted_tree
 
 
@@ -135,15 +134,10 @@ class Table:
         """Return the tree of a root whose tests and summaries were made from this table."""
         return trusted_tree(root, self._tree_classes, self._tree_schema, objective)
 
-    def grown(self, tests: Tests, rows: NodeRows, objective: ObjectiveRecord) -> Tree:
-        """The same for arrays. Like every tree, it keeps only the levels that it needs."""
-        schema = self._tree_schema
-        if schema.has_levels:
-            tested = {schema.features[i].name for i in np.unique(tests.column[tests.width > 0])}
-            tested |= {test.feature for own in tests.surrogates.values() for test in own}
-            schema = schema.with_levels_only_for(tested)
-        flat = GrownTree(self.answer_for(objective), schema, tests, rows)
-        return grown_tree(flat, self._tree_classes, schema, objective)
+    def grown(self, flat: FlatTree, objective: ObjectiveRecord) -> Tree:
+        """The same for arrays."""
+        flat = attrs.evolve(flat, answer=self.answer_for(objective), schema=self._tree_schema)
+        return grown_tree(flat.with_only_needed_levels(), self._tree_classes, objective)
 
     @property
     def _tree_classes(self) -> tuple[Any, ...]:

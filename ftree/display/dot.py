@@ -5,7 +5,7 @@ from ftree.display.cards import cards, footnotes, shorten
 from ftree.display.outline import Depth
 from ftree.display.palette import palette_of, tint
 from ftree.tree import Tree
-from ftree.tree.model import check_tree
+from ftree.tree.forest import check_tree
 
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})  # labels may hold entities
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from ftree.display.conditions import phrases_of
 from ftree.tree import Leaf, Node, NominalSplit, Tree, fold
-from ftree.tree.model import check_tree
+from ftree.tree.forest import check_tree
 
 
 def to_dict(tree: Tree) -> dict[str, Any] | Any:

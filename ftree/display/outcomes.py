@@ -10,7 +10,7 @@ import numpy as np
 from ftree.display.wording import DIGITS, amount, figure, label, rows
 from ftree.tree import Classes, Number, Summary, Tree, flatten
 from ftree.tree.answers import Line
-from ftree.tree.model import check_tree
+from ftree.tree.forest import check_tree
 
 _LISTED = 8  # entries of a vector
 _LISTED_RATES = 3

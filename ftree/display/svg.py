@@ -34,7 +34,7 @@ from ftree.display.palette import (
 )
 from ftree.display.shapes import CURVE, rect, summary_bar, survival_curve, text_at
 from ftree.tree import Path, Tree, node_at
-from ftree.tree.model import check_tree
+from ftree.tree.forest import check_tree
 
 _MARGIN, _PAD, _GAP, _NARROWEST = 10, 10, 10, 420
 _CARD, _FOLD, _LABEL, _LEGEND_ROW = 54, 18, 22, 22  # heights

@@ -22,7 +22,8 @@ from ftree.recipes import Recipe, cart
 from ftree.recipes.monotonic import made_monotonic
 from ftree.tree import Tree, node_at
 from ftree.tree.details import NO_DETAILS
-from ftree.tree.model import USUAL, check_tree
+from ftree.tree.forest import check_tree
+from ftree.tree.model import USUAL
 
 
 def regrow(

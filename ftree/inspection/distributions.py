@@ -22,7 +22,7 @@ from ftree.display.palette import OTHER, ClassPalette, Palette, palette_of
 from ftree.display.wording import cut_point, label
 from ftree.prediction import predictor_of
 from ftree.tree import Cut, Feature, Grouping, Tree
-from ftree.tree.model import check_tree
+from ftree.tree.forest import check_tree
 
 _BINS = 28  # at most, but for one at each end
 _TAIL = 0.005  # of the rows. Beyond it, they join the last bin, so that outliers squash nothing

@@ -26,7 +26,7 @@ def importances(tree: Model, impurity: Impurity | None = None) -> dict[str, floa
         return _mean_shares([importances(own, impurity) for own in tree.trees])
     flat, losses = flatten(tree), node_losses(tree, impurity)
     names = tree.schema.by_name
-    saved = np.bincount(flat.splits.column, falls(flat, losses), len(names))[: len(names)].tolist()
+    saved = np.bincount(flat.column, falls(flat, losses), len(names))[: len(names)].tolist()
     total = sum(saved) or 1
     return {name: fall / total for name, fall in zip(names, saved, strict=True)}
 

@@ -35,8 +35,8 @@ def level_weights(tree: Tree, table: Table) -> dict[int, Floats]:
     if not splits:
         return {}
     ends, found = predictor_of(tree).last_nodes(table.x), {}
-    for column in {int(flat.splits.column[node]) for node in splits}:
-        own = sorted(node for node in splits if flat.splits.column[node] == column)
+    for column in {int(flat.column[node]) for node in splits}:
+        own = sorted(node for node in splits if flat.column[node] == column)
         # Count each row once, at the nearest of these splits above it, and then add upwards.
         nearest = np.full(len(flat), len(own))
         nearest[own] = np.arange(len(own))
@@ -56,7 +56,7 @@ def with_commonest(tree: Tree, weights: Mapping[int, Floats]) -> Tree:
     """Return the tree with the orders that the result of `level_weights` gives."""
     flat, by_frequency = flatten(tree), []
     for node in sorted(weights):
-        question = flat.splits.groupings[node]
+        question = flat.groupings[node]
         feature = tree.schema.by_name[question.feature]
         for child, group in enumerate(question.groups, start=flat.eldest[node]):
             if fits_on_an_edge(group):
@@ -71,7 +71,7 @@ def with_commonest(tree: Tree, weights: Mapping[int, Floats]) -> Tree:
 def with_long_lists(tree: Tree) -> list[int]:
     """Return the heaviest splits that have more levels in a branch than its label can show."""
     flat, found = flatten(tree), list[int]()
-    groupings, weight = flat.splits.groupings, (flat.weight / flat.weight[0]).round(10).tolist()
+    groupings, weight = flat.groupings, (flat.weight / flat.weight[0]).round(10).tolist()
     for node in sorted(groupings, key=lambda node: (-weight[node], node)):
         question = groupings[node]
         is_nominal = tree.schema.by_name[question.feature].kind == "nominal"

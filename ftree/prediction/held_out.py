@@ -11,7 +11,7 @@ from ftree.data.frames import as_frame
 from ftree.data.notices import listing
 from ftree.objectives import Objective
 from ftree.tree import Model, Tree
-from ftree.tree.model import check_tree
+from ftree.tree.forest import check_tree
 
 
 class Labelled(NamedTuple):

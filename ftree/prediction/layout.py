@@ -23,10 +23,10 @@ from ftree.tree import Cut, FlatTree, Grouping, Question
 
 def lay_out(flat: FlatTree) -> Layout:
     """Give each split the row of its own number, and each surrogate one after all the nodes."""
-    splits, schema, size = flat.splits, flat.schema, len(flat)
-    asked: dict[int, Question] = dict(splits.groupings)
+    schema, size = flat.schema, len(flat)
+    asked: dict[int, Question] = dict(flat.groupings)
     following: dict[int, int] = {}
-    for row, surrogates in splits.surrogates.items():
+    for row, surrogates in flat.surrogates.items():
         for surrogate in surrogates:
             own = size + len(following)
             following[row], asked[own], row = own, surrogate, own
@@ -35,8 +35,8 @@ def lay_out(flat: FlatTree) -> Layout:
     tests, thresholds = np.zeros((count, TO + 1), np.int64), np.full(count, np.nan)
     tests[:, NEXT], tests[:, ABOVE] = -1, 1
     tests[:size, ELDEST], tests[:size, WIDTH] = flat.eldest, flat.width
-    tests[:size, COLUMN], tests[:size, OTHERWISE] = splits.column, splits.missing
-    thresholds[:size] = np.where(flat.width > 0, splits.threshold, np.nan)
+    tests[:size, COLUMN], tests[:size, OTHERWISE] = flat.column, flat.missing
+    thresholds[:size] = np.where(flat.width > 0, flat.threshold, np.nan)
     tests[list(following), NEXT] = list(following.values())
     tests[list(asked), COLUMN] = [schema.positions[q.feature] for q in asked.values()]
 
@@ -62,8 +62,5 @@ def lay_out(flat: FlatTree) -> Layout:
 
 
 def track_of(flat: FlatTree) -> Track:
-    splits = flat.splits
-    eldest = np.where(splits.width, splits.width.cumsum() - splits.width + 1, np.arange(len(flat)))
-    return Track(
-        splits.column, splits.threshold, read_only(eldest.astype(np.uint32)), splits.missing
-    )
+    eldest = np.where(flat.width, flat.width.cumsum() - flat.width + 1, np.arange(len(flat)))
+    return Track(flat.column, flat.threshold, read_only(eldest.astype(np.uint32)), flat.missing)

@@ -94,8 +94,7 @@ class Predictor:
 
     def last_nodes(self, x: Floats) -> Ints:
         """Return the node where each row ends, stops or is to be shared."""
-        splits = self.flat.splits
-        layout = self.layout if splits.groupings or splits.surrogates else traversal.NO_LAYOUT
+        layout = self.layout if self.flat.groupings or self.flat.surrogates else traversal.NO_LAYOUT
         return traversal.last_nodes(layout, self._track, x)
 
     def send(self, x: Floats, members: Members, as_trained: bool) -> Iterator[tuple[Ints, Members]]:
@@ -118,7 +117,7 @@ class Predictor:
         """Return the rows that are to be shared out, given their last nodes."""
         if not self._shares_rows:
             return nodes[:0]
-        return np.flatnonzero(self.flat.splits.missing[nodes] == SHARED)
+        return np.flatnonzero(self.flat.missing[nodes] == SHARED)
 
     def _blend(self, x: Floats, rows: Ints, nodes: Ints, by_node: Floats) -> Floats:
         if not len(rows):
@@ -131,7 +130,7 @@ class Predictor:
 
     @cached_property
     def _shares_rows(self) -> bool:
-        return bool((self.flat.splits.missing == SHARED).any())
+        return bool((self.flat.missing == SHARED).any())
 
     @cached_property
     def _to_leaves(self) -> Layout:

@@ -30,7 +30,9 @@ def resummarise(tree: Tree, table: Table, objective: Objective) -> Tree:
     """
     table = objective.prepare(table)
     predictor, record = predictor_of(tree), objective.record_for(table)
-    flat, summariser, gaps = predictor.flat, Summariser(table, objective, record), []
+    flat = predictor.flat
+    summariser = Summariser(table, objective, record)
+    gaps = []
     first_above = 0
     for nodes, members in predictor.send(table.x, Members.everyone(table.weight), as_trained=False):
         parents = flat.parent[nodes] - first_above
@@ -47,8 +49,11 @@ def with_findings(
     flat = flatten(tree)
     for node in np.flatnonzero(found.weight == 0).tolist():
         found.choices[node] = found.choices[flat.parent[node]]
-    if tree.as_grown and not tree.as_grown.is_built:
-        return table.grown(tree.as_grown.tests_between(neighbours), found, record)
+    if not flat.is_built:
+        flat = attrs.evolve(
+            flat, rows=found, neighbours=neighbours, stated=flat.threshold, questions=flat.groupings
+        )
+        return table.grown(flat, record)
     nodes = map(_with_neighbours, flat.nodes, *neighbours.T.tolist())
     renewed = list(map(with_summary, nodes, table.answer_for(record).summaries(found)))
     return table.tree(link(renewed, flat.children.__getitem__), record)
@@ -56,9 +61,8 @@ def with_findings(
 
 def _with_neighbours(node: Node, low: float, high: float) -> Node:
     gap = (low, high) if low < high else None
-    match node:
-        case ThresholdSplit(neighbours=old) if old != gap:
-            return attrs.evolve(node, neighbours=gap)
+    if isinstance(node, ThresholdSplit) and node.neighbours != gap:
+        return attrs.evolve(node, neighbours=gap)
     return node
 
 

@@ -12,7 +12,8 @@ from ftree.objectives import Objective
 from ftree.objectives.recorded import check_same_objective
 from ftree.tree import ObjectiveRecord, Schema, Tree, flatten
 from ftree.tree.flat import needed_features
-from ftree.tree.model import check_tree, trusted_tree
+from ftree.tree.forest import check_tree
+from ftree.tree.model import trusted_tree
 
 
 @attrs.frozen(eq=False)

@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ftree.conventions import Floats, Ints, check_choice, first_best, read_only
 from ftree.tree.details import NO_DETAILS, Details, as_details
-from ftree.tree.nodes import Summary, unchecked
+from ftree.tree.nodes import Summary, trusted_summary
 from ftree.tree.schema import Costs, Label, Schema, check_labels, check_name, plain
 
 Choices: TypeAlias = NDArray[Any]
@@ -309,8 +309,21 @@ class Answer:
         shifts = repeat(()) if nodes.shift is None else _unless_zero(nodes.shift)
         weights, risks = nodes.weight.tolist(), nodes.risk.tolist()
         details = nodes.details or repeat(NO_DETAILS)
-        make = unchecked(Summary)
-        return list(map(make, weights, self._by_node(values), counts, risks, shifts, details))
+        fields = weights, self._by_node(values), counts, risks, shifts, details
+        return list(map(trusted_summary, *fields))
+
+    def arrays(self, summaries: Sequence[Summary]) -> "SummaryArrays":
+        """Undo `summaries`."""
+        counts = [summary.counts for summary in summaries]
+        shifts, zeros = [summary.shift for summary in summaries], (0.0,) * self.width
+        return SummaryArrays(
+            weight=np.array([summary.weight for summary in summaries]),
+            choices=self.encode([summary.value for summary in summaries]),
+            counts=np.array(counts if self.is_bare else [sum(own, ()) for own in counts], float),
+            risk=np.array([summary.risk for summary in summaries]),
+            shift=np.array([shift or zeros for shift in shifts]) if any(shifts) else None,
+            details=[summary.details for summary in summaries],
+        )
 
     def _by_node(self, per_part: Sequence[Iterable[Any]]) -> Iterable[Any]:
         return per_part[0] if self.is_bare else zip(*per_part, strict=True)
@@ -358,6 +371,16 @@ class SummaryArrays(NamedTuple):
     risk: Floats
     shift: Floats | None = None
     details: Sequence[Details] | None = None
+
+    def take(self, nodes: Ints) -> "SummaryArrays":
+        return SummaryArrays(
+            weight=self.weight[nodes],
+            choices=self.choices[nodes],
+            counts=self.counts[nodes],
+            risk=self.risk[nodes],
+            shift=None if self.shift is None else self.shift[nodes],
+            details=self.details and [self.details[node] for node in nodes.tolist()],
+        )
 
 
 class Values(NamedTuple):

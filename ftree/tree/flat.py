@@ -1,130 +1,90 @@
-"""A tree laid out as arrays, for whatever works on all of its nodes at once."""
+"""A tree as arrays, for whatever works on all of its nodes at once."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from operator import attrgetter
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, Protocol, TypeVar, assert_never
 
+import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ftree.conventions import Floats, Ints, Mask, read_only
-from ftree.tree.answers import Choices, Values
-from ftree.tree.details import Details
-from ftree.tree.forest import Model, trees_of
-from ftree.tree.model import Tree, check_tree, grown_tree, with_root
-from ftree.tree.nodes import Leaf, Node, NominalSplit, Summary, ThresholdSplit, link, with_summary
-from ftree.tree.questions import Grouping
-from ftree.tree.routes import Surrogate, Surrogates
-from ftree.tree.schema import Census, Feature, LevelOrder
+from ftree.arrays import midpoints
+from ftree.conventions import Floats, Ints, Mask, collector_paused, read_only
+from ftree.tree.answers import Answer, Choices, SummaryArrays, Values
+from ftree.tree.details import NO_DETAILS, Details
+from ftree.tree.forest import Model, check_tree, trees_of
+from ftree.tree.model import Tree, grown_tree, with_root
+from ftree.tree.nodes import (
+    Leaf,
+    Node,
+    NominalSplit,
+    Summary,
+    ThresholdSplit,
+    link,
+    split_on,
+    trusted_leaf,
+    trusted_threshold_split,
+    with_summary,
+)
+from ftree.tree.questions import Cut, Grouping, Question, question_at
+from ftree.tree.routes import Route, Surrogate, Surrogates
+from ftree.tree.schema import Census, Feature, LevelOrder, Schema
 
-if TYPE_CHECKING:
-    from ftree.tree.grown import Tests
+T = TypeVar("T")
 
 FRACTIONAL, STOPS = -1, -2
 """In place of the child that takes missing values: every child does, or none."""
 
 
-def flatten(tree: Tree) -> "FlatTree":
-    check_tree(tree)
-    return tree.as_grown or tree.derived(FlatTree)
+class NodeTotals(Protocol):
+    """All that a forest needs of its nodes: their weights, and their class counts or means."""
+
+    @property
+    def weight(self) -> Floats: ...
+    @property
+    def counts(self) -> Floats: ...
+    @property
+    def means(self) -> Floats: ...
 
 
-def needed_features(model: Model) -> dict[int, Feature]:
-    """Return the features that its splits, surrogates and lines read, by their position."""
-    read = {column for tree in trees_of(model) for column in flatten(tree).needed}
-    return {i: feature for i, feature in enumerate(model.schema.features) if i in read}
-
-
-def joint_census(trees: Sequence[Tree]) -> Census:
-    """Return what some trees know of the features that they read, and nothing of the others."""
-    read, with_gaps = set[str](), set[str]()
-    by_frequency: list[LevelOrder] = []
-    for tree in trees:
-        census = tree.schema.census
-        names = {feature.name for feature in needed_features(tree).values()}
-        read |= names
-        with_gaps |= names - census.complete
-        by_frequency += census.with_levels_only_for(names).by_frequency
-    orders = tuple(dict.fromkeys(by_frequency))
-    return Census(frozenset(read - with_gaps), orders, trees[0].schema.census.row_weight)
-
-
-def cut_back(tree: Tree, cut: Mask) -> Tree:
-    """Turn into leaves the nodes that `cut` marks, numbered as in the flat tree."""
-    flat = flatten(tree)
-    width = np.where(cut, 0, flat.width)
-    kept = breadth_first(flat.eldest, width)
-    return rearranged(tree, kept, width[kept])
-
-
-def breadth_first(eldest: Ints, width: Ints) -> Ints:
-    """Return the nodes that can be reached from node 0, where each has `width` children."""
-    order, begins, ends = [0], eldest.tolist(), (eldest + width).tolist()
-    for node in order:
-        if ends[node] > begins[node]:
-            order += range(begins[node], ends[node])
-    return np.array(order)
-
-
-def rearranged(tree: Tree, source: Ints, width: Ints) -> Tree:
-    """Return the smaller tree whose node i is the node `source[i]`, or with no `width` its leaf.
-
-    Nodes that are not built yet stay so, and those that are built are shared.
-    """
-    flat = flatten(tree)
-    if len(source) == len(flat):
-        return tree
-    if tree.as_grown and not tree.as_grown.is_built:
-        smaller = tree.as_grown.take(source, width, tree.schema)
-        return grown_tree(smaller, tree.classes, smaller.schema, tree.objective)
-    nodes, starts = [flat.nodes[i] for i in source.tolist()], [1, *(width.cumsum() + 1).tolist()]
-    return with_root(tree, link(nodes, lambda i: range(starts[i], starts[i + 1])))
-
-
-def route_number(last_resort: int | Literal["fractional"] | None) -> int:
-    return (
-        FRACTIONAL if last_resort == "fractional" else STOPS if last_resort is None else last_resort
-    )
-
-
-class Splits(NamedTuple):
-    """What each node asks: a `threshold` on its `column`, or with NaN one of the `groupings`.
-
-    A leaf has a `width` of 0, and an infinite threshold on column 0. A row that neither a split nor
-    its `surrogates` can place goes to the child `missing`, is `FRACTIONAL`, or `STOPS`.
-    """
-
-    width: NDArray[np.integer]
-    column: NDArray[np.uint32]
-    threshold: Floats
-    missing: NDArray[np.int32]
-    groupings: Mapping[int, Grouping]
-    surrogates: Mapping[int, tuple[Surrogate, ...]]
-
-
+@attrs.frozen(eq=False, repr=False, slots=False)
 class FlatTree:
-    """The nodes in breadth-first order, where siblings are adjacent, and read-only arrays on them.
+    """A tree's nodes in breadth-first order, where siblings are adjacent, as read-only arrays.
 
-    Node i has `width[i]` children, from `eldest[i]` on. The root is its own `parent`.
+    Growing makes one, from which the `nodes` are built when first wanted; `flatten` makes one from
+    nodes. All else is worked out on demand, since most of a forest is never looked at.
+
+    Attributes:
+        width: How many children each node has, from `eldest[node]` on. Its type may be narrow.
+        column: The position of the feature that a split tests. A leaf has 0.
+        missing: The child for a row that no question can place, or `FRACTIONAL`, or `STOPS`.
+        neighbours: `[node, (low, high)]`, the values around the threshold, known if low < high.
+        questions: What those splits ask that do not simply cut their column.
+        surrogates: Those of the splits that have any.
+        rows: What is known of each node's training rows: the summaries, or only their totals.
+        summarise: What turns such totals into summaries.
+        stated: The thresholds, unless they lie halfway between the neighbours.
     """
 
-    def __init__(self, tree: Tree) -> None:
-        self.answer, self.schema, self._root = tree.answer, tree.schema, tree.root
+    answer: Answer
+    schema: Schema
+    width: NDArray[Any] = attrs.field(converter=read_only)
+    column: NDArray[np.uint32] = attrs.field(converter=read_only)
+    missing: NDArray[np.int32] = attrs.field(converter=read_only)
+    neighbours: Floats
+    questions: Mapping[int, Question]
+    surrogates: Mapping[int, tuple[Surrogate, ...]]
+    rows: SummaryArrays | NodeTotals
+    summarise: Callable[[Any, Answer], SummaryArrays] | None = None
+    stated: Floats | None = None
 
-    @cached_property
-    def nodes(self) -> tuple[Node, ...]:
-        nodes = [self._root]
-        for node in nodes:
-            nodes += node.children
-        return tuple(nodes)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FlatTree, attrs.astuple(self, recurse=False)  # and nothing that was worked out
 
     def __len__(self) -> int:
-        return len(self.nodes)
+        return len(self.width)
 
-    @cached_property
-    def width(self) -> Ints:
-        return read_only(np.array([len(node.children) for node in self.nodes]))
+    # Its shape
 
     @cached_property
     def eldest(self) -> Ints:
@@ -132,45 +92,8 @@ class FlatTree:
 
     @cached_property
     def parent(self) -> Ints:
+        """The root is its own."""
         return read_only(np.append(0, np.arange(len(self)).repeat(self.width)))
-
-    @cached_property
-    def splits(self) -> Splits:
-        size, positions = len(self), self.schema.positions
-        column, threshold, missing = [0] * size, [np.inf] * size, [0] * size
-        groupings, surrogates = {}, {}
-        for i, node in enumerate(self.nodes):
-            match node:
-                case Leaf():
-                    continue
-                case ThresholdSplit():
-                    threshold[i] = node.threshold
-                case NominalSplit():
-                    threshold[i], groupings[i] = np.nan, node.question
-            column[i], missing[i] = positions[node.feature], route_number(node.last_resort)
-            if isinstance(node.missing, Surrogates):
-                surrogates[i] = node.missing.tests
-        return Splits(
-            width=self.width,
-            column=read_only(np.array(column, np.uint32)),
-            threshold=read_only(np.array(threshold)),
-            missing=read_only(np.array(missing, np.int32)),
-            groupings=groupings,
-            surrogates=surrogates,
-        )
-
-    @property
-    def _columns_asked(self) -> "Splits | Tests":
-        return self.splits
-
-    @cached_property
-    def needed(self) -> tuple[int, ...]:
-        """The positions of the features that its splits, surrogates and lines read."""
-        splits = self._columns_asked
-        names = [test.feature for tests in splits.surrogates.values() for test in tests]
-        others = map(self.schema.positions.__getitem__, [*names, *self.answer.regressors])
-        tested = np.bincount(splits.column[splits.width > 0]).nonzero()[0]
-        return tuple(sorted({*tested.tolist(), *others}))
 
     @cached_property
     def children(self) -> tuple[range, ...]:
@@ -204,51 +127,90 @@ class FlatTree:
         numbers[leaves] = np.arange(len(leaves))
         return read_only(numbers)
 
-    def with_summaries(self, summaries: Sequence[Summary]) -> Node:
-        """Return the root of the same tests with other summaries, sharing unchanged subtrees."""
-        return link(list(map(with_summary, self.nodes, summaries)), self.children.__getitem__)
+    # What its splits ask
+
+    @cached_property
+    def threshold(self) -> Floats:
+        """It is infinite for a leaf and for the test "is missing", and NaN for a grouping."""
+        threshold = midpoints(*self.neighbours.T) if self.stated is None else self.stated.copy()
+        for node, question in self.questions.items():
+            match question:
+                case Cut():
+                    threshold[node] = question.threshold
+                case Grouping():
+                    threshold[node] = np.nan
+                case _:
+                    assert_never(question)
+        return read_only(threshold)
+
+    @cached_property
+    def groupings(self) -> Mapping[int, Grouping]:
+        return {at: asked for at, asked in self.questions.items() if isinstance(asked, Grouping)}
+
+    @cached_property
+    def needed(self) -> tuple[int, ...]:
+        """The positions of the features that its splits, surrogates and lines read."""
+        names = [test.feature for tests in self.surrogates.values() for test in tests]
+        others = map(self.schema.positions.__getitem__, [*names, *self.answer.regressors])
+        tested = np.bincount(self.column[self.width > 0]).nonzero()[0]
+        return tuple(sorted({*tested.tolist(), *others}))
+
+    # What its nodes answer
+
+    @cached_property
+    def summaries(self) -> SummaryArrays:
+        if isinstance(self.rows, SummaryArrays):
+            return self.rows
+        assert self.summarise is not None
+        return self.summarise(self.rows, self.answer)
 
     @cached_property
     def weight(self) -> Floats:
-        return read_only(np.array(self._each("weight")))
-
-    @cached_property
-    def risk(self) -> Floats:
-        return read_only(np.array(self._each("risk")))
+        return read_only(self.rows.weight)
 
     @cached_property
     def counts(self) -> Floats:
         """`[node, class]`, with the classes of all targets side by side."""
-        counts = self._each("counts")
-        side_by_side = counts if self.answer.is_bare else [sum(each, ()) for each in counts]
-        return read_only(np.array(side_by_side, float))
+        return read_only(self.rows.counts)
+
+    @cached_property
+    def risk(self) -> Floats:
+        return read_only(self.summaries.risk)
 
     @cached_property
     def shift(self) -> Floats:
-        shifts, zeros = self._each("shift"), (0.0,) * self.answer.width
-        if not any(shifts):
-            return np.broadcast_to(0.0, (len(self), len(zeros)))
-        return read_only(np.array([shift or zeros for shift in shifts]))
+        shift = self.summaries.shift
+        return np.broadcast_to(0.0 if shift is None else shift, (len(self), self.answer.width))
 
     @cached_property
     def details(self) -> Sequence[Details]:
-        return tuple(self._each("details"))
+        return self.summaries.details or (NO_DETAILS,) * len(self)
 
     @cached_property
     def choices(self) -> Choices:
-        return read_only(self.answer.encode(self._each("value")))
+        choice_type = self.answer.parts[0].choice_type
+        return read_only(self.summaries.choices.astype(choice_type, copy=False))
 
     @cached_property
     def estimates(self) -> Floats:
         """A node with classes but no rows has its parent's."""
-        estimates = self.answer.estimate(self.choices, self.counts, self.shift)
+        estimates = self.answer.estimate(self.choices, self.counts, self.summaries.shift)
         for node in np.flatnonzero(~self.counts.any(1)) if self.counts.size else ():
             estimates[node] = estimates[self.parent[node]]
         return read_only(estimates)
 
-    @property
+    @cached_property
     def unscaled(self) -> tuple[Floats, Floats | None]:
         """The estimates as amounts and what to divide those by, if that spares a copy of them."""
+        rows = self.rows
+        is_summarised = isinstance(rows, SummaryArrays)
+        if not self.answer.classes:
+            return self.choices if isinstance(rows, SummaryArrays) else rows.means, None
+        if self.answer.is_bare and not (is_summarised and self.shift.any()):
+            # Counts that were written by hand need not add up to the weight.
+            total = self.counts.sum(1) if is_summarised else self.weight
+            if total.all():
+                return self.counts, total
         return self.estimates, None
 
     @property
@@ -262,5 +224,187 @@ class FlatTree:
         equal = 1 / np.maximum(self.width[self.parent], 1)
         return read_only(np.divide(self.weight, family, out=equal, where=family > 0))
 
-    def _each(self, field: str) -> list[Any]:
-        return list(map(attrgetter(f"summary.{field}"), self.nodes))
+    # Nodes, and other trees
+
+    @property
+    def is_built(self) -> bool:
+        return "nodes" in vars(self)
+
+    @cached_property
+    @collector_paused()
+    def nodes(self) -> tuple[Node, ...]:
+        features, questions = self.schema.features, self.questions
+        summaries = self.answer.summaries(self.summaries)
+        nodes: list[Node] = [None] * len(self)  # type: ignore[list-item]
+        for at in (self.width == 0).nonzero()[0].tolist():
+            nodes[at] = trusted_leaf(summaries[at])
+        order = self.width.nonzero()[0][::-1]
+        arrays = self.eldest, self.width, self.column, self.missing, self.threshold
+        fields = [array[order].tolist() for array in (*arrays, *self.neighbours.T)]
+        for at, eldest, width, column, missing, cut, low, high in zip(
+            order.tolist(), *fields, strict=True
+        ):
+            feature = features[column]
+            route = _route(missing, self.surrogates.get(at))
+            if at in questions or feature.levels:
+                question = questions.get(at) or question_at(feature, cut)
+                nodes[at] = split_on(question, nodes[eldest : eldest + width], summaries[at], route)
+            else:  # by far the commonest, and so made without a question in between
+                left, right = nodes[eldest], nodes[eldest + 1]
+                gap = (low, high) if low < high else None
+                nodes[at] = trusted_threshold_split(
+                    feature.name, cut, left, right, summaries[at], route, gap
+                )
+        return tuple(nodes)
+
+    def with_summaries(self, summaries: Sequence[Summary]) -> Node:
+        """Return the root of the same tests with other summaries, sharing unchanged subtrees."""
+        return link(list(map(with_summary, self.nodes, summaries)), self.children.__getitem__)
+
+    def take(self, source: Ints, width: Ints, rows: SummaryArrays | NodeTotals) -> "FlatTree":
+        """Return a tree whose node i asks what node `source[i]` does, unless its `width` is 0."""
+        column = self.column[source]
+        missing = self.missing[source]
+        neighbours = self.neighbours.take(source, 0)
+        (cut,) = (width != self.width[source]).nonzero()
+        column[cut], missing[cut], neighbours[cut] = 0, 0, np.inf
+        (splits,) = width.nonzero()
+
+        def renumbered(by_node: Mapping[int, T]) -> dict[int, T]:
+            pairs = zip(splits.tolist(), source[splits].tolist(), strict=True) if by_node else ()
+            return {new: by_node[old] for new, old in pairs if old in by_node}
+
+        return attrs.evolve(
+            self,
+            width=width,
+            column=column,
+            missing=missing,
+            neighbours=neighbours,
+            questions=renumbered(self.questions),
+            surrogates=renumbered(self.surrogates),
+            rows=rows,
+            stated=None if self.stated is None else np.where(width, self.stated[source], np.inf),
+        )
+
+    def with_only_needed_levels(self) -> "FlatTree":
+        """Return it without the levels of the features that it does not read, as every tree is."""
+        if not self.schema.has_levels:
+            return self
+        schema = self.schema.with_levels_only_for(
+            {self.schema.features[i].name for i in self.needed}
+        )
+        return self if schema is self.schema else attrs.evolve(self, schema=schema)
+
+
+def flatten(tree: Tree) -> FlatTree:
+    check_tree(tree)
+    return tree.as_grown or tree.derived(_from_nodes)
+
+
+def _from_nodes(tree: Tree) -> FlatTree:
+    nodes = [tree.root]
+    for node in nodes:
+        nodes += node.children
+    size, positions = len(nodes), tree.schema.positions
+    column = [0] * size
+    missing = [0] * size
+    threshold = [np.inf] * size
+    neighbours = np.full((size, 2), np.inf)
+    questions: dict[int, Question] = {}
+    surrogates = {}
+    for at, node in enumerate(nodes):
+        match node:
+            case Leaf():
+                continue
+            case ThresholdSplit():
+                threshold[at] = node.threshold
+                if node.neighbours:
+                    neighbours[at] = node.neighbours
+            case NominalSplit():
+                questions[at] = node.question
+            case _:
+                assert_never(node)
+        column[at] = positions[node.feature]
+        missing[at] = _route_number(node.last_resort)
+        if isinstance(node.missing, Surrogates):
+            surrogates[at] = node.missing.tests
+    flat = FlatTree(
+        answer=tree.answer,
+        schema=tree.schema,
+        width=np.array([len(node.children) for node in nodes]),
+        column=np.array(column, np.uint32),
+        missing=np.array(missing, np.int32),
+        neighbours=neighbours,
+        stated=np.array(threshold),
+        questions=questions,
+        surrogates=surrogates,
+        rows=tree.answer.arrays([node.summary for node in nodes]),
+    )
+    vars(flat)["nodes"] = tuple(nodes)  # so that trees made from it share them
+    return flat
+
+
+def _route_number(last_resort: int | Literal["fractional"] | None) -> int:
+    if last_resort == "fractional":
+        return FRACTIONAL
+    return STOPS if last_resort is None else last_resort
+
+
+def _route(missing: int, surrogates: tuple[Surrogate, ...] | None) -> Route:
+    if surrogates is not None:
+        return Surrogates(surrogates, None if missing == STOPS else missing)
+    return "fractional" if missing == FRACTIONAL else missing
+
+
+def needed_features(model: Model) -> dict[int, Feature]:
+    """Return the features that its splits, surrogates and lines read, by their position."""
+    read = {column for tree in trees_of(model) for column in flatten(tree).needed}
+    return {i: feature for i, feature in enumerate(model.schema.features) if i in read}
+
+
+def joint_census(trees: Sequence[Tree]) -> Census:
+    """Return what some trees know of the features that they read, and nothing of the others."""
+    read, with_gaps = set[str](), set[str]()
+    by_frequency: list[LevelOrder] = []
+    for tree in trees:
+        census = tree.schema.census
+        names = {feature.name for feature in needed_features(tree).values()}
+        read |= names
+        with_gaps |= names - census.complete
+        by_frequency += census.with_levels_only_for(names).by_frequency
+    orders = tuple(dict.fromkeys(by_frequency))
+    return Census(frozenset(read - with_gaps), orders, trees[0].schema.census.row_weight)
+
+
+def cut_back(tree: Tree, cut: Mask) -> Tree:
+    """Turn into leaves the nodes that `cut` marks, numbered as in the flat tree."""
+    flat = flatten(tree)
+    width = np.where(cut, 0, flat.width)
+    kept = breadth_first(flat.eldest, width)
+    return rearranged(tree, kept, width[kept])
+
+
+def breadth_first(eldest: Ints, width: Ints) -> Ints:
+    """Return the nodes that can be reached from node 0, where each has `width` children."""
+    order = [0]
+    begins, ends = eldest.tolist(), (eldest + width).tolist()
+    for node in order:
+        if ends[node] > begins[node]:
+            order += range(begins[node], ends[node])
+    return np.array(order)
+
+
+def rearranged(tree: Tree, source: Ints, width: Ints) -> Tree:
+    """Return the smaller tree whose node i is the node `source[i]`, or with no `width` its leaf.
+
+    Nodes that are not built yet stay so, and those that are built are shared.
+    """
+    flat = flatten(tree)
+    if len(source) == len(flat):
+        return tree
+    if not flat.is_built:
+        smaller = flat.take(source, width, flat.summaries.take(source))
+        return grown_tree(smaller.with_only_needed_levels(), tree.classes, tree.objective)
+    nodes = [flat.nodes[i] for i in source.tolist()]
+    starts = [1, *(width.cumsum() + 1).tolist()]
+    return with_root(tree, link(nodes, lambda i: range(starts[i], starts[i + 1])))

@@ -11,7 +11,7 @@ import numpy as np
 from ftree.conventions import Mask, Range, Task
 from ftree.tree.answers import Answer, ObjectiveRecord
 from ftree.tree.model import Tree
-from ftree.tree.nodes import preorder
+from ftree.tree.nodes import preorder, unchecked
 from ftree.tree.schema import Label, Schema
 
 T = TypeVar("T")
@@ -137,9 +137,7 @@ class Forest:
 
 def saved_forest(trees: Iterable[Tree], bagging: Bagging | None) -> Forest:
     """Return a forest that was read from a file, whose leaves may have any labels."""
-    forest = object.__new__(Forest)
-    object.__setattr__(forest, "trees", tuple(trees))
-    object.__setattr__(forest, "bagging", bagging)
+    forest = unchecked(Forest)(tuple(trees), bagging)
     forest._check_agreement()
     return forest
 
@@ -153,12 +151,10 @@ def _has_labels_of_its_own(tree: Tree) -> bool:
     leaves = [leaf for leaf in leaves if leaf.weight]
     if not leaves:
         return False
-    choices = answer.encode([leaf.value for leaf in leaves])
-    counts = np.array([sum(answer.counts_of(leaf), ()) for leaf in leaves], float)
-    shift = np.array([leaf.shift or (0.0,) * answer.width for leaf in leaves])
-    shares = answer.split(answer.estimate(choices, counts, shift))
-    for part, own, chosen in zip(answer.classes, shares, choices.T, strict=True):
-        merits = part.merits(own)
+    own = answer.arrays(leaves)
+    estimates = answer.split(answer.estimate(own.choices, own.counts, own.shift))
+    for part, shares, chosen in zip(answer.classes, estimates, own.choices.T, strict=True):
+        merits = part.merits(shares)
         if not np.allclose(merits[np.arange(len(leaves)), chosen], merits.max(1)):
             return True
     return False
@@ -174,3 +170,10 @@ def trees_of(model: Model) -> tuple[Tree, ...]:
             f"tree must be a Tree or a Forest, as fit returns, got {reprlib.repr(model)}"
         )
     return model.trees if isinstance(model, Forest) else (model,)
+
+
+def check_tree(tree: object) -> None:
+    if isinstance(tree, Forest):
+        raise TypeError("this takes one Tree, got a Forest; pick one, such as forest.trees[0]")
+    if not isinstance(tree, Tree):
+        raise TypeError(f"tree must be a Tree, as fit returns, got {reprlib.repr(tree)}")

@@ -1,6 +1,5 @@
 """A whole tree: its nodes, with what is needed to read them."""
 
-import reprlib
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -22,7 +21,7 @@ from ftree.tree.questions import Grouping, Question
 from ftree.tree.schema import Census, Feature, Label, Schema, check_costs, check_labels, plain
 
 if TYPE_CHECKING:
-    from ftree.tree.grown import GrownTree
+    from ftree.tree.flat import FlatTree
 
 T = TypeVar("T")
 _AS_GROWN = "as grown"
@@ -117,7 +116,7 @@ class Tree(OmitsUnsetOptions):
         return {}
 
     @property
-    def as_grown(self) -> "GrownTree | None":
+    def as_grown(self) -> "FlatTree | None":
         """The arrays that it was grown as, if it was. `root` is built from them when first read."""
         return self._derived.get(_AS_GROWN)
 
@@ -132,7 +131,7 @@ class Tree(OmitsUnsetOptions):
     def __reduce__(self) -> tuple[Any, ...]:
         if self.as_grown is None:
             return _as_it_was, (self.root, self.classes, self.schema, self.objective)
-        return grown_tree, (self.as_grown, self.classes, self.schema, self.objective)
+        return grown_tree, (self.as_grown, self.classes, self.objective)
 
     @property
     def task(self) -> Task:
@@ -148,7 +147,7 @@ class Tree(OmitsUnsetOptions):
     def n_leaves(self) -> int:
         """The number of leaves."""
         if self.as_grown is not None:
-            return self.as_grown.n_leaves
+            return int((self.as_grown.width == 0).sum())
         return sum(not node.children for node in preorder(self.root))
 
     def __str__(self) -> str:
@@ -171,12 +170,10 @@ def _as_it_was(*fields: Any) -> Tree:
     return unchecked(Tree)(*fields)
 
 
-def grown_tree(
-    flat: "GrownTree", classes: tuple[Any, ...], schema: Schema, objective: ObjectiveRecord
-) -> Tree:
+def grown_tree(flat: "FlatTree", classes: tuple[Any, ...], objective: ObjectiveRecord) -> Tree:
     """Return a tree whose nodes are built from its arrays when `root` is first read."""
     tree = object.__new__(Tree)
-    for name, value in ("classes", classes), ("schema", schema), ("objective", objective):
+    for name, value in ("classes", classes), ("schema", flat.schema), ("objective", objective):
         object.__setattr__(tree, name, value)
     tree._derived[_AS_GROWN] = flat
     return tree
@@ -207,8 +204,8 @@ def with_root(tree: Tree, root: Node) -> Tree:
 def with_census(tree: Tree, census: Census) -> Tree:
     """Return an equal tree that prints by this census. Nodes that are not built yet stay so."""
     schema = attrs.evolve(tree.schema, census=census)
-    if tree.as_grown is not None:
-        return grown_tree(tree.as_grown, tree.classes, schema, tree.objective)
+    if tree.as_grown is not None and not tree.as_grown.is_built:
+        return grown_tree(attrs.evolve(tree.as_grown, schema=schema), tree.classes, tree.objective)
     return unchecked(Tree)(tree.root, tree.classes, schema, tree.objective)
 
 
@@ -226,13 +223,6 @@ def levels_asked(root: Node) -> dict[str, tuple[Label, ...] | None]:
         if levels is not None:
             levels.update(dict.fromkeys(question.levels()))
     return {name: None if levels is None else tuple(levels) for name, levels in found.items()}
-
-
-def check_tree(tree: object) -> None:
-    if hasattr(tree, "bagging"):
-        raise TypeError("this takes one Tree, got a Forest; pick one, such as forest.trees[0]")
-    if not isinstance(tree, Tree):
-        raise TypeError(f"tree must be a Tree, as fit returns, got {reprlib.repr(tree)}")
 
 
 def _check_root(root: object) -> None:

@@ -262,7 +262,9 @@ def split_on(
     match question:
         case Cut(feature, threshold, neighbours=neighbours):
             left, right = children
-            return _threshold_split(feature, threshold, left, right, summary, missing, neighbours)
+            return trusted_threshold_split(
+                feature, threshold, left, right, summary, missing, neighbours
+            )
         case Grouping(feature, groups):
             return _nominal_split(feature, groups, tuple(children), summary, missing)
 
@@ -319,8 +321,12 @@ def _draft_of(kind: Any) -> Any:
     return type("Draft", (kind,), {"__slots__": (), "__init__": assign, **thawed})
 
 
-_cut, trusted_grouping = unchecked(Cut), unchecked(Grouping)
-_threshold_split, _nominal_split = unchecked(ThresholdSplit), unchecked(NominalSplit)
+trusted_summary = unchecked(Summary)
+trusted_leaf = unchecked(Leaf)
+trusted_threshold_split = unchecked(ThresholdSplit)
+trusted_grouping = unchecked(Grouping)
+_cut = unchecked(Cut)
+_nominal_split = unchecked(NominalSplit)
 
 
 def _check_summary(summary: object) -> None:

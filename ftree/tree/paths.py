@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from numbers import Integral
 from typing import TypeVar
 
-from ftree.tree.model import Tree, check_tree
+from ftree.tree.forest import check_tree
+from ftree.tree.model import Tree
 from ftree.tree.nodes import Node, Path, fold_nodes
 
 T = TypeVar("T")

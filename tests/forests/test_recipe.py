@@ -116,7 +116,7 @@ def test_huge_counts_are_not_spelt_out():
 def test_every_column_is_as_likely_to_be_drawn_and_constant_ones_close_no_node():
     x = np.tile(np.arange(50.0)[:, None], 8) * (np.arange(8) >= 4)
     forest = ftree.fit(x, np.arange(50) >= 25, ftree.forest(trees=400, columns=2))
-    roots = np.bincount([flatten(tree).splits.column[0] for tree in forest.trees])
+    roots = np.bincount([flatten(tree).column[0] for tree in forest.trees])
     np.testing.assert_allclose(roots, [0] * 4 + [100] * 4, atol=30)
 
 

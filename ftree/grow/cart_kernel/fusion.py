@@ -1,7 +1,6 @@
 """Running a whole pipeline as one kernel, where its stages allow that. The tree is the same."""
 
 import math
-from functools import partial
 
 import attrs
 import numpy as np
@@ -19,8 +18,7 @@ from ftree.search.grouping import MOST_LEVELS
 from ftree.search.growth import Growth
 from ftree.split import Stage
 from ftree.split.pipelines import stages_in
-from ftree.tree import Question, Tree
-from ftree.tree.grown import Tests, Unsummarised
+from ftree.tree import FlatTree, Question, Tree
 from ftree.tree.nodes import trusted_grouping
 
 _LARGE = 200_000  # cells, from which sorting continuous columns once pays
@@ -141,16 +139,24 @@ class Fused:
         nodes = whole_tree.grow(growth.ranks, sample, self.rules, most_nodes(table))
         if nodes is None:
             raise too_many_nodes(table)
-        form, weight = closed_form(growth.objective), nodes.weight
+        form = closed_form(growth.objective)
         assert form is not None
-        totals = Totals(weight, nodes.counts, nodes.means, nodes.squares)
-        summarise = partial(form.summarise, totals, table.answer_for(growth.record))
-        width, neighbours = nodes.width.astype(np.int8), nodes.neighbours
+        neighbours = nodes.neighbours
         if growth.bins:
             neighbours = growth.bins.across_edges(nodes.column.astype(np.int64), neighbours.T).T
-        tests = Tests(width, nodes.column, nodes.missing, neighbours, self._questions(nodes), {})
-        rows = Unsummarised(weight, nodes.counts, nodes.means, summarise)
-        return table.grown(tests, rows, growth.record)
+        flat = FlatTree(
+            answer=table.answer_for(growth.record),
+            schema=table.schema,
+            width=nodes.width.astype(np.int8),
+            column=nodes.column,
+            missing=nodes.missing,
+            neighbours=neighbours,
+            questions=self._questions(nodes),
+            surrogates={},
+            rows=Totals(nodes.weight, nodes.counts, nodes.means, nodes.squares),
+            summarise=form.summarise,
+        )
+        return table.grown(flat, growth.record)
 
     def _questions(self, nodes: Nodes) -> dict[int, Question]:
         features, questions = self.growth.table.schema.features, dict[int, Question]()
