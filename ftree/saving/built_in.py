@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ftree.conventions import TIE
-from ftree.saving.fields import located
+from ftree.saving.records import located
 from ftree.tree import Details, Node, Tree
 
 

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO, TypeAlias
 
 from ftree.saving import strict_json
 from ftree.saving.document import parse, to_json
-from ftree.saving.fields import located
+from ftree.saving.records import located
 from ftree.tree import Forest, Model
 
 FilePath: TypeAlias = str | os.PathLike[str]

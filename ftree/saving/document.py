@@ -1,19 +1,20 @@
-"""The saved form of a tree or a forest: versioned JSON, one node a line. See tree.schema.json."""
+"""The saved form of a tree or a forest: versioned JSON, one node a line. See records.py."""
 
-import base64
 import reprlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
-from typing import Any
+from typing import Any, Final
 
 import attrs
+from msgspec import UNSET
+from msgspec.structs import asdict
 
 from ftree.conventions import collector_paused
-from ftree.saving import fields, strict_json
+from ftree.saving import records, strict_json
 from ftree.saving.built_in import check_built_in
-from ftree.saving.fields import check_fields, located, where_they_apply
 from ftree.saving.nodes import find_misfit, link_nodes, node_records
+from ftree.saving.records import located, written
 from ftree.tree import Feature, Forest, Model, Node, ObjectiveRecord, Schema, Tree, trees_of
 from ftree.tree.flat import joint_census, needed_features
 from ftree.tree.forest import Bagging, saved_forest
@@ -21,7 +22,7 @@ from ftree.tree.model import USUAL, questions_in
 from ftree.tree.nodes import preorder
 from ftree.tree.schema import Census, LevelOrder
 
-VERSION = 2
+VERSION: Final = 2
 """Format 1 is this one without the optional fields and the kind "ordered", so it reads as is."""
 
 
@@ -37,20 +38,11 @@ def to_json(tree: Model) -> str:
     for own in trees_of(tree):
         with located("cannot save what could not be loaded"):
             check_built_in(own, enumerate(preorder(own.root)), "nodes")
-    nodes = [_one_a_line(node_records(own)) for own in trees_of(tree)]
-    row_weight = tree.schema.census.row_weight
-    texts = {
-        "format": '"ftree"',
-        "version": str(VERSION),
-        "targets": strict_json.dumps(tree.schema.targets),
-        "classes": strict_json.dumps(tree.classes),
-        "costs": strict_json.dumps(tree.schema.costs),
-        **({} if tree.objective == USUAL else {"objective": _objective_text(tree.objective)}),
-        **({} if row_weight == 1 else {"row_weight": strict_json.dumps(row_weight)}),
-        "features": _one_a_line(_feature_records(tree)),
-    }
+    texts = _field_texts(written(_heading(tree)))
+    nodes = [_one_a_line(map(written, node_records(own))) for own in trees_of(tree)]
     if isinstance(tree, Forest):
-        texts |= {"forest": _forest_text(tree), "nodes": f"[{', '.join(nodes)}]"}
+        texts |= _field_texts({"forest": written(_forest_record(tree))})
+        texts["nodes"] = f"[{', '.join(nodes)}]"
     else:
         (texts["nodes"],) = nodes
     return "{\n" + _object_body(texts, ",\n") + "\n}\n"
@@ -74,82 +66,108 @@ def from_json(text: str) -> Any:
 @collector_paused()
 def parse(text: str) -> Model:
     """Do the work of `from_json`, leaving the caller to name the source in an error."""
-    document = strict_json.loads(text.removeprefix("\ufeff"), fields.REPEATED)
-    _check_format(document)
-    check_fields(document, fields.DOCUMENT)
-    schema = _schema(document)
-    with located("'objective'"):
-        objective = _objective(document["objective"]) if "objective" in document else USUAL
-    if "forest" in document:
-        return _forest(document, schema, objective)
-    nodes = link_nodes(document["nodes"], "nodes")
-    return _tree(nodes, document["classes"], schema, objective, "nodes")
+    parsed = strict_json.loads(text.removeprefix("\ufeff"), records.SHAPES)
+    _check_format(parsed)
+    if "forest" in parsed:
+        return _forest(records.read(parsed, records.ForestFile))
+    file = records.read(parsed, records.TreeFile)
+    nodes = link_nodes(file.nodes, "nodes")
+    return _tree(nodes, file.classes, _schema(file), _objective(file), "nodes")
 
 
-def _one_a_line(records: Iterable[Any]) -> str:
-    return "[" + ",".join(f"\n  {strict_json.dumps(record)}" for record in records) + "\n]"
+def _field_texts(fields: dict[str, Any]) -> dict[str, str]:
+    """Write each field on one line, but for the long lists, which get a line for each entry."""
+    texts = {}
+    for name, value in fields.items():
+        if name in ("features", "seen"):
+            texts[name] = _one_a_line(value)
+        elif name in ("forest", "bagging"):
+            texts[name] = "{" + _object_body(_field_texts(value), ", ") + "}"
+        else:
+            texts[name] = strict_json.dumps(value)
+    return texts
 
 
-def _object_body(texts: dict[str, str], separator: str = ", ") -> str:
+def _one_a_line(entries: Iterable[Any]) -> str:
+    return "[" + ",".join(f"\n  {strict_json.dumps(entry)}" for entry in entries) + "\n]"
+
+
+def _object_body(texts: dict[str, str], separator: str) -> str:
     return separator.join(f'"{name}": {text}' for name, text in texts.items())
 
 
-def _objective_text(objective: ObjectiveRecord) -> str:
-    record = attrs.asdict(objective, recurse=False)
-    record |= {"settings": dict(objective.settings), "constants": objective.constants.pairs()}
-    return strict_json.dumps(where_they_apply(record))
+def _heading(model: Model) -> records.Heading:
+    row_weight = model.schema.census.row_weight
+    return records.Heading(
+        format="ftree",
+        version=VERSION,
+        targets=model.schema.targets,
+        classes=model.classes,
+        costs=model.schema.costs,
+        objective=UNSET if model.objective == USUAL else _objective_record(model.objective),
+        row_weight=UNSET if row_weight == 1 else row_weight,
+        features=list(_feature_records(model)),
+    )
 
 
-def _objective(record: dict[str, Any]) -> ObjectiveRecord:
-    objective = ObjectiveRecord(**check_fields(record, fields.OBJECTIVE))
-    hash(objective)  # refuses an object among the settings
+def _objective_record(own: ObjectiveRecord) -> records.Objective:
+    constants = tuple(own.constants.pairs())
+    return records.Objective(
+        own.name, dict(own.settings), own.gives, own.names, own.has_risks, constants
+    )
+
+
+def _objective(file: records.Heading) -> ObjectiveRecord:
+    if file.objective is UNSET:
+        return USUAL
+    with located("objective"):
+        objective = ObjectiveRecord(**asdict(file.objective))
+        hash(objective)  # refuses an object among the settings
     return objective
 
 
-def _feature_records(model: Model) -> Iterator[dict[str, Any]]:
+def _feature_records(model: Model) -> Iterator[records.Feature]:
     census = joint_census(trees_of(model))
     orders = defaultdict(list)
     for name, weight, levels in census.by_frequency:
         codes = model.schema.by_name[name].codes
         positions = [codes[level] for level in levels if level in codes]
-        orders[name].append({"weight": weight, "positions": positions})
+        orders[name].append(records.LevelOrder(weight, positions))
     for feature in model.schema.features:
-        record = attrs.asdict(feature, filter=lambda _, value: value is not None)
-        facts = {"complete": feature.name in census.complete, "by_frequency": orders[feature.name]}
-        yield record | where_they_apply(facts)
-
-
-def _schema(document: dict[str, Any]) -> Schema:
-    features, complete, by_frequency = [], set(), []
-    for i, record in enumerate(document["features"]):
-        with located(f"features[{i}]"):
-            own = check_fields(record, fields.FEATURE).keys() - fields.CENSUS.keys()
-            features.append(feature := Feature(**{name: record[name] for name in own}))
-            if record.get("complete"):
-                complete.add(feature.name)
-            with located("'by_frequency'"):
-                by_frequency += [_level_order(o, feature) for o in record.get("by_frequency", ())]
-    census = Census(frozenset(complete), tuple(by_frequency), document.get("row_weight", 1.0))
-    return Schema(features, document["targets"], document["costs"], census=census)
-
-
-def _level_order(record: Any, feature: Feature) -> LevelOrder:
-    positions = check_fields(record, fields.LEVEL_ORDER)["positions"]
-    in_range = all(type(i) is int and 0 <= i < len(feature.levels) for i in positions)
-    if not in_range or len(set(positions)) < len(positions):
-        raise ValueError(
-            f"'positions' must be distinct places in 'levels', got {reprlib.repr(positions)}"
+        yield records.Feature(
+            **attrs.asdict(feature, recurse=False),
+            complete=feature.name in census.complete,
+            by_frequency=tuple(orders[feature.name]),
         )
-    return LevelOrder(feature.name, record["weight"], tuple(feature.levels[i] for i in positions))
+
+
+def _schema(file: records.Heading) -> Schema:
+    features, by_frequency = [], []
+    for i, own in enumerate(file.features):
+        with located(f"features[{i}]"):
+            features.append(
+                Feature(own.name, own.kind, own.levels, zoned=own.zoned, read_from=own.read_from)
+            )
+            by_frequency += [_level_order(order, own) for order in own.by_frequency]
+    complete = frozenset(own.name for own in file.features if own.complete)
+    census = Census(complete, tuple(by_frequency), file.row_weight or 1.0)
+    return Schema(features, file.targets, file.costs, census=census)
+
+
+def _level_order(order: records.LevelOrder, feature: records.Feature) -> LevelOrder:
+    positions = order.positions
+    if max(positions, default=-1) >= len(feature.levels) or len(set(positions)) < len(positions):
+        raise ValueError(
+            f"by_frequency needs distinct positions in 'levels', got {reprlib.repr(positions)}"
+        )
+    return LevelOrder(feature.name, order.weight, tuple(feature.levels[i] for i in positions))
 
 
 def _check_format(document: Any) -> None:
     if not isinstance(document, dict) or document.get("format") != "ftree":
         raise ValueError('it has no "format": "ftree", so it is not what save writes')
     version = document.get("version")
-    if type(version) is not int or version < 1:
-        raise ValueError(f'"version" must be a whole number from 1, got {reprlib.repr(version)}')
-    if version > VERSION:
+    if isinstance(version, int) and version > VERSION:
         raise ValueError(
             f"it has format version {version}, newer than the version {VERSION} that this "
             "ftree reads; upgrade ftree"
@@ -168,15 +186,12 @@ def _tree(
     return tree
 
 
-def _forest_text(forest: Forest) -> str:
-    texts = {}
-    if any(untested := list(map(_untested, forest.trees))):
-        texts["untested"] = strict_json.dumps(untested)
-    if bagging := forest.bagging:
-        seen = _one_a_line(base64.b64encode(bits).decode() for bits in bagging.seen)
-        own = {"rows": str(bagging.rows), "checksum": str(bagging.checksum), "seen": seen}
-        texts["bagging"] = "{" + _object_body(own) + "}"
-    return "{" + _object_body(texts) + "}"
+def _forest_record(forest: Forest) -> records.Forest:
+    untested = list(map(_untested, forest.trees))
+    return records.Forest(
+        untested if any(untested) else UNSET,
+        records.Bagging(**attrs.asdict(forest.bagging, recurse=False)) if forest.bagging else UNSET,
+    )
 
 
 def _untested(tree: Tree) -> list[str]:
@@ -185,42 +200,26 @@ def _untested(tree: Tree) -> list[str]:
     return [f.name for i, f in enumerate(tree.schema.features) if f.levels and i not in needed]
 
 
-def _forest(document: dict[str, Any], schema: Schema, objective: ObjectiveRecord) -> Forest:
-    if not (count := len(document["nodes"])):
-        raise ValueError("a forest's 'nodes' must hold a list for each tree, got none")
-    with located("'forest'"):
-        record = check_fields(document["forest"], fields.FOREST)
-        bagging = _bagging(record["bagging"], count) if "bagging" in record else None
-        untested = record.get("untested", [[]] * count)
-        _check_untested(untested, count, schema)
-    levelled = frozenset(feature.name for feature in schema.features if feature.levels)
-    schema_with, trees = cache(schema.with_levels_only_for), []
-    for i, records in enumerate(document["nodes"]):
-        nodes = link_nodes(records, where := f"nodes[{i}]")
-        names = [*untested[i], *(question.feature for question in questions_in(nodes[0]))]
-        own = schema_with(levelled.intersection(names))
-        trees.append(_tree(nodes, document["classes"], own, objective, where))
-    return saved_forest(trees, bagging)
-
-
-def _check_untested(untested: list[Any], trees: int, schema: Schema) -> None:
-    def are_features(names: Any) -> bool:
-        return isinstance(names, list) and all(
-            isinstance(name, str) and name in schema.by_name for name in names
-        )
-
-    if len(untested) != trees or not all(map(are_features, untested)):
+def _forest(file: records.ForestFile) -> Forest:
+    schema = _schema(file)
+    objective = _objective(file)
+    count = len(file.nodes)
+    with located("forest.bagging"):
+        bagging = Bagging(**asdict(file.forest.bagging)) if file.forest.bagging else None
+        if bagging and len(bagging.seen) != count:
+            raise ValueError(f"'seen' has {len(bagging.seen):,} entries, for {count:,} trees")
+    untested = [[]] * count if file.forest.untested is UNSET else file.forest.untested
+    if len(untested) != count or not set().union(*untested) <= schema.by_name.keys():
         raise ValueError(
-            f"'untested' must hold a list of features' names for each of the {trees:,} trees, "
+            f"forest.untested must hold a list of features' names for each of the {count:,} trees, "
             f"got {reprlib.repr(untested)}"
         )
-
-
-def _bagging(record: dict[str, Any], trees: int) -> Bagging:
-    texts, seen = check_fields(record, fields.BAGGING)["seen"], []
-    if len(texts) != trees:
-        raise ValueError(f"'seen' has {len(texts):,} entries, but 'nodes' has {trees:,} trees")
-    for i, text in enumerate(texts):
-        with located(f"seen[{i}] must be text in base64"):
-            seen.append(base64.b64decode(text, validate=True))
-    return Bagging(record["rows"], record["checksum"], tuple(seen))
+    levelled = frozenset(feature.name for feature in schema.features if feature.levels)
+    schema_with = cache(schema.with_levels_only_for)
+    trees = []
+    for i, parsed in enumerate(file.nodes):
+        nodes = link_nodes(parsed, where := f"nodes[{i}]")
+        names = [*untested[i], *(question.feature for question in questions_in(nodes[0]))]
+        own = schema_with(levelled.intersection(names))
+        trees.append(_tree(nodes, file.classes, own, objective, where))
+    return saved_forest(trees, bagging)

@@ -1,20 +1,19 @@
 """A tree's nodes as a list of records, and back."""
 
-import reprlib
-from collections.abc import Collection
-from typing import Any
+from itertools import accumulate
+from typing import Any, assert_never
 
-import attrs
+from msgspec.structs import asdict
 
-from ftree.saving import fields
-from ftree.saving.fields import check_fields, located, where_they_apply
+from ftree.saving import records
+from ftree.saving.records import located
 from ftree.tree import (
     Leaf,
     Node,
     NominalSplit,
     NominalSurrogate,
     ObjectiveRecord,
-    Question,
+    Route,
     Schema,
     Summary,
     Surrogates,
@@ -24,114 +23,122 @@ from ftree.tree import (
     fold,
     with_children,
 )
+from ftree.tree.details import NO_DETAILS
 from ftree.tree.routes import Surrogate
 
 
-def node_records(tree: Tree) -> list[dict[str, Any]]:
+def node_records(tree: Tree) -> list[records.Leaf]:
     """Return a record for each node, in pre-order."""
-    records: list[dict[str, Any]] = []
+    found: list[records.Leaf] = []
 
     def record(node: Node, sizes: list[int]) -> int:
         # Distances, unlike positions, stay the same when another subtree changes.
-        distances = [1]
-        for size in sizes:
-            distances.append(distances[-1] + size)
-        records.append(_record(node, distances[:-1]))
-        return distances[-1]
+        *distances, size = accumulate(sizes, initial=1)
+        found.append(_record(node, tuple(distances)))
+        return size
 
     fold(tree, record)
-    return records[::-1]
+    return found[::-1]
 
 
-def _record(node: Node, distances: list[int]) -> dict[str, Any]:
-    summary = {name: getattr(node.summary, name) for name in fields.LEAF}
-    summary["risk"] = float(node.summary.risk)  # one that was left out has a type of its own
-    summary = where_they_apply(summary | {"details": node.summary.details.pairs()})
-    if isinstance(node, Leaf):
-        return summary
-    asked = _question_record(node.question, fields.SPLIT_FIELDS)
-    route: Any = node.missing
-    if isinstance(route, Surrogates):
-        tests = [
-            _question_record(test, fields.THRESHOLD_SURROGATE | fields.GROUPS)
-            for test in route.tests
-        ]
-        route = {"tests": tests, "otherwise": route.otherwise}
-    return {**asked, "missing": route, "children": distances, **summary}
+def _record(node: Node, distances: Any) -> records.Leaf:
+    summary: dict[str, Any] = {
+        "weight": node.summary.weight,
+        "value": node.summary.value,
+        "counts": node.summary.counts,
+        "risk": float(node.summary.risk),  # one that was left out has a type of its own
+        "shift": node.summary.shift,
+        "details": tuple(node.summary.details.pairs()),
+    }
+    match node:
+        case Leaf():
+            return records.Leaf(**summary)
+        case ThresholdSplit(feature, threshold, neighbours=neighbours):
+            route = _route_record(node.missing)
+            return records.ThresholdSplit(
+                feature, threshold, neighbours, route, distances, **summary
+            )
+        case NominalSplit(feature, groups):
+            route = _route_record(node.missing)
+            return records.NominalSplit(feature, groups, route, distances, **summary)
+        case _:
+            assert_never(node)
 
 
-def _question_record(question: Question, saved: Collection[str]) -> dict[str, Any]:
-    names = attrs.fields_dict(type(question))
-    return {name: getattr(question, name) for name in names if name in saved}
+def _route_record(route: Route) -> records.Route:
+    if not isinstance(route, Surrogates):
+        return route
+    tests = [
+        records.NominalSurrogate(test.feature, test.groups)
+        if isinstance(test, NominalSurrogate)
+        else records.ThresholdSurrogate(test.feature, test.threshold, test.below, test.above)
+        for test in route.tests
+    ]
+    return records.Surrogates(tests, route.otherwise)
 
 
-def link_nodes(records: Any, where: str) -> dict[int, Node]:
+def link_nodes(parsed: list[Any], where: str) -> dict[int, Node]:
     """Build the nodes from the last to the first, so that children come before their parents."""
-    if not isinstance(records, list):
-        raise TypeError(f"{where} must be the list of a tree's nodes, got {reprlib.repr(records)}")
-    if not records:
-        raise ValueError(f"{where!r} must hold at least the root, got none")
     nodes: dict[int, Node] = {}
     parents: dict[int, int] = {}
-    for i, record in reversed(list(enumerate(records))):
+    last = len(parsed) - 1
+    for i in range(last, -1, -1):
         with located(f"{where}[{i}]"):
-            check_fields(record, _fields_of_node(record))
-            children = []
-            for distance in record.get("children", ()):
-                _check_child(i, distance, len(records), parents, where)
-                parents[i + distance] = i
-                children.append(nodes[i + distance])
-            nodes[i] = _node(record, children)
-    for i in range(1, len(records)):
+            record = records.read(parsed[i], _kind_of(parsed[i]))
+            children = [i + distance for distance in getattr(record, "children", ())]
+            for child in children:
+                if child > last:
+                    raise ValueError(
+                        f"its child {where}[{child}] is past the last node, {where}[{last}]"
+                    )
+                if child in parents:
+                    raise ValueError(
+                        f"it shares the child {where}[{child}] with {where}[{parents[child]}]"
+                    )
+                parents[child] = i
+            nodes[i] = _node(record, [nodes[child] for child in children])
+    for i in range(1, len(parsed)):
         if i not in parents:
             raise ValueError(f"{where}[{i}]: it is no node's child, and only the first is the root")
     return nodes
 
 
-def _fields_of_node(record: Any) -> dict[str, Any]:
-    if not isinstance(record, dict) or not record.keys() & {"feature", "children"}:
-        return fields.LEAF
-    return fields.NOMINAL_SPLIT if "groups" in record else fields.THRESHOLD_SPLIT
+def _kind_of(parsed: Any) -> type[records.Leaf]:
+    if not isinstance(parsed, dict) or not parsed.keys() & {"feature", "children"}:
+        return records.Leaf
+    return records.NominalSplit if "groups" in parsed else records.ThresholdSplit
 
 
-def _check_child(
-    parent: int, distance: object, count: int, parents: dict[int, int], where: str
-) -> None:
-    if type(distance) is not int:
-        raise TypeError(f"'children' must hold whole numbers, got {reprlib.repr(distance)}")
-    child = parent + distance
-    if distance < 1:
-        raise ValueError(f"a child must come later, or nodes could form a cycle; got {distance}")
-    if child >= count:
-        raise ValueError(f"its child {where}[{child}] is past the last node, {where}[{count - 1}]")
-    if child in parents:
-        raise ValueError(f"it shares the child {where}[{child}] with {where}[{parents[child]}]")
+def _node(record: records.Leaf, children: list[Node]) -> Node:
+    summary = Summary(
+        record.weight,
+        record.value,
+        record.counts,
+        record.risk,
+        shift=record.shift,
+        details=record.details or NO_DETAILS,
+    )
+    match record:
+        case records.ThresholdSplit(feature, cut, neighbours, missing):
+            left, right = children
+            route = _route(missing)
+            return ThresholdSplit(feature, cut, left, right, summary, route, neighbours=neighbours)
+        case records.NominalSplit(feature, groups, missing):
+            return NominalSplit(feature, groups, children, summary, _route(missing))
+    return Leaf(summary)
 
 
-def _node(record: dict[str, Any], children: list[Node]) -> Node:
-    summary = Summary(**{name: record[name] for name in fields.LEAF if name in record})
-    if "feature" not in record:
-        return Leaf(summary)
-    feature, route = record["feature"], _route(record["missing"])
-    if "groups" in record:
-        return NominalSplit(feature, record["groups"], children, summary, route)
-    if len(children) != 2:
-        raise ValueError(f"a split with a threshold needs 2 children, got {len(children)}")
-    cut, neighbours, (left, right) = record["threshold"], record["neighbours"], children
-    return ThresholdSplit(feature, cut, left, right, summary, route, neighbours=neighbours)
+def _route(record: records.Route) -> Route:
+    if not isinstance(record, records.Surrogates):
+        return record
+    with located("missing.tests"):
+        return Surrogates(map(_surrogate, record.tests), record.otherwise)
 
 
-def _route(route: Any) -> Any:
-    if isinstance(route, dict):
-        check_fields(route, fields.SURROGATES)
-        route = Surrogates(map(_surrogate, route["tests"]), route["otherwise"])
-    return route
-
-
-def _surrogate(record: Any) -> Surrogate:
-    if isinstance(record, dict) and "groups" in record:
-        return NominalSurrogate(**check_fields(record, fields.GROUPS))
-    return ThresholdSurrogate(**check_fields(record, fields.THRESHOLD_SURROGATE))
+def _surrogate(parsed: Any) -> Surrogate:
+    if isinstance(parsed, dict) and "groups" in parsed:
+        return NominalSurrogate(**asdict(records.read(parsed, records.NominalSurrogate)))
+    return ThresholdSurrogate(**asdict(records.read(parsed, records.ThresholdSurrogate)))
 
 
 def find_misfit(

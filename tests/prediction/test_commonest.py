@@ -90,5 +90,5 @@ def test_a_saved_order_that_does_not_fit_the_levels_is_refused(positions):
     saved = json.loads(ftree.to_json(ftree.fit(houses(), "price", ftree.cart(max_depth=2))))
     jsonschema.validate(saved, json.loads(SCHEMA.read_text("utf-8")))
     saved["features"][1]["by_frequency"][0]["positions"] = positions
-    with pytest.raises(ValueError, match=r"features\[1\]: 'by_frequency': 'positions' must"):
+    with pytest.raises(ValueError, match=r"features\[1\].*by_frequency.*positions"):
         ftree.from_json(json.dumps(saved))

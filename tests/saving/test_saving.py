@@ -20,6 +20,8 @@ import ftree
 from ftree.lab.strategies import trees
 from ftree.saving import strict_json
 from ftree.tree import Leaf, Summary, Tree, preorder
+from ftree.tree.model import with_census
+from ftree.tree.schema import Census, LevelOrder
 from tests.handmade import bushy, chain, cut, every_feature, leaf, stump, tree_of, two_means
 
 SAVED = Path(__file__).parent / "saved"
@@ -99,6 +101,19 @@ def test_a_large_file_of_empty_nodes_is_given_up_early(junk):
     assert peak < 5 * len(text)
 
 
+def test_a_tree_with_many_orders_of_levels_comes_back():
+    tree = every_feature()
+    feature = next(feature for feature in tree.schema.features if feature.levels)
+    orders = tuple(LevelOrder(feature.name, float(i), feature.levels) for i in range(1500))
+    tree = with_census(tree, Census(by_frequency=orders))
+    assert len(ftree.from_json(ftree.to_json(tree)).schema.census.by_frequency) == 1500
+
+
+def test_names_from_numpy_are_saved_as_text():
+    tree = tree_of(cut(np.str_("x"), 0, leaf(1, 0), leaf(0, 1)))
+    assert ftree.from_json(ftree.to_json(tree)) == tree
+
+
 def test_a_deep_tree_comes_back():
     assert ftree.from_json(ftree.to_json(tree := chain(5000))) == tree
 
@@ -134,21 +149,21 @@ def test_a_file_saved_again_by_an_editor_loads(encoding, tmp_path):
         (TEXT.replace('"version": 2,', '"version": 2'), "malformed at line 4"),
         (TEXT.replace('"version": 2,', '"version": 2, "version": 2,'), "'version' more than once"),
         (edited("version", to=3), "version 3, newer.*upgrade"),
-        (edited("nodes", to=[]), "at least the root"),
-        (edited("nodes", 1, "children", to=[-1, 4]), r"nodes\[1\].*cycle"),
-        (edited("nodes", 1, "children", to=[0, 4]), r"nodes\[1\].*cycle"),
+        (edited("nodes", to=[]), "nodes: Expected `array` of length >= 1"),
+        (edited("nodes", 1, "children", to=[-1, 4]), r"nodes\[1\]: children\[0\].* >= 1"),
+        (edited("nodes", 1, "children", to=[0, 4]), r"nodes\[1\]: children\[0\].* >= 1"),
         (edited("nodes", 1, "children", to=[1, 2]), r"shares the child nodes\[3\]"),
         (edited("nodes", 1, "children", to=[1, 99]), r"nodes\[1\].*past the last"),
         (edited("nodes", 1, to=json.loads(TEXT)["nodes"][3]), r"nodes\[2\].*no node's child"),
-        (edited("nodes", 1, "threshold", to="1"), r"nodes\[1\]: 'threshold' must be a number"),
+        (edited("nodes", 1, "threshold", to="1"), r"nodes\[1\]: threshold: Expected `float`"),
         (edited("nodes", 1, "threshold", to=math.nan), "NaN is not JSON"),
         (edited("nodes", 1, "missing", to=2), r"nodes\[1\].*child from 0 to 1"),
         (edited("nodes", 1, "feature", to="mass"), r"nodes\[1\].*'mass'.*not in the schema"),
         (edited("nodes", 3, "value", to="z"), r"nodes\[3\].*one of the classes"),
-        (edited("nodes", 3, "weight", to=-1), r"nodes\[3\].*at least 0"),
+        (edited("nodes", 3, "weight", to=-1), r"nodes\[3\]: weight.* >= 0"),
         (edited("nodes", 3, "weight", to=10**400), "limit of 300 digits"),
-        (edited("nodes", 3, "\x1b", to=1), r"nodes\[3\]: the field '\\x1b' is unknown"),
-        (edited("features", 1, "kind", to="colour"), r"features\[1\].*'colour'"),
+        (edited("nodes", 3, "\x1b", to=1), r"nodes\[3\]: .*unknown field `\\x1b`"),
+        (edited("features", 1, "kind", to="colour"), r"features\[1\].*'colour'.*upgrade"),
         ('{"a": ' + "[" * 10**6, "nest deeper than the limit of 32"),
         (TEXT[:-2] + " " * 10**5 + ', "a": ' + "[" * 10**6, "nest deeper than the limit of 32"),
     ],

@@ -1,0 +1,228 @@
+"""The fields of the saved format, in the order of the file. One with a default is optional.
+
+Reading, writing and tree.schema.json all follow from these records. They check JSON's types, and
+the tree's own constructors check the rest.
+"""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar
+
+import msgspec
+from msgspec import UNSET, Meta, UnsetType
+
+from ftree.display.wording import printable
+from ftree.tree.answers import Gives
+from ftree.tree.schema import Kind, ReadFrom
+
+R = TypeVar("R", bound="Record")
+
+_LONGEST_MESSAGE = 400
+
+
+def _one_of(*records: str) -> Meta:
+    """Tell the schema of records that differ only by their fields, which msgspec cannot choose."""
+    return Meta(extra_json_schema={"oneOf": [{"$ref": f"#/$defs/{name}"} for name in records]})
+
+
+# `strict_json` has turned {"float": "inf"} into a float before a record sees it.
+_NUMBER = {"anyOf": [{"type": "number"}, {"enum": [{"float": "inf"}, {"float": "-inf"}]}]}
+Number: TypeAlias = Annotated[float, Meta(title="Number")]
+Position: TypeAlias = Annotated[int, Meta(ge=0)]
+Weight: TypeAlias = Annotated[float, Meta(ge=0)]
+Amount: TypeAlias = Position | Weight  # a whole number stays one
+Label: TypeAlias = str | bool | int | Number
+Groups: TypeAlias = tuple[tuple[Label, ...], ...]
+Details: TypeAlias = tuple[tuple[str, float | list[float]], ...]
+AnySurrogate: TypeAlias = Annotated[Any, _one_of("ThresholdSurrogate", "NominalSurrogate")]
+AnyNode: TypeAlias = Annotated[Any, _one_of("Leaf", "ThresholdSplit", "NominalSplit")]
+Nodes: TypeAlias = Annotated[list[AnyNode], Meta(min_length=1)]
+
+
+class Record(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
+    """Optional fields are written only where they apply, which is how the format grows."""
+
+
+class ThresholdSurrogate(Record):
+    """A value up to `threshold` goes to the child `below`, and any other to `above`."""
+
+    feature: str
+    threshold: Number
+    below: Position
+    above: Position
+
+
+class NominalSurrogate(Record):
+    """`groups` holds the levels that go to each child."""
+
+    feature: str
+    groups: Groups
+
+
+class Surrogates(Record):
+    """The first test that can place a row decides, or else `otherwise`. At null, the row stops."""
+
+    tests: list[AnySurrogate]
+    otherwise: Position | None
+
+
+Route: TypeAlias = Position | Literal["fractional"] | Surrogates
+Distance: TypeAlias = Annotated[int, Meta(ge=1)]  # so a child comes later, and there is no cycle
+
+
+class Leaf(Record, kw_only=True):  # so that a split's own fields come before these
+    """What every node holds: the summary of its training rows."""
+
+    weight: Weight
+    value: Label | tuple[Label, ...]
+    counts: tuple[Amount | tuple[Amount, ...], ...]
+    risk: float
+    shift: tuple[int | float, ...] = ()
+    details: Details = ()
+
+
+class ThresholdSplit(Leaf):
+    """A value up to `threshold` goes to the first child. `children` are so many nodes later."""
+
+    feature: str
+    threshold: Number
+    neighbours: tuple[Number, Number] | None
+    missing: Route
+    children: tuple[Distance, Distance]
+
+
+class NominalSplit(Leaf):
+    """`groups` holds the levels of each child. `children` are so many nodes later."""
+
+    feature: str
+    groups: Groups
+    missing: Route
+    children: Annotated[tuple[Distance, ...], Meta(min_length=2)]
+
+
+class LevelOrder(Record):
+    """A branch's weight, and the positions of its levels from the commonest to the rarest."""
+
+    weight: Weight
+    positions: list[Position]
+
+
+class Feature(Record):
+    """A column. A date is in seconds since 1970. `complete` and `by_frequency` are for printing."""
+
+    name: str
+    kind: Kind
+    levels: tuple[Label, ...]
+    zoned: bool | None = None
+    read_from: ReadFrom | None = None
+    complete: bool = False
+    by_frequency: tuple[LevelOrder, ...] = ()
+
+
+class Objective(Record):
+    """What the values and risks are. Without it: the likeliest class, or the mean."""
+
+    name: str
+    settings: dict[str, Any]
+    gives: Gives
+    names: tuple[str, ...]
+    has_risks: bool
+    constants: Details = ()
+
+
+class Bagging(Record):
+    """For each tree, a bit for each training row that it has `seen`, the highest bit first."""
+
+    rows: Annotated[int, Meta(ge=1)]
+    checksum: Position
+    seen: tuple[bytes, ...]
+
+
+class Forest(Record):
+    """A tree holds the levels of the features that it tests, and of those in its `untested`."""
+
+    untested: list[list[str]] | UnsetType = UNSET
+    bagging: Bagging | UnsetType = UNSET
+
+
+class Heading(Record, kw_only=True):
+    """What every file has before its nodes."""
+
+    format: Literal["ftree"]
+    version: Literal[1, 2]
+    targets: Annotated[tuple[str, ...], Meta(min_length=1)]
+    classes: tuple[Label | tuple[Label, ...], ...]
+    costs: tuple[tuple[Amount, ...], ...] | None
+    objective: Objective | UnsetType = UNSET
+    row_weight: Annotated[float, Meta(gt=0)] | UnsetType = UNSET
+    features: list[Feature]
+
+
+class TreeFile(Heading, kw_only=True):
+    """One tree: the root first, and every other node after its parent."""
+
+    nodes: Nodes
+
+
+class ForestFile(Heading, kw_only=True):
+    """A forest, with a list of nodes for each tree."""
+
+    forest: Forest
+    nodes: Annotated[list[Nodes], Meta(min_length=1)]
+
+
+_REPEATED = (Leaf, Feature, LevelOrder, Surrogates, ThresholdSurrogate, NominalSurrogate)
+SHAPES = [
+    {field.name for field in msgspec.structs.fields(kind) if field.required} for kind in _REPEATED
+]
+"""The required fields of each kind of object that a file may hold many of."""
+
+
+def read(parsed: Any, kind: type[R]) -> R:
+    """Return parsed JSON as a record, or say which field does not fit."""
+    try:
+        return msgspec.convert(parsed, kind)
+    except msgspec.ValidationError as error:
+        fault, _, place = str(error).partition(" - at `$.")
+        if fault.startswith(("Object contains unknown field", "Invalid enum value")):
+            fault += "; if a later ftree wrote it, upgrade"
+        raise ValueError(f"{place.removesuffix('`')}: {fault}" if place else fault) from None
+
+
+def written(record: Record) -> dict[str, Any]:
+    """Return a record in JSON's types. The hook is for subclasses of those, such as NumPy's."""
+    fields: dict[str, Any] = msgspec.to_builtins(
+        record, enc_hook=lambda value: json.loads(json.dumps(value))
+    )
+    return fields
+
+
+@contextmanager
+def located(where: str) -> Iterator[None]:
+    """Turn a complaint about the content into a ValueError of one line that starts with `where`."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        message = str(error)
+        if len(message) > _LONGEST_MESSAGE:
+            message = f"{message[: _LONGEST_MESSAGE - 100]} … {message[-100:]}"
+        raise ValueError(printable(f"{where}: {message}")) from None
+
+
+def json_schema() -> dict[str, Any]:
+    """Return the content of tree.schema.json, which tests/saving/test_schema.py writes."""
+    kinds = (TreeFile, ForestFile, ThresholdSplit, NominalSplit, *_REPEATED)
+    (tree, forest, *_), definitions = msgspec.json.schema_components(kinds)
+    schema = {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "A decision tree or a forest saved by ftree, format version 1 or 2",
+        "description": "Loading also checks that the nodes form trees and fit the features.",
+        "oneOf": [tree, forest],
+        "$defs": definitions | {"Number": _NUMBER},
+    }
+
+    def with_infinities(part: dict[str, Any]) -> dict[str, Any]:
+        return {"$ref": "#/$defs/Number"} if part.get("title") == "Number" else part
+
+    return dict(json.loads(json.dumps(schema), object_hook=with_infinities))
