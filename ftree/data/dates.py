@@ -24,6 +24,9 @@ GAPS = frozenset({"", "NA"})
 SHORT_YEARS = range(1969, 2040)
 """What two digits may stand for. Those in between, such as 55, are as likely past as to come."""
 
+_LAST_BESIDE_1900S = 2029
+"""Beside dates of the 1900s, a later year may well be an older birth. Excel reads 30 as 1930."""
+
 _ORDERS: dict[bool | None, list[_Order]] = {True: ["day"], False: ["month"], None: ["day", "month"]}
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
@@ -153,9 +156,9 @@ def _check(
     if short := {
         moment.instant.year: text for text, moment in moments.items() if moment.short_year
     }:
-        earliest, latest, year = min([*short, *near]), max([*short, *near]), max(short)
-        # Beside dates of the last century, one that is yet to come may well be an older birth.
-        overreaches = latest - earliest >= 50 or (earliest < 2000 and year > dt.date.today().year)
+        year = max(short)
+        earliest, latest = min([*short, *near]), max([*short, *near])
+        overreaches = latest - earliest >= 50 or (earliest < 2000 and year > _LAST_BESIDE_1900S)
         if overreaches or year not in SHORT_YEARS:
             reason = f"has a two-digit year, which may be 19{year % 100:02} or 20{year % 100:02}"
             raise Doubt(short[year], reason, "write the years with four digits")

@@ -79,6 +79,13 @@ def test_two_digit_years_must_lie_near_each_other():
         dates("3/14/24", "7/30/71")
 
 
+def test_beside_the_1900s_two_digit_years_end_with_2029():
+    assert iso("3/14/98", "7/30/29") == ["1998-03-14", "2029-07-30"]
+    assert iso("3/14/05", "7/30/30") == ["2005-03-14", "2030-07-30"]
+    with pytest.raises(ValueError, match="1930 or 2030"):
+        dates("3/14/98", "7/30/30")
+
+
 @given(st.datetimes(dt.datetime(1000, 1, 1)), st.sampled_from(["hours", "minutes", "auto"]))
 def test_an_iso_time_is_the_same_beside_another_spelling(time, detail):
     text = time.isoformat(timespec=detail)
