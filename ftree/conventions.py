@@ -26,6 +26,11 @@ NEGLIGIBLE = 1e-10
 """A gain this small, relative to the parent's impurity, is rounding error."""
 
 
+def drop_rounding_error(gains: Floats, parent: Floats) -> Floats:
+    """Make exactly 0 the gains that are negligible beside the parent's impurity."""
+    return np.where(np.abs(gains) <= NEGLIGIBLE * np.abs(parent), 0.0, gains)[()]
+
+
 def tied_with(top: Floats) -> Floats:
     """Return the lowest values that count as equal to `top`, which may be negative or infinite."""
     return np.minimum(top * (1 - TIE), top * (1 + TIE))

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ftree.conventions import NEGLIGIBLE, Floats
-from ftree.criteria.contract import declare, drop_rounding_error, gain
+from ftree.conventions import NEGLIGIBLE, Floats, drop_rounding_error
+from ftree.criteria.contract import declare, gain
 
 _TINY = np.finfo(np.float64).tiny
 
@@ -65,7 +65,8 @@ def gain_ratio(stats: ArrayLike) -> Floats:
     Args:
         stats: Weighted class counts `[..., branch, class]`.
     """
-    gains, sizes = information_gain(stats), np.asarray(stats, dtype=np.float64).sum(-1)
+    gains = information_gain(stats)
+    sizes = np.asarray(stats, dtype=np.float64).sum(-1)
     split_information = entropy(sizes / np.maximum(sizes.sum(-1, keepdims=True), _TINY))
     result: Floats = gains / np.maximum(split_information, _TINY)
     return result

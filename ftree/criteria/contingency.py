@@ -5,11 +5,10 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ftree.conventions import NEGLIGIBLE, Floats
+from ftree.conventions import Floats, drop_rounding_error
 from ftree.criteria.classic import entropy, information_gain
-from ftree.criteria.contract import declare, drop_rounding_error
+from ftree.criteria.contract import declare
 from ftree.criteria.impurities import two_classes
-from ftree.kernels.gamma import log_gamma
 
 
 @declare(task="classification")
@@ -48,7 +47,8 @@ def twoing(stats: ArrayLike) -> Floats:
         0.25
     """
     counts = two_branches("twoing", stats)
-    p, w = _shares(counts), _shares(counts.sum(-1))
+    p = _shares(counts)
+    w = _shares(counts.sum(-1))
     result: Floats = w.prod(-1) / 4 * _distance(np.abs(p[..., 0, :] - p[..., -1, :]).sum(-1)) ** 2
     return result
 
@@ -109,8 +109,10 @@ def mdl(stats: ArrayLike) -> Floats:
 
 
 def _code_length(counts: Floats) -> Floats:
+    from scipy.special import gammaln  # slow to import
+
     classes = counts.shape[-1]
-    nats = log_gamma(counts.sum(-1) + classes) - log_gamma(classes) - log_gamma(counts + 1).sum(-1)
+    nats = gammaln(counts.sum(-1) + classes) - gammaln(classes) - gammaln(counts + 1).sum(-1)
     result: Floats = nats / math.log(2)
     return result
 
@@ -147,9 +149,9 @@ def _spreads(name: str, counts: Floats) -> tuple[Floats, Floats]:
     """Return each branch's share of the two classes. With one absent there is no contrast."""
     a, b = map(_shares, two_classes(name, counts))
     both = a.any(-1, keepdims=True) & b.any(-1, keepdims=True)
-    return a * both, b * both
+    return np.where(both, a, 0), np.where(both, b, 0)
 
 
 def _distance(between_shares: Floats) -> Floats:
     """Make exactly 0 what is only rounding error, so that `min_score(0)` can refuse it."""
-    return between_shares * (between_shares > NEGLIGIBLE)
+    return drop_rounding_error(between_shares, np.ones(()))

@@ -6,10 +6,10 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ftree.conventions import NEGLIGIBLE, Floats
+from ftree.conventions import NEGLIGIBLE, Floats, drop_rounding_error
 from ftree.criteria.classic import xlogx
 from ftree.criteria.contingency import ratio
-from ftree.criteria.contract import by_rows, declare, drop_rounding_error
+from ftree.criteria.contract import by_rows, declare
 from ftree.kernels.medians import node_medians, running_deviations
 from ftree.kernels.members import Members
 
@@ -53,7 +53,7 @@ def poisson_gain(stats: ArrayLike) -> Floats:
     expected = weights * ratio(counts.sum(-1, keepdims=True), total)
     rate = ratio(counts, expected)
     # The terms 1 - rate add up to nothing, but they keep the branches' terms from cancelling.
-    deviance = expected * (xlogx(rate) + (1 - rate)) * (np.abs(1 - rate) > NEGLIGIBLE)
+    deviance = np.where(np.abs(1 - rate) > NEGLIGIBLE, expected * (xlogx(rate) + (1 - rate)), 0)
     barren = ((counts == 0) & (weights > 0)).any(-1)
     return np.where(barren, -np.inf, ratio(deviance, total).sum(-1))[()]
 

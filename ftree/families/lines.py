@@ -7,9 +7,8 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from ftree.conventions import NEGLIGIBLE, Floats, Ints
+from ftree.conventions import NEGLIGIBLE, Floats, Ints, drop_rounding_error
 from ftree.criteria import declare
-from ftree.criteria.contract import drop_rounding_error
 from ftree.data import Rows
 from ftree.families.column_readers import Amounts
 from ftree.families.least_squares import squared_errors

@@ -3,9 +3,8 @@
 import attrs
 import numpy as np
 
-from ftree.conventions import Floats, Range
+from ftree.conventions import Floats, Range, drop_rounding_error
 from ftree.criteria import declare, xlogx
-from ftree.criteria.contract import drop_rounding_error
 from ftree.data import Rows
 from ftree.data.frames import column_name
 from ftree.families.column_readers import Amounts

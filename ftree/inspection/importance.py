@@ -5,7 +5,7 @@ import numpy as np
 from ftree import criteria
 from ftree.conventions import NEGLIGIBLE, Floats
 from ftree.criteria import Impurity
-from ftree.criteria.contract import Traits
+from ftree.criteria.traits import Traits
 from ftree.objectives.recorded import counts_mistakes, known_risks
 from ftree.tree import FlatTree, Forest, Model, Tree, flatten
 

@@ -1,24 +1,11 @@
-"""The logarithms of the gamma function and of the chi-square tail, which NumPy lacks."""
+"""The logarithm of the chi-square tail, which in SciPy underflows."""
 
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ftree.conventions import Floats
 from ftree.kernels.jit import F1, Out, kernel
-
-
-def log_gamma(x: ArrayLike) -> Floats:
-    values = np.array(x, np.float64)
-    _log_gamma(values.ravel("K"))  # a view, whatever the order of the copy's axes
-    return values
-
-
-@kernel
-def _log_gamma(values: Out[F1]) -> None:
-    for i in range(len(values)):
-        values[i] = math.lgamma(values[i])
 
 
 def log_chi_square_tail(statistic: Floats, freedom: Floats) -> Floats:

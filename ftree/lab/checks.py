@@ -10,7 +10,7 @@ import numpy as np
 
 from ftree.conventions import Floats, Range, check_callable, name_of, require
 from ftree.criteria import Criterion, Impurity, by_rows, by_task, gain
-from ftree.criteria.contract import Traits, Vectors
+from ftree.criteria.traits import Traits, Vectors
 from ftree.data import Rows, training_table
 from ftree.lab.laws import OF_CRITERIA, OF_IMPURITIES, Counterexample, Function, Law, shares, show
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from ftree.conventions import Task
 from ftree.criteria import by_rows
-from ftree.criteria.contract import Traits, for_task
+from ftree.criteria.contract import for_task
+from ftree.criteria.traits import Traits
 from ftree.data import Labels, Orders
 from ftree.grow import grow
 from ftree.kernels.bins import bin_counts, find_bins
@@ -86,7 +87,7 @@ def _refuse_what_needs_rows(recipe: Recipe) -> None:
 def _needs_rows(criterion: Any) -> bool:
     """Tell whether a criterion, for either task, reads more than class counts or moments."""
     for task in get_args(Task):
-        traits = Traits.of(criterion, task)
+        traits = Traits.of(for_task(criterion, task))
         own_sums = traits.statistics not in ("recipe", "target")
         if own_sums or traits.leaf or traits.loss or isinstance(for_task(criterion, task), by_rows):
             return True

@@ -13,7 +13,7 @@ from ftree.criteria import (
     spread_gain,
     variance_gain,
 )
-from ftree.criteria.contract import Traits
+from ftree.criteria.traits import Traits
 from ftree.data import RowFunction
 from ftree.objectives import Objective
 from ftree.prune import Pruner, error_based

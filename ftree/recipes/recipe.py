@@ -19,7 +19,8 @@ from ftree.conventions import (
     check_function,
     name_of,
 )
-from ftree.criteria.contract import Criterion, Traits
+from ftree.criteria.contract import Criterion, for_task
+from ftree.criteria.traits import Traits
 from ftree.data import RowFunction, Table
 from ftree.data.evidence import listed
 from ftree.data.tasks import sole_classes
@@ -171,7 +172,9 @@ class Recipe(PrintsAsCode):
         used = [stage.criterion for stage in stages_in(self.split) if isinstance(stage, _SCORING)]
         if self._preset:
             used.append(self._preset.criterion)
-        return tuple(Traits.of(criterion, task) for criterion in toolz.unique(used, key=id))
+        return tuple(
+            Traits.of(for_task(criterion, task)) for criterion in toolz.unique(used, key=id)
+        )
 
     @property
     def asks_for_task(self) -> bool:

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ftree.conventions import Floats, Ints, Mask
-from ftree.criteria.contract import Criterion, Traits
+from ftree.criteria.contract import Criterion, for_task
+from ftree.criteria.traits import Traits
 from ftree.data import RowFunction, Table
 from ftree.kernels.bins import Bins
 from ftree.kernels.ranking import UNRANKED, Ranks, rank_columns
@@ -69,7 +70,7 @@ class Growth:
 
     def traits(self, criterion: Criterion) -> Traits:
         if (key := id(criterion)) not in self._traits:  # holding it keeps its id its own
-            self._traits[key] = criterion, Traits.of(criterion, self.table.task)
+            self._traits[key] = criterion, Traits.of(for_task(criterion, self.table.task))
         _, traits = self._traits[key]
         return traits
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ftree.conventions import Floats, Ints, first_best, name_of
 from ftree.criteria import by_rows
-from ftree.criteria.contract import Traits
+from ftree.criteria.traits import Traits
 from ftree.kernels import branches, medians
 from ftree.kernels.cells import Cells
 from ftree.kernels.jit import U1

@@ -7,9 +7,11 @@ import numpy as np
 
 from ftree import threads
 from ftree.arrays import ranges, starts_of
-from ftree.conventions import TIE, Floats, Ints, name_of
+from ftree.conventions import TIE, Floats, Ints, drop_rounding_error, name_of
 from ftree.criteria import Criterion, by_rows, gain
-from ftree.criteria.contract import Traits, checked, drop_rounding_error, for_task, watching
+from ftree.criteria.checks import checked, watching
+from ftree.criteria.contract import for_task
+from ftree.criteria.traits import Traits
 from ftree.data import RowFunction
 from ftree.kernels import branches, scans, search
 from ftree.kernels.branches import BRANCHES

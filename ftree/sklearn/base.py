@@ -15,7 +15,8 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted
 from ftree import criteria, prediction, threads
 from ftree.conventions import Floats, Task, check_choice
 from ftree.criteria import Criterion
-from ftree.criteria.contract import Traits, for_task
+from ftree.criteria.contract import for_task
+from ftree.criteria.traits import Traits
 from ftree.data import Table, encode, training_table
 from ftree.data.dask_frames import collected
 from ftree.data.frames import as_frame

@@ -12,7 +12,7 @@ from sklearn.utils import check_random_state
 from ftree import split
 from ftree.conventions import TIE, Floats, Range, check_choice
 from ftree.criteria import Criterion, by_rows, declare
-from ftree.criteria.contract import Traits
+from ftree.criteria.traits import Traits
 from ftree.data import Rows, Table
 from ftree.inspection.importance import node_losses
 from ftree.kernels.branches import MISSING, NOWHERE, branch_sums

@@ -6,7 +6,7 @@ import attrs
 import toolz
 
 from ftree.conventions import name_of
-from ftree.criteria.contract import Traits
+from ftree.criteria.traits import Traits
 from ftree.split.candidates import Candidates, Stage
 
 

@@ -255,7 +255,7 @@ def test_each_split_of_a_full_tree_is_as_good_as_scikit_learns(criterion, name):
 
 
 def test_a_misspelt_declaration_is_refused():
-    with pytest.raises(ValueError, match="got 'tsk'"):
+    with pytest.raises(TypeError, match="'tsk'"):
         ftree.criteria.declare(tsk="regression")
 
 

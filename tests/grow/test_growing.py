@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import ftree
 from ftree import criteria
-from ftree.criteria.contract import Traits
+from ftree.criteria.traits import Traits
 from ftree.lab.strategies import tables
 from tests import oracle
 from tests.oracle import shape

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import ftree
 from ftree import criteria, split, threads
-from ftree.criteria.contract import Traits
+from ftree.criteria.traits import Traits
 from ftree.kernels import search
 
 SHORTCUTS = {

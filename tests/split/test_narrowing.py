@@ -10,7 +10,7 @@ import ftree
 from ftree import criteria, split
 from ftree.conventions import name_of
 from ftree.criteria import gini_gain, information_gain, variance_gain
-from ftree.criteria.contract import Traits
+from ftree.criteria.traits import Traits
 from tests.split.stages import (
     BEFORE_THE_SEARCH,
     STAGES,
