@@ -80,7 +80,7 @@ def cards(tree: Tree, max_depth: Depth, path: Path | None = None, room: Room = _
                 else:
                     notes.append(f"{outcomes.noun} {value}")
             about.append(f"missing {heading}: {_route(node, tree.schema)}")
-            asked = printed_phrases(node, tree.schema, max_levels=1)  # any list may not fit
+            asked = printed_phrases(node, tree.schema, _fits_on_an_edge)
             edges += [_edge(len(made), heading, asked[c.branch]) for c in reversed(shown.children)]
         notes = _wrapped(notes, ", ")
         if tree.answer.regressors and not shown.children:  # an intercept alone would mislead
@@ -190,7 +190,7 @@ def _edge(parent: int, name: str, phrase: Phrase) -> _Edge:
     return _Edge(parent, brief + mark, f"{name} {phrase.marked('or missing')}", phrase.or_missing)
 
 
-def fits_on_an_edge(levels: Sequence[Label]) -> bool:
+def _fits_on_an_edge(levels: Sequence[Label]) -> bool:
     """Tell whether a branch's label has room to name all its levels."""
     if len(levels) > _LEVELS:
         return False

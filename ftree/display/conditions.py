@@ -1,7 +1,7 @@
 """The words for what a question asks of each branch, the same in text, rules and pictures."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from decimal import ROUND_FLOOR, Decimal
 from typing import Literal
 
@@ -51,17 +51,20 @@ def phrases_of(split: Split, schema: Schema) -> list[Phrase]:
     )
 
 
-def printed_phrases(split: Split, schema: Schema, max_levels: int | None) -> list[Phrase]:
+def printed_phrases(
+    split: Split, schema: Schema, fits: Callable[[Sequence[Label]], bool]
+) -> list[Phrase]:
     """Return a split's phrases for text and pictures, which leave out what training never met.
 
-    Missing values are mentioned only if there were some. A list of more than `max_levels`, which
-    will be cut short, starts with the commonest.
+    Missing values are mentioned only if there were some. A list of levels starts with the
+    commonest, unless it `fits` whole.
     """
-    census, printed = schema.census, []
+    census = schema.census
+    printed = []
     for phrase, child in zip(phrases_of(split, schema), split.children, strict=True):
         if phrase.or_missing and split.feature in census.complete:
             phrase = attrs.evolve(phrase, or_missing=False)
-        if max_levels is not None and len(phrase.levels) > max_levels:
+        if not fits(phrase.levels):
             levels = census.commonest_first(split.feature, phrase.levels, child.summary.weight)
             phrase = attrs.evolve(phrase, levels=levels)
         printed.append(phrase)

@@ -36,7 +36,7 @@ def to_text(tree: Tree, *, max_depth: Depth = "auto") -> str:
         if isinstance(node, Leaf) or not shown.children:
             continue
         name = label(node.feature)
-        asked = printed_phrases(node, tree.schema, max_levels)
+        asked = printed_phrases(node, tree.schema, lambda own: own == own[:max_levels])
         texts = [phrase.marked(max_levels=max_levels) for phrase in asked]
         if isinstance(node.missing, Surrogates):
             mark = f"[{len(notes) + 1}]"

@@ -1,7 +1,7 @@
 """A tree or a forest as an ONNX model."""
 
 import json
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, assert_never, overload
 
 import attrs
 import numpy as np
@@ -25,6 +25,7 @@ from ftree.tree import (
 )
 from ftree.tree.answers import Line
 from ftree.tree.flat import needed_features
+from ftree.tree.forest import Mean, combination_of
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -45,11 +46,12 @@ def to_onnx(tree: Model) -> "ModelProto":
         Its outputs are `label` and `probabilities`, or `value`, with `_0`, `_1`, ... after each
         name for several targets. A vector is one `value[row, entry]`.
     """
-    trees, graph = trees_of(tree), _Graph()
+    graph = _Graph()
     offsets = [FIRST_LEVEL if feature.is_categorical else 0 for feature in tree.schema.features]
     cells = graph.step("Add", "X", graph.constant(np.array(offsets, np.float64)))
-    nodes = [_last_node(graph, own, cells) for own in trees]
-    estimates, answer = _mean_estimates(graph, trees, nodes), tree.answer
+    nodes = [_last_node(graph, own, cells) for own in trees_of(tree)]
+    estimates = _estimates(graph, tree, nodes)
+    answer = tree.answer
     if answer.regressors:
         graph.output("value", _on_line(graph, tree, estimates), np.float64)
     elif answer.is_vector:
@@ -186,13 +188,16 @@ def _last_node(graph: _Graph, tree: Tree, cells: str) -> str:
     return graph.columns(graph.cast(found, np.int64), 0)
 
 
-def _mean_estimates(graph: _Graph, trees: tuple[Tree, ...], nodes: list[str]) -> str:
-    """Add tree by tree, so that the sum is rounded as in `predict`."""
-    each = zip(trees, nodes, strict=True)
+def _estimates(graph: _Graph, model: Model, nodes: list[str]) -> str:
+    each = zip(trees_of(model), nodes, strict=True)
     total, *others = (graph.look_up(flatten(tree).estimates, node) for tree, node in each)
-    for estimates in others:
-        total = graph.step("Add", total, estimates)
-    return graph.step("Div", total, graph.constant(float(len(trees)))) if others else total
+    match combination := combination_of(model):
+        case Mean(trees):
+            for estimates in others:
+                total = graph.step("Add", total, estimates)
+            return graph.step("Div", total, graph.constant(float(trees))) if others else total
+        case _:
+            assert_never(combination)
 
 
 def _choice(graph: _Graph, classes: Classes, shares: str) -> str:

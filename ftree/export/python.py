@@ -1,7 +1,7 @@
 """A tree or a forest as a Python module: the code of `standalone`, then flat tables."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, assert_never
 
 from ftree.conventions import TIE
 from ftree.tree import (
@@ -17,6 +17,7 @@ from ftree.tree import (
     trees_of,
 )
 from ftree.tree.flat import needed_features
+from ftree.tree.forest import Combination, Mean, combination_of
 
 
 def to_python(tree: Model) -> str:
@@ -47,12 +48,21 @@ def to_python(tree: Model) -> str:
         f"REGRESSORS = {answer.regressors!a}",
         f"COSTS = {tree.schema.costs!a}",
         f"IS_FOREST = {isinstance(tree, Forest)}",
+        _combining(combination_of(tree)),
         "TREES = []",
     ]
     for own in trees:
         nodes = (f"    {record!a},  # {i}" for i, record in enumerate(_records(own)))
         lines += ["TREES.append([", *nodes, "])"]
     return "\n".join(lines) + "\n"
+
+
+def _combining(combination: Combination) -> str:
+    match combination:
+        case Mean(trees):
+            return f"DIVISOR = {trees}"
+        case _:
+            assert_never(combination)
 
 
 def _records(tree: Tree) -> list[tuple[Any, ...]]:

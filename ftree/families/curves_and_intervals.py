@@ -11,7 +11,7 @@ from ftree.data import Data, Unseen, encode
 from ftree.data.columns import read_column
 from ftree.prediction.functions import abstaining
 from ftree.prediction.predictor import predictor_of
-from ftree.tree import Details, Forest, Model, Tree, flatten, trees_of
+from ftree.tree import Details, Forest, Model, Tree, combination_of, flatten, trees_of
 
 
 def predict_survival(
@@ -101,10 +101,8 @@ def _details(tree: Tree, names: tuple[str, ...], refusal: str) -> Sequence[Detai
 
 
 def _for_rows(model: Model, data: Data, by_node: Iterable[Floats], unseen: Unseen) -> NDArray[Any]:
-    """Return the mean over the trees of their `by_node[node, :]` where each row ends."""
+    """Combine the trees' `by_node[node, :]` where each row ends."""
     x, strange = encode(model.schema, data, predictor_of(model).needed, unseen)
-    trees = trees_of(model)
-    total = sum(
-        predictor_of(tree).averaged(x, own) for tree, own in zip(trees, by_node, strict=True)
-    )
-    return abstaining(np.asarray(total) / len(trees), unseen, strange)
+    each = zip(trees_of(model), by_node, strict=True)
+    by_tree = (predictor_of(tree).averaged(x, own) for tree, own in each)
+    return abstaining(combination_of(model).of(by_tree), unseen, strange)

@@ -41,12 +41,8 @@ def out_of_bag(forest: Forest, data: Data) -> Floats | Any:
 def unseen_estimates(forest: Forest, x: Floats, places: Ints) -> Floats:
     """Return `[row, entry]` for the training rows that had these `places` in the caller's data."""
     bagging = _bagging(forest)
-    total, votes = np.zeros((len(x), forest.answer.width)), np.zeros((len(x), 1))
-    for i, tree in enumerate(predictor_of(forest).members):
-        (unseen,) = (~bagging.seen_by(i)[places]).nonzero()
-        total[unseen] += tree.estimates(x[unseen])
-        votes[unseen] += 1
-    return total / np.where(votes > 0, votes, np.nan)
+    unseen = (~bagging.seen_by(i)[places] for i in range(len(forest.trees)))
+    return predictor_of(forest).estimates_by_some(x, unseen)
 
 
 def _bagging(forest: Forest) -> Bagging:

@@ -11,7 +11,7 @@ from ftree.data.notices import listing
 from ftree.inspection import shapley
 from ftree.prediction import predictor_of
 from ftree.prediction.functions import abstaining
-from ftree.tree import Answer, Model, Tree, flatten, trees_of
+from ftree.tree import Answer, Model, Tree, combination_of, flatten, trees_of
 
 
 def shap_values(
@@ -48,7 +48,7 @@ def shap_values(
     values = np.zeros((len(x), len(model.schema.features), model.answer.width))
     with threads.limit(n_jobs):
         shapley.add_values(games, x, values)
-    values /= len(games)
+    values = combination_of(model).of_total(values)
     return _as_predicted(model.answer, abstaining(values, unseen, strange))
 
 
@@ -64,7 +64,7 @@ def shap_base(model: Model) -> float | Floats | Any:
         What `predict_proba` gives for one row, or for numbers what `predict` does: a number, an
         array, or for several targets with classes a tuple of arrays.
     """
-    base = np.mean([tree.derived(_mean_of_leaves) for tree in _explainable(model)], axis=0)
+    base = combination_of(model).of(tree.derived(_mean_of_leaves) for tree in _explainable(model))
     shaped = _as_predicted(model.answer, base)
     return float(shaped) if model.answer.is_bare and not model.classes else shaped
 

@@ -7,7 +7,7 @@ from ftree.conventions import NEGLIGIBLE, Floats
 from ftree.criteria import Impurity
 from ftree.criteria.traits import Traits
 from ftree.objectives.recorded import counts_mistakes, known_risks
-from ftree.tree import FlatTree, Forest, Model, Tree, flatten
+from ftree.tree import FlatTree, Forest, Model, Tree, combination_of, flatten, trees_of
 
 
 def importances(tree: Model, impurity: Impurity | None = None) -> dict[str, float]:
@@ -22,13 +22,16 @@ def importances(tree: Model, impurity: Impurity | None = None) -> dict[str, floa
             `criteria.gain`. By default the loss is the objective's own, but Gini stands in for
             a count of wrong labels. A tree without classes ignores this.
     """
+    shares = combination_of(tree).of(_shares(own, impurity) for own in trees_of(tree))
     if isinstance(tree, Forest):
-        return _mean_shares([importances(own, impurity) for own in tree.trees])
-    flat, losses = flatten(tree), node_losses(tree, impurity)
-    names = tree.schema.by_name
-    saved = np.bincount(flat.column, falls(flat, losses), len(names))[: len(names)].tolist()
-    total = sum(saved) or 1
-    return {name: fall / total for name, fall in zip(names, saved, strict=True)}
+        shares /= shares.sum() or 1  # a tree that lowers no loss has no shares to count
+    return dict(zip(tree.schema.by_name, shares.tolist(), strict=True))
+
+
+def _shares(tree: Tree, impurity: Impurity | None) -> Floats:
+    flat, size = flatten(tree), len(tree.schema.features)
+    saved = np.bincount(flat.column, falls(flat, node_losses(tree, impurity)), size)[:size]
+    return np.asarray(saved / (sum(saved.tolist()) or 1))
 
 
 def node_losses(tree: Tree, impurity: Impurity | None) -> Floats:
@@ -40,12 +43,6 @@ def node_losses(tree: Tree, impurity: Impurity | None) -> Floats:
     gain = criteria.gain(Traits.of(impurity).impurity or impurity)
     targets = [(counts, counts.sum(1)) for counts in tree.answer.split(flatten(tree).counts)]
     return np.asarray(sum(weight * gain.of(counts, weight) for counts, weight in targets))
-
-
-def _mean_shares(by_tree: list[dict[str, float]]) -> dict[str, float]:
-    """A tree that lowers no loss has no shares to count."""
-    sums = np.sum([list(shares.values()) for shares in by_tree], axis=0)
-    return dict(zip(by_tree[0], (sums / (sums.sum() or 1)).tolist(), strict=True))
 
 
 def falls(flat: FlatTree, losses: Floats) -> Floats:

@@ -1,22 +1,24 @@
 """Which levels are the commonest in each branch, so that a list that is cut short can name them."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import TypeVar, cast
 
 import attrs
 import numpy as np
 
 from ftree.conventions import Floats
-from ftree.data import Table
-from ftree.display.cards import fits_on_an_edge
+from ftree.data import Members, Table
 from ftree.prediction.predictor import predictor_of
-from ftree.tree import Model, Tree, flatten
+from ftree.tree import Label, Model, Tree, flatten
+from ftree.tree.flat import breadth_first, rearranged
 from ftree.tree.model import with_census
 from ftree.tree.schema import LevelOrder
 
 Fitted = TypeVar("Fitted", bound=Model)
 
-_MOST_SPLITS = 200  # the heaviest; far more than a picture shows
+_MOST_SPLITS = 200  # the heaviest
+_FEW_LEVELS, _FEW_BYTES = 8, 30  # a list within both is read at a glance
 
 
 def noting_commonest(model: Fitted, table: Table) -> Fitted:
@@ -31,35 +33,37 @@ def level_weights(tree: Tree, table: Table) -> dict[int, Floats]:
 
     The splits depend on the tree alone, so the results for the parts of a table add up.
     """
-    flat, splits = flatten(tree), with_long_lists(tree)
+    flat, splits = flatten(tree), set(with_long_lists(tree))
     if not splits:
         return {}
-    ends, found = predictor_of(tree).last_nodes(table.x), {}
-    for column in {int(flat.column[node]) for node in splits}:
-        own = sorted(node for node in splits if flat.column[node] == column)
-        # Count each row once, at the nearest of these splits above it, and then add upwards.
-        nearest = np.full(len(flat), len(own))
-        nearest[own] = np.arange(len(own))
-        for nodes in flat.by_depth():
-            inherited = nearest[flat.parent[nodes]]
-            nearest[nodes] = np.where(nearest[nodes] < len(own), nearest[nodes], inherited)
-        size = len(table.schema.features[column].levels) + 1  # the last is for missing values
-        cells = nearest[ends] * size + np.fmin(table.x[:, column], size - 1).astype(np.int64)
-        weights = np.bincount(cells, table.weight, (len(own) + 1) * size).reshape(-1, size)
-        for i, node in reversed(list(enumerate(own))):
-            found[node] = weights[i, :-1].astype(np.float64)
-            weights[nearest[flat.parent[node]]] += weights[i]
+    # Long lists are mostly near the root, and no row need go further than the way to them.
+    width = np.zeros(len(flat), np.int64)
+    for node in splits:
+        while node and not width[node := flat.parent[node]]:
+            width[node] = flat.width[node]
+    source = breadth_first(flat.eldest, width)
+    top = predictor_of(rearranged(tree, source, width[source]))
+    found = {}
+    for nodes, members in top.send(table.x, Members.everyone(table.weight), as_trained=True):
+        for i, node in enumerate(source[nodes].tolist()):
+            if node in splits:
+                slots = slice(members.starts[i], members.starts[i + 1])
+                size = len(table.schema.features[flat.column[node]].levels)
+                codes = np.fmin(table.x[members.rows[slots], flat.column[node]], size)  # if missing
+                weights = np.bincount(codes.astype(np.int64), members.weight[slots], size)
+                found[node] = weights[:size].astype(np.float64)
     return found
 
 
 def with_commonest(tree: Tree, weights: Mapping[int, Floats]) -> Tree:
     """Return the tree with the orders that the result of `level_weights` gives."""
-    flat, by_frequency = flatten(tree), []
+    flat = flatten(tree)
+    by_frequency = []
     for node in sorted(weights):
         question = flat.groupings[node]
         feature = tree.schema.by_name[question.feature]
         for child, group in enumerate(question.groups, start=flat.eldest[node]):
-            if fits_on_an_edge(group):
+            if not _is_long(group):
                 continue
             own = weights[node][[feature.codes[level] for level in group]]
             shares = (own / (own.sum() or 1)).round(10)  # so that rounding error breaks no tie
@@ -69,14 +73,20 @@ def with_commonest(tree: Tree, weights: Mapping[int, Floats]) -> Tree:
 
 
 def with_long_lists(tree: Tree) -> list[int]:
-    """Return the heaviest splits that have more levels in a branch than its label can show."""
-    flat, found = flatten(tree), list[int]()
-    groupings, weight = flat.groupings, (flat.weight / flat.weight[0]).round(10).tolist()
-    for node in sorted(groupings, key=lambda node: (-weight[node], node)):
-        question = groupings[node]
-        is_nominal = tree.schema.by_name[question.feature].kind == "nominal"
-        if is_nominal and not all(map(fits_on_an_edge, question.groups)):
-            found.append(node)
-        if len(found) == _MOST_SPLITS:
-            break
-    return found
+    """Return the heaviest splits that have a long list of nominal levels in some branch."""
+    flat, features = flatten(tree), tree.schema.by_name
+    is_long = cache(_is_long)  # a large tree has the same few lists over and over
+    splits = [
+        node
+        for node, question in flat.groupings.items()
+        if features[question.feature].kind == "nominal" and any(map(is_long, question.groups))
+    ]
+    splits.sort(key=lambda node: (-round(flat.weight.item(node) / flat.weight.item(0), 10), node))
+    return splits[:_MOST_SPLITS]
+
+
+def _is_long(levels: tuple[Label, ...]) -> bool:
+    if len(levels) > _FEW_LEVELS:
+        return True
+    text = ", ".join(map(str, levels))
+    return len(levels) > 1 and len(text.encode(errors="replace")) > _FEW_BYTES

@@ -12,8 +12,9 @@ from ftree.data import Data, Row, Unseen, encode
 from ftree.data.dask_frames import is_dask
 from ftree.prediction.lazy import lazily
 from ftree.prediction.predictor import predictor_of
-from ftree.prediction.single_row import Shortcut
-from ftree.tree import Model, Tree
+from ftree.tree import Leaf, Model, ThresholdSplit, Tree
+
+_PLAIN_NUMBERS = frozenset({float, int, np.float64, np.int64})
 
 
 def predict(
@@ -92,12 +93,46 @@ def predict_one(tree: Model, row: Row, *, unseen: Unseen = "missing") -> Any:
         unseen: What to do with a level that training never saw. "missing" treats it as a missing
             value and warns, "error" refuses it, and "abstain" answers None for its row.
     """
-    shortcut = tree.derived(Shortcut) if isinstance(tree, Tree) and unseen == "missing" else None
-    if shortcut and (value := shortcut.follow(row)) is not None:
-        return value
+    leaf = _leaf_of(tree, row) if isinstance(tree, Tree) and unseen == "missing" else None
+    if leaf and not tree.answer.regressors:
+        return leaf.summary.value
     (value,) = predict(tree, one_row(row), unseen=unseen).tolist()
     parts = tree.row_answer.unpack(value)
     return None if None in parts else tree.row_answer.pack(parts)
+
+
+def _leaf_of(tree: Tree, row: Any) -> Leaf | None:
+    """Follow a row of plain values, which is far quicker than making a table of it.
+
+    Give up at anything that needs converting, or the route for missing values.
+    """
+    features = tree.schema.by_name
+    if type(row) is np.ndarray and row.dtype.kind == "f":
+        row = row.tolist()
+    if type(row) is dict:
+        places = None
+    elif type(row) in (list, tuple) and len(row) == len(features):
+        places = tree.schema.positions
+    else:
+        return None
+    node = tree.root
+    try:
+        while not isinstance(node, Leaf):
+            feature = features[node.feature]
+            value = row[places[node.feature] if places else node.feature]
+            if isinstance(node, ThresholdSplit):  # without its question, it is three times as quick
+                if feature.kind != "number" or type(value) not in _PLAIN_NUMBERS or value != value:
+                    return None
+                node = node.left if float(value) <= node.threshold else node.right
+            else:
+                level = feature.levels[feature.codes[value]]
+                branch = node.question.branch(level)
+                if branch is None or type(value) is not type(level):  # as True == 1
+                    return None
+                node = node.children[branch]
+    except (KeyError, TypeError, OverflowError):
+        return None
+    return node
 
 
 def apply(

@@ -1,6 +1,6 @@
 """A tree's answers for encoded rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import overload
 
@@ -8,13 +8,13 @@ import numpy as np
 
 from ftree import threads
 from ftree.arrays import starts_of
-from ftree.conventions import Floats, Ints, read_only
+from ftree.conventions import Floats, Ints, Mask, read_only
 from ftree.kernels import traversal
 from ftree.kernels.members import SHARED, Members
 from ftree.kernels.ties import first_best_in
 from ftree.kernels.traversal import OTHERWISE, WIDTH, Layout, Track
 from ftree.prediction.layout import lay_out, track_of
-from ftree.tree import Forest, Model, Tree, Values, flatten, trees_of
+from ftree.tree import Forest, Model, Tree, Values, combination_of, flatten, trees_of
 from ftree.tree.answers import Choices, Line
 
 _NONE = np.empty(0)
@@ -35,7 +35,8 @@ class Predictor:
     """Nodes are numbered as in the `flat` tree. Each array is made when first needed."""
 
     def __init__(self, tree: Tree) -> None:
-        self.flat, self.answer = flatten(tree), tree.answer
+        self.flat = flatten(tree)
+        self.answer = tree.answer
         self._regressors = [tree.schema.positions[name] for name in self.answer.regressors]
 
     @property
@@ -102,7 +103,8 @@ class Predictor:
 
         A row is shared out as the training rows divided, or else as these rows do.
         """
-        nodes, shares = np.zeros(1, np.int64), self.flat.shares if as_trained else None
+        nodes = np.zeros(1, np.int64)
+        shares = self.flat.shares if as_trained else None
         while len(nodes):
             yield nodes, members
             widths = self.layout.tests[nodes, WIDTH]
@@ -145,10 +147,12 @@ class Predictor:
 
 
 class ForestPredictor:
-    """Gives the same as a `Predictor`, from the mean of the trees' estimates."""
+    """Gives the same as a `Predictor`, by combining the trees' estimates."""
 
     def __init__(self, forest: Forest) -> None:
-        self.members, self.answer = list(map(predictor_of, forest.trees)), forest.answer
+        self.members = list(map(predictor_of, forest.trees))
+        self.answer = forest.answer
+        self.combination = combination_of(forest)
         self.needed = tuple(sorted({column for tree in self.members for column in tree.needed}))
 
     def choices(self, x: Floats) -> Choices:
@@ -162,7 +166,16 @@ class ForestPredictor:
                 tree.add_estimates(x[start:stop], total[start:stop])
 
         threads.run(add_up, len(x), _STEPS_A_ROW * len(x))
-        return np.divide(total, len(self.members), out=total)
+        return self.combination.of_total(total)
+
+    def estimates_by_some(self, x: Floats, asked: Iterable[Mask]) -> Floats:
+        """The same, where each tree answers only for the rows that it is `asked` about."""
+        total = np.zeros((len(x), self.answer.width))
+        voters = np.zeros((len(x), 1))
+        for tree, rows in zip(self.members, map(np.flatnonzero, asked), strict=True):
+            total[rows] += tree.estimates(x[rows])
+            voters[rows] += 1
+        return self.combination.of_total(total, voters)
 
     def grouped(self, x: Floats, weight: Floats) -> tuple[Members, Values]:
         return Members.each_alone(weight), Values.of(self.answer, self.estimates(x))

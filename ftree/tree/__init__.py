@@ -3,7 +3,7 @@
 from ftree.tree.answers import Answer, Classes, Number, ObjectiveRecord, SummaryArrays, Values
 from ftree.tree.details import Details
 from ftree.tree.flat import FlatTree, flatten
-from ftree.tree.forest import Forest, Model, trees_of
+from ftree.tree.forest import Forest, Model, combination_of, trees_of
 from ftree.tree.model import Tree
 from ftree.tree.nodes import (
     Leaf,
@@ -54,6 +54,7 @@ __all__ = [
     "ThresholdSurrogate",
     "Tree",
     "Values",
+    "combination_of",
     "flatten",
     "fold",
     "link",

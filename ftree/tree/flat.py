@@ -45,6 +45,7 @@ class NodeTotals(Protocol):
     def counts(self) -> Floats: ...
     @property
     def means(self) -> Floats: ...
+    def take(self, nodes: Ints) -> "NodeTotals": ...
 
 
 @attrs.frozen(eq=False, repr=False, slots=False)
@@ -309,7 +310,6 @@ def _from_nodes(tree: Tree) -> FlatTree:
     column = [0] * size
     missing = [0] * size
     threshold = [np.inf] * size
-    neighbours = np.full((size, 2), np.inf)
     questions: dict[int, Question] = {}
     surrogates = {}
     for at, node in enumerate(nodes):
@@ -318,8 +318,6 @@ def _from_nodes(tree: Tree) -> FlatTree:
                 continue
             case ThresholdSplit():
                 threshold[at] = node.threshold
-                if node.neighbours:
-                    neighbours[at] = node.neighbours
             case NominalSplit():
                 questions[at] = node.question
             case _:
@@ -334,7 +332,7 @@ def _from_nodes(tree: Tree) -> FlatTree:
         width=np.array([len(node.children) for node in nodes]),
         column=np.array(column, np.uint32),
         missing=np.array(missing, np.int32),
-        neighbours=neighbours,
+        neighbours=np.broadcast_to(np.inf, (size, 2)),  # only building nodes needs them
         stated=np.array(threshold),
         questions=questions,
         surrogates=surrogates,
@@ -403,7 +401,7 @@ def rearranged(tree: Tree, source: Ints, width: Ints) -> Tree:
     if len(source) == len(flat):
         return tree
     if not flat.is_built:
-        smaller = flat.take(source, width, flat.summaries.take(source))
+        smaller = flat.take(source, width, flat.rows.take(source))
         return grown_tree(smaller.with_only_needed_levels(), tree.classes, tree.objective)
     nodes = [flat.nodes[i] for i in source.tolist()]
     starts = [1, *(width.cumsum() + 1).tolist()]

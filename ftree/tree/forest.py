@@ -2,13 +2,13 @@
 
 import reprlib
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, TypeAlias, TypeVar
 
 import attrs
 import numpy as np
 
-from ftree.conventions import Mask, Range, Task
+from ftree.conventions import Floats, Mask, Range, Task
 from ftree.tree.answers import Answer, ObjectiveRecord
 from ftree.tree.model import Tree
 from ftree.tree.nodes import preorder, unchecked
@@ -34,6 +34,28 @@ class Bagging:
 
     def seen_by(self, tree: int) -> Mask:
         return np.unpackbits(np.frombuffer(self.seen[tree], np.uint8), count=self.rows).view(bool)
+
+
+@attrs.frozen
+class Mean:
+    """How trees combine: what each estimates is added up, in their order, and divided evenly.
+
+    The order is part of the meaning, so that the exports round as `predict` does.
+    """
+
+    trees: int
+
+    def of(self, by_tree: Iterable[Floats]) -> Floats:
+        """Combine an array from each tree."""
+        return self.of_total(reduce(np.add, by_tree))
+
+    def of_total(self, total: Floats, voters: Floats | None = None) -> Floats:
+        """Finish a sum over all the trees, or over so many `voters`. With none it gives NaN."""
+        return total / (self.trees if voters is None else np.where(voters > 0, voters, np.nan))
+
+
+Combination: TypeAlias = Mean
+"""Every way for trees to combine. What cannot call one, such as an export, matches on its kind."""
 
 
 def _trees(trees: Iterable[Tree]) -> tuple[Tree, ...]:
@@ -170,6 +192,11 @@ def trees_of(model: Model) -> tuple[Tree, ...]:
             f"tree must be a Tree or a Forest, as fit returns, got {reprlib.repr(model)}"
         )
     return model.trees if isinstance(model, Forest) else (model,)
+
+
+def combination_of(model: Model) -> Combination:
+    """Return how a model's answer follows from those of its trees. Nothing else decides that."""
+    return Mean(len(trees_of(model)))
 
 
 def check_tree(tree: object) -> None:

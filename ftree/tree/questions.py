@@ -42,7 +42,10 @@ class Grouping:
 
     def branch(self, value: Any) -> int | None:
         """Return the branch for a level, or None if it is in no group."""
-        return next((i for i, group in enumerate(self.groups) if value in group), None)
+        for i, group in enumerate(self.groups):
+            if value in group:
+                return i
+        return None
 
     def levels(self) -> Iterator[Label]:
         return chain.from_iterable(self.groups)
