@@ -1,43 +1,28 @@
 """From data and a recipe to a tree."""
 
-from collections.abc import Collection, Iterable
-from typing import Protocol, TypeAlias, TypeVar, Unpack, overload
+from collections.abc import Iterable
+from typing import Unpack, overload
 
-import numpy as np
+import attrs
 
 from ftree import threads
 from ftree.auto.recipe import default
-from ftree.conventions import Task
+from ftree.conventions import Ints, Task
 from ftree.data import ColumnsOrValues, Data, Labels, Orders, Table, TableOptions, training_table
 from ftree.data.dask_frames import is_dask
-from ftree.data.identifiers import identifies
-from ftree.data.notices import quote, warn
-from ftree.forests.recipe import forest
-from ftree.objectives import Objective
-from ftree.objectives.recorded import objective_of
+from ftree.data.evidence import listed
+from ftree.data.identifiers import warn_if_split_on
+from ftree.grow.frontier import weight_of_rows
+from ftree.objectives.usual import BY_TASK
 from ftree.partitioned.recipe import fit_on_dask
 from ftree.prediction.commonest import noting_commonest
 from ftree.prune import Training
-from ftree.recipes.recipe import Recipe
-from ftree.tree import Model, Tree, trees_of
+from ftree.recipes import Learner, Recipe
+from ftree.recipes.class_weights import apply_class_weights
+from ftree.recipes.learner import Fitted, check_one_tree, needs_of
+from ftree.tree import Model, Tree
 
 __all__ = ["fit", "training"]
-
-Fitted = TypeVar("Fitted", bound=Model, covariant=True)
-
-_FEWEST_TO_NAME = 10  # known values; in fewer, an ordinary column may well differ in each
-
-
-class Fits(Protocol[Fitted]):
-    """All that `fit` asks of a recipe. It may have an `objective` too."""
-
-    @property
-    def task(self) -> Task | None: ...
-
-    def fit(self, table: Table) -> Fitted: ...
-
-
-Learner: TypeAlias = Fits[Model]
 
 
 # The overloads tell a type checker that the recipe decides between a Tree and a Forest.
@@ -45,7 +30,7 @@ Learner: TypeAlias = Fits[Model]
 def fit(
     data: Data,
     target: ColumnsOrValues,
-    recipe: Fits[Tree] | None = None,
+    recipe: Learner[Tree] | None = None,
     *,
     n_jobs: int | None = None,
     **options: Unpack[TableOptions],
@@ -54,7 +39,7 @@ def fit(
 def fit(
     data: Data,
     target: ColumnsOrValues,
-    recipe: Fits[Fitted],
+    recipe: Learner[Fitted],
     *,
     n_jobs: int | None = None,
     **options: Unpack[TableOptions],
@@ -62,7 +47,7 @@ def fit(
 def fit(
     data: Data,
     target: ColumnsOrValues,
-    recipe: Learner | None = None,
+    recipe: Learner[Model] | None = None,
     *,
     weights: ColumnsOrValues | None = None,
     counts: ColumnsOrValues | None = None,
@@ -104,7 +89,8 @@ def fit(
         >>> tree.root.feature, tree.root.threshold
         ('hours', 4.5)
     """
-    recipe = default() if recipe is None else check_recipe(recipe)
+    recipe = default() if recipe is None else recipe
+    needs = needs_of(recipe)
     options = TableOptions(
         weights=weights,
         counts=counts,
@@ -114,40 +100,26 @@ def fit(
         ignore=ignore,
         task=task,
     )
-    if is_dask(data) and getattr(for_one_tree(recipe), "bins", None):
-        options["task"] = task or task_of(recipe)
+    if needs.binned and is_dask(data):
+        options["task"] = task or needs.task
         with threads.limit(n_jobs):
             return fit_on_dask(data, target, recipe, **options)
     table = table_for([recipe], data, target, **options)
     with threads.limit(n_jobs):
         model = noting_commonest(recipe.fit(table), table)
-    _warn_of_identifiers(model, table, kept=recipe.keep if isinstance(recipe, default) else ())
+    warn_if_split_on(model.schema, table, needs.keep)
     return model
 
 
-def _warn_of_identifiers(model: Model, table: Table, kept: Collection[str]) -> None:
-    """Say so if a model tests names, as the textbooks' recipes will, since it then holds them."""
-    if not isinstance(model, Model) or not table.schema.has_levels:
-        return
-    for feature in model.schema.features:
-        if feature.kind == "nominal" and feature.levels and feature.name not in kept:
-            name, cells = quote(feature.name), table.x[:, table.schema.positions[feature.name]]
-            if identifies(feature, cells) and np.isfinite(cells).sum() >= _FEWEST_TO_NAME:
-                warn(
-                    f"the model splits on {name}, which differs in every row: that says nothing of "
-                    f"new rows, and it now holds every value; to leave it out, pass ignore=[{name}]"
-                )
-
-
 def training(
-    data: Data, target: ColumnsOrValues, recipe: Recipe, **options: Unpack[TableOptions]
+    data: Data, target: ColumnsOrValues, recipe: Learner[Tree], **options: Unpack[TableOptions]
 ) -> Training:
     """Return the training rows in the form that a pruner takes, for pruning a fitted tree.
 
     Args:
         data: The table that `fit` was given.
         target: The target that `fit` was given.
-        recipe: The `Recipe` that grew the tree.
+        recipe: The recipe that grew the tree.
         **options: Whichever of the following `fit` was given.
 
     Keyword Args:
@@ -162,71 +134,50 @@ def training(
         ignore: Columns that are not to be features.
         task: "classification" or "regression". By default the recipe decides, or else the target.
     """
-    if not isinstance(recipe, Recipe):
-        raise TypeError(f"recipe must be the Recipe that grew the tree, got {recipe!r}")
-    return recipe.training(table_for([recipe], data, target, **options))
+    check_one_tree(recipe, "a pruner takes one tree")
+    table = table_for([recipe], data, target, **options)
+    return recipe.training(table) if isinstance(recipe, Recipe) else _by_refitting(recipe, table)
 
 
-def table_for(
-    recipes: Iterable[Learner], data: Data, target: ColumnsOrValues, **options: Unpack[TableOptions]
-) -> Table:
-    """Read a table with the side columns that some recipes need, for the task that all declare."""
-    recipes = list(recipes)
-    objectives = [objective for recipe in recipes if (objective := given_objective(recipe))]
-    tasks = set(map(task_of, recipes))
-    asked = options.get("task") or any(map(_asks_for_task, recipes))
-    options["task"] = options.get("task") or (tasks.pop() if len(tasks) == 1 else None)
-    sees_positions = any(objective.task != "classification" for objective in objectives)
-    reads = [name for objective in objectives for name in objective.reads]
-    regressors = [name for objective in objectives for name in objective.regressors]
-    return training_table(
-        data,
-        target,
-        reads=reads,
-        regressors=regressors,
-        amounts_unless_codes=sees_positions,
-        task_is_implied=not asked,
-        **options,
+def _by_refitting(recipe: Learner[Tree], table: Table) -> Training:
+    """Return the training rows of a learner with no pipeline, which regrows by fitting again."""
+    weighted, factors = apply_class_weights(table, recipe.needs.class_weights)
+    objective = recipe.needs.own_objectives.get(table.task, BY_TASK[table.task])
+    weighted = objective.prepare(weighted)
+
+    def regrow(rows: Ints) -> Tree:
+        weight = weight_of_rows(table, rows)
+        return recipe.fit(attrs.evolve(table, weight=weight).take(weight > 0))
+
+    return Training(
+        weighted,
+        regrow,
+        objective,
+        objective.record_for(weighted),
+        part=lambda rows: _by_refitting(recipe, table.take(rows)),
+        class_weights=factors,
+        listing=None if table.counts is None else lambda: _by_refitting(recipe, listed(table)),
     )
 
 
-def _asks_for_task(recipe: Learner) -> bool:
-    member = for_one_tree(recipe)
-    return isinstance(member, Recipe) and member.asks_for_task
-
-
-def given_objective(recipe: Learner) -> Objective | None:
-    return getattr(recipe, "objective", None)
-
-
-def for_one_tree(recipe: Learner) -> Learner:
-    return recipe.recipe if isinstance(recipe, forest) else recipe
-
-
-def task_of(recipe: Learner) -> Task | None:
-    objective = given_objective(recipe)
-    return recipe.task or (objective.task if objective else None)
-
-
-def check_recipe(recipe: Learner) -> Learner:
-    if isinstance(recipe, type) or not (hasattr(recipe, "fit") and hasattr(recipe, "task")):
-        raise TypeError(
-            "recipe must be a value such as ftree.cart(), ftree.cart(criterion) or "
-            f"ftree.Recipe(split=pipeline), got {recipe!r}"
-        )
-    return recipe
-
-
-def check_recipe_for(task: Task, recipe: Learner) -> Learner:
-    if (meant_for := task_of(check_recipe(recipe))) not in (None, task):
-        raise ValueError(f"recipe must be one for {task}, got one for {meant_for}: {recipe!r}")
-    return recipe
-
-
-def objective_for(tree: Model, recipe: Learner | None) -> Objective:
-    """Return the objective that a recipe brings, if any, and otherwise the tree's own."""
-    trees_of(tree)
-    if recipe is not None:
-        recipe = for_one_tree(check_recipe_for(tree.task, recipe))
-    own = recipe.own_objective(tree.task) if isinstance(recipe, Recipe) else None
-    return own or objective_of(tree)
+def table_for(
+    recipes: Iterable[Learner[Model]],
+    data: Data,
+    target: ColumnsOrValues,
+    **options: Unpack[TableOptions],
+) -> Table:
+    """Read a table with the side columns that some recipes need, for the task that all declare."""
+    needs = [needs_of(recipe) for recipe in recipes]
+    objectives = [each.objective for each in needs if each.objective]
+    tasks = {each.task for each in needs}
+    asked = options.get("task") or any(each.task and not each.task_is_implied for each in needs)
+    options["task"] = options.get("task") or (tasks.pop() if len(tasks) == 1 else None)
+    return training_table(
+        data,
+        target,
+        reads=[name for objective in objectives for name in objective.reads],
+        regressors=[name for objective in objectives for name in objective.regressors],
+        amounts_unless_codes=any(objective.task != "classification" for objective in objectives),
+        task_is_implied=not asked,
+        **options,
+    )

@@ -44,8 +44,7 @@ SLIPS = {
     "keep names 'b'": lambda: fit(ftree.default(keep=["b"])),
     "'balanced' or a dict": lambda: ftree.cart(class_weights="even"),
     "finite numbers above 0": lambda: ftree.cart(class_weights={"n": 0}),
-    "must be the Recipe": lambda: ftree.training(DATA, "y", ftree.default()),
-    "brings its own estimate": lambda: ftree.cart(objective=objectives.poisson(), leaf=len),
+    "a pruner takes one tree": lambda: ftree.training(DATA, "y", ftree.forest()),
     "costs choose a label": lambda: ftree.cart(objective=objectives.poisson(), costs=np.eye(2)),
     "needs one target, got 2": lambda: fit(
         ftree.cart(objective=objectives.quantiles([0.5])), ("a", "n"), task="regression"

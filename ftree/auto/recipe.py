@@ -1,7 +1,7 @@
 """The recipe that `fit` uses when given none. docs/default.md gives the reasons."""
 
 import math
-from typing import Any, ClassVar
+from typing import Any
 
 import attrs
 import numpy as np
@@ -13,11 +13,12 @@ from ftree.auto.subjects import Evidence, weigh_evidence
 from ftree.conventions import PrintsAsCode, Range, as_names
 from ftree.data import Table
 from ftree.data.evidence import FEW_ROWS
-from ftree.data.identifiers import without_identifiers
-from ftree.data.notices import listing, quote, warn
+from ftree.data.identifiers import identifiers_in, warn_of_leaving_out
+from ftree.data.notices import listing, warn
 from ftree.objectives.usual import BY_TASK
 from ftree.prediction.resummary import resummarise
 from ftree.recipes.class_weights import apply_class_weights, as_class_weights
+from ftree.recipes.learner import Needs
 from ftree.recipes.presets import c45, cart
 from ftree.tree import Tree
 
@@ -38,8 +39,6 @@ class default(PrintsAsCode):
         keep: Columns to use even though they look like identifiers, which are otherwise left out.
     """
 
-    task: ClassVar[None] = None
-
     max_depth: int | None = attrs.field(default=None, validator=optional(Range(0, whole=True)))
     seed: int = attrs.field(default=0, validator=Range(0, whole=True))
     max_leaves: int | None = attrs.field(
@@ -48,6 +47,10 @@ class default(PrintsAsCode):
     min_leaf: float | None = attrs.field(default=None, kw_only=True, validator=optional(Range(0)))
     class_weights: Any = attrs.field(default=None, kw_only=True, converter=as_class_weights)
     keep: tuple[str, ...] = attrs.field(default=(), kw_only=True, converter=as_names)
+
+    @property
+    def needs(self) -> Needs:
+        return Needs(class_weights=self.class_weights, keep=self.keep)
 
     def fit(self, table: Table) -> Tree:
         if (classes := table.class_offsets[-1]) > MOST_CLASSES:
@@ -81,15 +84,11 @@ class default(PrintsAsCode):
         return table.tree(tree.root, tree.objective)
 
     def _without_identifiers(self, table: Table) -> Table:
-        """Drop the identifiers, and warn of each numeric one, which might have been of use."""
         if strange := [name for name in self.keep if name not in table.schema.by_name]:
             raise ValueError(f"keep names {listing(strange)}, which is not among the features")
-        useful = without_identifiers(table, self.keep)
-        for feature in table.schema.features:
-            if feature.kind == "number" and feature.name not in useful.schema.by_name:
-                name = quote(feature.name)
-                warn(f"left out {name} as an identifier; to use it, give the default keep=[{name}]")
-        return useful
+        names = identifiers_in(table, self.keep)
+        warn_of_leaving_out(names, table, "give the default keep=[{}]")
+        return table.without(names)
 
     def _by_the_textbook(self, table: Table, evidence: Evidence, limits: Limits) -> Tree:
         """Return C4.5's tree, for a table with too few rows to hold any out."""

@@ -16,7 +16,7 @@ from ftree.data.evidence import (
     listed,
     number_rows,
 )
-from ftree.data.identifiers import without_identifiers
+from ftree.data.identifiers import identifiers_in
 from ftree.data.table import Table
 
 _SAMPLE = 20_000  # rows that show how many values each column has
@@ -81,7 +81,7 @@ def weigh_evidence(table: Table) -> Evidence:
 
 def with_independent_rows(table: Table) -> Table:
     """Return a table that is fair to validate on: its subjects as groups, its counts as rows."""
-    useful = without_identifiers(table)
+    useful = table.without(identifiers_in(table))
     lines = _lines(useful)
     subject = _subjects(useful, lines)
     return listed(table) if subject is None else attrs.evolve(table, groups=subject[lines.of_row])

@@ -25,8 +25,6 @@ def side_columns(options: Namespace) -> list[str]:
 def recipe_for(name: str | None, options: Namespace) -> Any:
     """Return a tree's recipe with the settings that were given, or refuse those that it lacks."""
     if options.trees:
-        if name == "optimal":
-            raise ValueError("--trees needs a greedy recipe, which optimal is not; choose another")
         name = name or "cart"
     given = {key: getattr(options, key) for key in ("max_depth", "min_leaf", "max_leaves")}
     settings = {key: value for key, value in given.items() if value is not None}
@@ -35,14 +33,17 @@ def recipe_for(name: str | None, options: Namespace) -> Any:
         settings["prune"] = None if pruner == "none" else getattr(ftree.prune, pruner)()
     if options.propensity and not options.treatment:
         raise ValueError("--propensity is the chance of a treatment; name that with --treatment")
-    if family := next((f"--{key}" for key in _FAMILIES if getattr(options, key)), None):
-        if name not in (None, "cart") or options.monotonic or options.class_weights:
-            raise ValueError(f"{family} takes no --recipe, --monotonic or --class-weights")
-        return _family_recipe(options, settings)
     if options.monotonic:
         settings["monotonic"] = dict(options.monotonic)
-        if name is None:
-            return ftree.cart(**{"prune": ftree.prune.cross_validated(), **settings})
+    if family := next((f"--{key}" for key in _FAMILIES if getattr(options, key)), None):
+        if options.monotonic or options.class_weights:
+            raise ValueError(f"{family} takes no --monotonic or --class-weights; leave it out")
+        allowed = ("cart",) if options.treatment else ("cart", "id3", "ctree")
+        if name not in (None, *allowed):
+            raise ValueError(f"{family} takes no --recipe {name}; use {' or '.join(allowed)}")
+        return _family_recipe(name or "cart", options, settings)
+    if options.monotonic and name is None:
+        return ftree.cart(**{"prune": ftree.prune.cross_validated(), **settings})
     if name is None:
         settings.pop("prune", None)  # which recipe it is meant for depends on the target
         return ftree.default(**settings, keep=kept_features(options))
@@ -60,7 +61,7 @@ def kept_features(options: Namespace) -> list[str]:
     return [name for name in options.keep if name not in (*options.target, *side_columns(options))]
 
 
-def _family_recipe(options: Namespace, settings: dict[str, Any]) -> Any:
+def _family_recipe(name: str, options: Namespace, settings: dict[str, Any]) -> Any:
     if options.trees:  # the mean of many trees does the work of pruning
         settings = {"prune": None, **settings}
     if options.treatment:
@@ -71,11 +72,10 @@ def _family_recipe(options: Namespace, settings: dict[str, Any]) -> Any:
         objective = ftree.objectives.poisson(options.exposure)
     else:
         objective = ftree.objectives.linear(options.regressor)
-    usual: dict[str, Any] = {
-        "min_leaf": _ROWS_FOR_EACH_ESTIMATE * (1 + len(options.regressor)),
-        "prune": ftree.prune.cross_validated(),
-    }
-    return ftree.cart(objective=objective, **(usual | settings))
+    usual: dict[str, Any] = {"min_leaf": _ROWS_FOR_EACH_ESTIMATE * (1 + len(options.regressor))}
+    if name != "ctree":  # whose tests stop it
+        usual["prune"] = ftree.prune.cross_validated()
+    return getattr(ftree, name)(objective=objective, **(usual | settings))
 
 
 def for_table(recipe: Any, table: Table, options: Namespace) -> Any:

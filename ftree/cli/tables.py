@@ -11,8 +11,9 @@ from ftree.cli.terminal import note
 from ftree.data import Table
 from ftree.data.columns import Column
 from ftree.data.frames import as_frame
-from ftree.data.identifiers import find_identifiers
+from ftree.data.identifiers import identifies
 from ftree.data.notices import counted, listing, quote
+from ftree.data.training import feature_of
 
 EXAMPLES = {
     table.__name__: table for table in (datasets.weather, datasets.watermelon, datasets.fish)
@@ -68,12 +69,46 @@ def training_data(path: str | None, options: Namespace) -> tuple[dict[str, Any],
     frame.find_all(target, "--target")
     if target and not options.target:
         _check_default_target(frame.column(frame.find(target[0], "--target")), options)
-    identifiers = find_identifiers(data, {*target, *needed, *regressors, *options.nominal})
+    identifiers = _identifiers(data, {*target, *needed, *regressors, *options.nominal})
     if set(data) - {*identifiers, *target, *roles}:
         for name, reason in identifiers.items():
             note(f"left out {name!r} as an identifier, since {reason}; --keep uses it")
             del data[name]
     return data, target
+
+
+def _identifiers(data: dict[str, Any], exempt: set[str]) -> dict[str, str]:
+    """Return the file's row labels and the library's identifiers, each with the reason."""
+    frame, found = as_frame(data), {}
+    for position, name in enumerate(frame.names):
+        if name in exempt or frame.rows < 3:
+            continue
+        column = frame.column(position)
+        if column.kind == "nominal":
+            column = column.as_nominal()
+        # pandas writes its row labels without a name, and the reader calls them x0.
+        is_unnamed = name == "x0" and "x1" not in frame.names
+        labels_rows = position == 0 and _labels_rows(column, is_unnamed)
+        if labels_rows or identifies(feature_of(column), column.floats()):
+            is_text = column.kind == "nominal"
+            found[name] = "its text differs in every row" if is_text else "it only numbers the rows"
+    return found
+
+
+def _labels_rows(first: Column, is_unnamed: bool) -> bool:
+    """Tell whether a file's first column is the row numbers that many programs write there.
+
+    It is if it counts up in ones, unless it starts where ages or years might. Any other distinct
+    integers are if the column has no name.
+    """
+    if first.kind != "number" or first.known is not None or first.values.dtype.kind == "m":
+        return False
+    values, ordered = first.values, np.sort(first.values)
+    start, steps = ordered[0], np.diff(ordered)
+    counts_up = (steps == 1).all() and (len(values) >= 10 or (values == ordered).all())
+    if counts_up and (start in (0, 1) or (start >= 100 and not 1500 < start < 2100)):
+        return True
+    return is_unnamed and values.dtype.kind != "f" and bool(steps.all())
 
 
 def _check_default_target(column: Column, options: Namespace) -> None:

@@ -1,6 +1,6 @@
 """The one typed table that every recipe is given."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from itertools import compress
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ftree.conventions import TIE, Floats, Ints, Task, read_only
+from ftree.kernels.bins import MOST_BINS as MOST_BINS
 from ftree.kernels.bins import Bins, bin_counts, bins_of
 from ftree.tree import Answer, Details, FlatTree, Label, Node, ObjectiveRecord, Schema, Tree
 from ftree.tree.details import NO_DETAILS
@@ -142,6 +143,15 @@ class Table:
     @property
     def _tree_classes(self) -> tuple[Any, ...]:
         return self.classes[0] if len(self.classes) == 1 else self.classes
+
+    def without(self, names: Collection[str]) -> "Table":
+        """Return the table with some features dropped."""
+        if not names:
+            return self
+        kept = [i for name, i in self.schema.positions.items() if name not in names]
+        schema = attrs.evolve(self.schema, features=[self.schema.features[i] for i in kept])
+        unsplit = self.never_split.difference(names)
+        return attrs.evolve(self, schema=schema, x=self.x[:, kept], never_split=unsplit, bins={})
 
     def take(self, rows: NDArray[Any]) -> "Table":
         """Return some rows, by position or by mask, with the same schema and classes."""

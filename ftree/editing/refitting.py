@@ -8,22 +8,24 @@ import numpy as np
 
 from ftree import prune
 from ftree.auto import default
+from ftree.conventions import Task
 from ftree.data import ColumnsOrValues, Data, Members, Orders, Rows, Table
 from ftree.data.arguments import RowOptions
 from ftree.editing.grafting import replace_at
-from ftree.fitting import Fits, Learner, for_one_tree, objective_for
 from ftree.forests import forest
 from ftree.objectives import Objective
+from ftree.objectives.usual import BY_TASK
 from ftree.prediction import predictor_of
 from ftree.prediction.commonest import noting_commonest
 from ftree.prediction.held_out import read_labelled, refuse_new_classes
 from ftree.prediction.resummary import resummarise
-from ftree.recipes import Recipe, cart
+from ftree.recipes import Learner, Recipe, cart
+from ftree.recipes.class_weights import apply_class_weights
+from ftree.recipes.learner import check_one_tree, objective_for
 from ftree.recipes.monotonic import made_monotonic
-from ftree.tree import Tree, node_at
+from ftree.tree import Model, Tree, node_at
 from ftree.tree.details import NO_DETAILS
 from ftree.tree.forest import check_tree
-from ftree.tree.model import USUAL
 
 
 def regrow(
@@ -31,7 +33,7 @@ def regrow(
     path: Sequence[int],
     data: Data,
     target: ColumnsOrValues | None = None,
-    recipe: Fits[Tree] | None = None,
+    recipe: Learner[Tree] | None = None,
     *,
     weights: ColumnsOrValues | None = None,
     counts: ColumnsOrValues | None = None,
@@ -57,11 +59,8 @@ def regrow(
             that the tree does not test yet, unless the data carries the order.
     """
     node_at(tree, path)
-    if isinstance(recipe, forest):
-        raise TypeError(
-            "regrow puts one tree at the path, so its recipe cannot be a forest; "
-            "pass that of the forest's trees, such as ftree.cart()"
-        )
+    if recipe is not None:
+        check_one_tree(recipe, "regrow puts one tree at the path")
     objective = objective_for(tree, recipe)
     _require_groups(tree, objective, groups)
     given = RowOptions(weights=weights, counts=counts, groups=groups)
@@ -75,7 +74,7 @@ def regrow(
                 f"the tree does not test {feature.name!r}, and so does not hold its order; "
                 f"pass ordered={{{feature.name!r}: [...]}} as to fit"
             )
-    recipe = _pursuing(objective, recipe)
+    recipe = _pursuing(objective, tree.task, recipe)
     if isinstance(recipe, Recipe):  # bins and class weights come from all rows, not the node's
         table, _ = recipe.weighted(table.with_bins(recipe.bins))
         recipe = attrs.evolve(recipe, class_weights=None)
@@ -92,7 +91,7 @@ def refit(
     tree: Tree,
     data: Data,
     target: ColumnsOrValues | None = None,
-    recipe: Learner | None = None,
+    recipe: Learner[Model] | None = None,
     *,
     weights: ColumnsOrValues | None = None,
     counts: ColumnsOrValues | None = None,
@@ -116,9 +115,10 @@ def refit(
             groups needs them, for its intervals.
     """
     check_tree(tree)
-    recipe = recipe and for_one_tree(recipe)
+    if isinstance(recipe, forest):
+        recipe = recipe.recipe
     objective = objective_for(tree, recipe)
-    every_column = objective.loss_reads_columns or objective.record.name == "leaf"
+    every_column = objective.may_read_any_column
     every_column |= objective.regressors != tree.objective.regressors
     _require_groups(tree, objective, groups)
     given = RowOptions(weights=weights, counts=counts, groups=groups)
@@ -129,6 +129,7 @@ def refit(
         table = _with_sorted_classes(table)
     table = attrs.evolve(table, constants=NO_DETAILS)  # those too come from the new rows
     if not isinstance(recipe, Recipe):
+        table, _ = apply_class_weights(table, recipe.needs.class_weights if recipe else None)
         return resummarise(reader, table, objective)
     table, _ = recipe.weighted(table)
     refitted = resummarise(reader, table, objective)
@@ -144,9 +145,9 @@ def _require_groups(tree: Tree, objective: Objective, groups: ColumnsOrValues | 
         )
 
 
-def _pursuing(objective: Objective, recipe: Fits[Tree] | None) -> Fits[Tree]:
+def _pursuing(objective: Objective, task: Task, recipe: Learner[Tree] | None) -> Learner[Tree]:
     """Return the recipe, or a default one, with the objective if it has none of its own."""
-    if objective.record == USUAL:
+    if objective is BY_TASK[task]:
         return default() if recipe is None else recipe
     if recipe is None:
         return cart(objective=objective, prune=prune.cross_validated())

@@ -12,7 +12,7 @@ from ftree.conventions import Floats, PrintsAsCode, Range
 from ftree.criteria import Criterion
 from ftree.objectives import Objective
 from ftree.prune import Pruner
-from ftree.recipes.presets import Settings
+from ftree.recipes.presets import Settings, suiting
 from ftree.recipes.recipe import Recipe
 from ftree.search.growth import Policy
 from ftree.split import Candidates, Stage
@@ -71,7 +71,7 @@ def ctree(
     """
     criterion: Criterion = criteria.by_task(chi_square_per_row, criteria.variance_gain)
     if isinstance(objective, Objective) and objective.statistics:
-        criterion = objective.criterion or criteria.spread_gain
+        criterion = suiting(objective, settings, criterion)
     search = split.pipeline(
         min_rows(min_leaf),
         min_node_share(min_share),

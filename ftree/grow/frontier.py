@@ -19,7 +19,7 @@ from ftree.kernels import branches, crowding
 from ftree.kernels.cells import Cells, Statistics
 from ftree.kernels.draws import draw_columns, mix
 from ftree.kernels.members import Members, Weighing, spread
-from ftree.kernels.sorting import Columns, partition
+from ftree.kernels.sorting import Columns, partition, presort
 from ftree.objectives.totals import add_up
 from ftree.search import vectors
 from ftree.search.frontier import Frontier
@@ -217,6 +217,11 @@ def root_frontier(
         return kept._replace(spans=kept.spans[:1])
 
     return roots(growth, [weight], seeds, sort)
+
+
+def shared_columns(growth: Growth) -> Columns | None:
+    """Return the sorted columns that `root_frontier` can use for any sample of the table."""
+    return presort(growth.table.x, growth.unranked) if len(growth.unranked) else None
 
 
 def weight_of_rows(table: Table, rows: Ints) -> Floats:

@@ -76,9 +76,9 @@ def place_by_surrogates(chosen: Candidates, branch: Small1) -> list[list[Surroga
 
 
 def _names_rows(table: Table) -> Mask:
-    """Mark the nominal columns that would imitate any split, by listing every row's name."""
+    """Mark the identifiers, which would imitate any split by listing every row's name."""
     each = zip(table.schema.features, table.x.T, strict=True)
-    return np.array([f.kind == "nominal" and identifies(f, cells) for f, cells in each])
+    return np.array([identifies(f, cells) for f, cells in each])
 
 
 def _agreement(sums: Floats) -> Floats:

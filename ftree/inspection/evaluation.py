@@ -11,7 +11,6 @@ from ftree.data import ColumnsOrValues, Data, Members, Rows, Table
 from ftree.data.arguments import RowOptions
 from ftree.data.dask_frames import is_dask
 from ftree.data.matching import recoded
-from ftree.fitting import Learner, objective_for
 from ftree.forests.bagging import unseen_estimates
 from ftree.inspection.scores import ByTarget, Scores
 from ftree.inspection.tallies import ClassTally, NumberTally, TableTally, pooled
@@ -23,6 +22,7 @@ from ftree.objectives.usual import NO_LOSS
 from ftree.partitioned.labelled import Weighing, with_roles
 from ftree.prediction import predictor_of
 from ftree.prediction.held_out import held_out_table
+from ftree.recipes.learner import Learner, objective_for
 from ftree.tree import Classes, Forest, Model, Number, Values
 from ftree.tree.answers import Choices, Line
 
@@ -34,7 +34,7 @@ def evaluate(
     tree: Model,
     data: Data,
     target: ColumnsOrValues | None = None,
-    recipe: Learner | None = None,
+    recipe: Learner[Model] | None = None,
     *,
     weights: ColumnsOrValues | None = None,
     counts: ColumnsOrValues | None = None,
@@ -75,7 +75,7 @@ def _adds_up_by_partition(objective: Objective) -> bool:
 def _read(
     tree: Model,
     objective: Objective,
-    recipe: Learner | None,
+    recipe: Learner[Model] | None,
     data: Data,
     target: ColumnsOrValues | None,
     **rows: Unpack[RowOptions],
@@ -97,7 +97,7 @@ def _grouped(tree: Model, table: Table) -> tuple[Members, Values]:
 def _tally_partitions(
     tree: Model,
     objective: Objective,
-    recipe: Learner | None,
+    recipe: Learner[Model] | None,
     data: Any,
     target: Any,
     weights: Any,
@@ -126,7 +126,7 @@ def _tally_partitions(
     return tallies[0].in_units_of(weighing.unit)
 
 
-def score_out_of_bag(forest: Forest, table: Table, recipe: Learner) -> Any:
+def score_out_of_bag(forest: Forest, table: Table, recipe: Learner[Model]) -> Any:
     """Score the table that a forest was fitted on by the trees that did not see each row.
 
     Rows that every tree saw are left out, and if that is all of them the result is None.

@@ -15,10 +15,10 @@ from ftree.data import ColumnsOrValues, Data, Table, TableOptions
 from ftree.data.evidence import listed
 from ftree.data.matching import recoded
 from ftree.display import tables, wording
-from ftree.fitting import Fits, check_recipe, table_for
-from ftree.forests import forest
+from ftree.fitting import table_for
 from ftree.lab.jobs import fit_part, run_all
 from ftree.prediction import predictor_of
+from ftree.recipes.learner import Learner, check_one_tree
 from ftree.tree import Answer, Cut, Feature, Leaf, Tree, flatten
 
 
@@ -95,7 +95,7 @@ def _short(cuts: list[float], feature: Feature) -> list[str]:
 def stability(
     data: Data,
     target: ColumnsOrValues,
-    recipe: Fits[Tree] | None = None,
+    recipe: Learner[Tree] | None = None,
     *,
     samples: int = 100,
     seed: int = 0,
@@ -130,11 +130,7 @@ def stability(
     Range(2, whole=True).check("samples", samples)
     Range(0, whole=True).check("seed", seed)
     recipe = default() if recipe is None else recipe
-    if isinstance(check_recipe(recipe), forest):
-        raise TypeError(
-            "stability compares single trees, so its recipe cannot be a forest; "
-            "pass that of the forest's trees, such as ftree.cart()"
-        )
+    check_one_tree(recipe, "stability compares single trees")
     table = listed(table_for([recipe], data, target, **options))
     jobs = [(partial(_fit_sample, recipe, (seed, i)), table) for i in range(samples)]
     fits = run_all("stability", jobs, n_jobs)
@@ -155,7 +151,7 @@ class _Fitted(NamedTuple):
     choices: NDArray[Any]
 
 
-def _fit_sample(recipe: Fits[Tree], seed: tuple[int, int], table: Table) -> _Fitted:
+def _fit_sample(recipe: Learner[Tree], seed: tuple[int, int], table: Table) -> _Fitted:
     group = table.group_numbers
     size = group.max() + 1
     drawn = np.random.default_rng(seed).integers(size, size=size)

@@ -17,7 +17,7 @@ from ftree.data.evidence import listed
 from ftree.data.folds import Fold, Folds, check_folds, make_folds
 from ftree.data.frames import unique_names
 from ftree.display.wording import printable
-from ftree.fitting import Learner, check_recipe, table_for
+from ftree.fitting import table_for
 from ftree.lab.checkpoints import Checkpoint, Key, Outcome, contents, key_of
 from ftree.lab.comparison import Comparison, Trial
 from ftree.lab.jobs import fit_part, log, progress_in_view, run_all
@@ -26,6 +26,8 @@ from ftree.lab.predictions import Predictions, TreePredictions
 from ftree.lab.sklearn_conventions import is_estimator
 from ftree.objectives import Objective
 from ftree.recipes import cart
+from ftree.recipes.learner import Learner, needs_of
+from ftree.tree import Model
 
 if TYPE_CHECKING:
     from ftree.lab.baselines import Baseline
@@ -83,7 +85,9 @@ def compare(
     _check_plan(folds, repeats, seed)
     require("scipy.stats", "ftree.lab.compare")  # now, and not after an hour of fitting
     baselines = {name: _baseline(r, seed) for name, r in recipes.items() if is_estimator(r)}
-    learners = [check_recipe(recipe) for name, recipe in recipes.items() if name not in baselines]
+    learners = [recipe for name, recipe in recipes.items() if name not in baselines]
+    for learner in learners:
+        needs_of(learner)  # which refuses what is no recipe
     entrants: dict[str, _Entrant] = {
         name: baselines[name].fit if name in baselines else partial(_grow, recipe)
         for name, recipe in recipes.items()
@@ -131,7 +135,7 @@ class _Fit(NamedTuple):
     metrics: dict[str, Metric]
 
 
-def _grow(recipe: Learner, rows: Table) -> Callable[[Table], Predictions]:
+def _grow(recipe: Learner[Model], rows: Table) -> Callable[[Table], Predictions]:
     return partial(TreePredictions, fit_part(recipe, rows))
 
 

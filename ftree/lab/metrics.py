@@ -12,7 +12,6 @@ import numpy as np
 from ftree.conventions import Floats, Task, check_choice, name_of, require
 from ftree.data import Table
 from ftree.data.notices import listing, suggestion
-from ftree.fitting import Learner, for_one_tree, given_objective
 from ftree.inspection.measures import auc, brier, log_loss
 from ftree.lab import sklearn_conventions
 from ftree.lab.predictions import Predictions, TreePredictions, truth_of, weighting
@@ -20,8 +19,8 @@ from ftree.objectives import Objective
 from ftree.objectives.recorded import same_kind
 from ftree.objectives.summaries import slot_losses
 from ftree.objectives.usual import BY_TASK
-from ftree.recipes import Recipe, cart
-from ftree.tree import ObjectiveRecord
+from ftree.recipes import Learner, cart
+from ftree.tree import Model, ObjectiveRecord
 from ftree.tree.answers import Number
 
 MetricChoice: TypeAlias = str | Callable[..., Any] | Objective
@@ -162,7 +161,7 @@ def by_label(metric: MetricChoices | None) -> list[tuple[str | None, MetricChoic
 
 def metrics_for(
     table: Table,
-    recipes: Collection[Learner],
+    recipes: Collection[Learner[Model]],
     choices: MetricChoices | None,
     higher_is_better: bool | Mapping[str, bool] | None,
 ) -> dict[str, Metric]:
@@ -171,7 +170,7 @@ def metrics_for(
     for label, choice in asked:
         if choice is None:
             usual = "accuracy" if table.task == "classification" else "r2"
-            choice = "loss" if any(map(given_objective, recipes)) else usual
+            choice = "loss" if any(recipe.needs.objective for recipe in recipes) else usual
         label = label or _name(choice)
         if label in metrics:
             raise ValueError(f"two metrics are called {label!r}; name them in a dict")
@@ -201,7 +200,7 @@ def _needs_direction(choice: MetricChoice) -> bool:
 
 
 def _metric(
-    table: Table, recipes: Collection[Learner], choice: MetricChoice, direction: bool | None
+    table: Table, recipes: Collection[Learner[Model]], choice: MetricChoice, direction: bool | None
 ) -> Metric:
     named = [name for name, known in _NAMED.items() if known.task == table.task]
     if choice == "loss" or isinstance(choice, Objective):
@@ -226,7 +225,7 @@ def _metric(
     # A metric that cannot score this table says so now, and not after every fit. A user's own
     # may rightly object to this tree's answers, which are all alike.
     excused = (ArithmeticError, ValueError) if _needs_direction(choice) else ()
-    given = next(filter(None, map(given_objective, recipes)), None)
+    given = next(filter(None, (recipe.needs.objective for recipe in recipes)), None)
     with warnings.catch_warnings(action="ignore"), suppress(*excused):
         metric(TreePredictions(cart(objective=given, max_depth=0).fit(table), table))
     return metric
@@ -244,9 +243,8 @@ def _scorer_named(name: object, task: Task, named: list[str]) -> Any:
     )
 
 
-def _shared_objective(table: Table, recipes: Collection[Learner]) -> Objective:
-    members = map(for_one_tree, recipes)
-    own = (recipe.own_objective(table.task) for recipe in members if isinstance(recipe, Recipe))
+def _shared_objective(table: Table, recipes: Collection[Learner[Model]]) -> Objective:
+    own = (recipe.needs.own_objectives.get(table.task) for recipe in recipes)
     first, *others = list(filter(None, own)) or [BY_TASK[table.task]]
     if rival := next((other for other in others if other.loss != first.loss), None):
         raise ValueError(

@@ -10,17 +10,17 @@ from ftree.auto.subjects import with_independent_rows
 from ftree.data import Members, Table
 from ftree.data.folds import make_folds
 from ftree.data.matching import recoded
-from ftree.fitting import Learner, given_objective, objective_for
 from ftree.inspection.evaluation import score_groups
 from ftree.lab.jobs import fit_part
 from ftree.prediction import predictor_of
-from ftree.tree import Values
+from ftree.recipes.learner import Learner, objective_for
+from ftree.tree import Model, Values
 
 
-def cross_validate(table: Table, recipe: Learner, folds: int, seed: int) -> Any:
+def cross_validate(table: Table, recipe: Learner[Model], folds: int, seed: int) -> Any:
     """Score each row by what a recipe grows without it, and without its subject."""
     table, held_out, answers = with_independent_rows(table), [], []
-    if objective := given_objective(recipe):  # so that all folds' answers are on one scale
+    if objective := recipe.needs.objective:  # so that all folds' answers are on one scale
         table = objective.prepare(table)
     for train, test in make_folds(table, folds, seed):
         with warnings.catch_warnings(action="ignore"):  # what holds of a part may not of the whole

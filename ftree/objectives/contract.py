@@ -195,6 +195,8 @@ class Objective(PrintsAsCode):
     @property
     def tested_scores(self) -> RowFunction | None:
         """What a test of significance looks at, if not the target."""
+        if self.record.gives == "targets":
+            return self.scores
         if self.scores is None and self.statistics and self.criterion:
             raise ValueError(
                 f"a test of significance cannot read the statistics that {name_of(self.criterion)} "
@@ -206,6 +208,11 @@ class Objective(PrintsAsCode):
     def loss_reads_columns(self) -> bool:
         """Whether the loss may ask its rows for any feature, as a user's own may."""
         return self.record.name == CUSTOM.name
+
+    @property
+    def may_read_any_column(self) -> bool:
+        """Whether the loss or the estimate may."""
+        return self.loss_reads_columns or self.record.name == "leaf"
 
 
 def _check_regressor(table: Table, name: str) -> None:

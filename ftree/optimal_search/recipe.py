@@ -10,7 +10,7 @@ import numpy as np
 from attrs.validators import optional
 
 from ftree.arrays import midpoints
-from ftree.conventions import Floats, Mask, PrintsAsCode, Range, Task
+from ftree.conventions import Floats, Mask, PrintsAsCode, Range
 from ftree.data import Table
 from ftree.data.notices import warn
 from ftree.data.tasks import sole_classes
@@ -19,7 +19,7 @@ from ftree.optimal_search.branch_and_bound import Plan, Search, best_stump
 from ftree.optimal_search.error_free import ErrorFree
 from ftree.optimal_search.subsets import Subset, column_of, prepare
 from ftree.prediction.resummary import resummarise
-from ftree.recipes.presets import cart
+from ftree.recipes import Needs, cart
 from ftree.tree import (
     Cut,
     Grouping,
@@ -74,7 +74,7 @@ class optimal(PrintsAsCode):
     budget: float | None = attrs.field(
         default=None, kw_only=True, validator=optional(Range(0, open_low=True))
     )
-    task: ClassVar[Task] = "classification"
+    needs: ClassVar[Needs] = Needs("classification", task_is_implied=True)
 
     def fit(self, table: Table) -> Tree:
         """Search for the tree."""
@@ -111,7 +111,7 @@ class optimal(PrintsAsCode):
                 root = builder.build(plan, rows)
         if search.cut_short:
             warn(_unproven(search.budget, error_free=cost < rows.table.lightest))
-        return resummarise(Tree(root, classes, table.schema), table, BY_TASK[self.task])
+        return resummarise(Tree(root, classes, table.schema), table, BY_TASK[table.task])
 
 
 def _unproven(budget: float, error_free: bool) -> str:

@@ -13,7 +13,6 @@ from ftree.criteria.traits import Traits
 from ftree.data import Labels, Orders
 from ftree.grow import grow
 from ftree.kernels.bins import bin_counts, find_bins
-from ftree.objectives.summaries import closed_form
 from ftree.partitioned import growing
 from ftree.partitioned.frontier import cannot_run
 from ftree.partitioned.labelled import with_roles
@@ -21,6 +20,8 @@ from ftree.partitioned.sums import BinnedTable, sketch
 from ftree.partitioned.survey import survey
 from ftree.prediction.commonest import with_long_lists
 from ftree.prune.contract import run_pruner
+from ftree.recipes.aims import criteria_in
+from ftree.recipes.plan import obstacles_on_dask
 from ftree.recipes.recipe import Recipe
 from ftree.split.pipelines import stages_in
 from ftree.tree import Tree
@@ -64,11 +65,12 @@ def fit_on_dask(
 
 
 def _refuse_what_needs_rows(recipe: Recipe) -> None:
-    if recipe.missing != "best_side":
-        raise cannot_run(f"missing={recipe.missing!r}", "pass missing='best_side'")
-    for setting in "statistics", "leaf", "monotonic":
-        if getattr(recipe, setting):
-            raise cannot_run(f"{setting}=", "leave it out")
+    for obstacle in obstacles_on_dask(recipe):
+        if obstacle == recipe.missing:
+            raise cannot_run(f"missing={recipe.missing!r}", "pass missing='best_side'")
+        if obstacle == "an objective of rows":
+            raise cannot_run(f"the objective {recipe.objective}", "predict classes or means")
+        raise cannot_run(f"{obstacle}=", "leave it out")
     if getattr(recipe.prune, "needs_rows", False):
         raise cannot_run(
             recipe.prune, "use cost_complexity, to_size or error_based(subtree_raising=False)"
@@ -76,12 +78,8 @@ def _refuse_what_needs_rows(recipe: Recipe) -> None:
     for stage in stages_in(recipe.split):
         if getattr(stage, "needs_rows", False):
             raise cannot_run(type(stage), "use a recipe without that stage, such as cart()")
-    objective = recipe.objective
-    if objective and (closed_form(objective) is None or objective.statistics):
-        raise cannot_run(f"the objective {objective}", "predict classes or means")
-    for stage in stages_in(recipe.split):
-        if hasattr(stage, "criterion") and _needs_rows(stage.criterion):
-            raise cannot_run(stage.criterion, "use a criterion of class counts or of moments")
+    for criterion in filter(_needs_rows, criteria_in(recipe.split)):
+        raise cannot_run(criterion, "use a criterion of class counts or of moments")
 
 
 def _needs_rows(criterion: Any) -> bool:

@@ -87,7 +87,7 @@ def id3(
     """
     if criterion is None and objective is None:
         criterion = information_gain
-    criterion = _chosen(criterion, objective, by_task(information_gain, variance_gain))
+    criterion = criterion or suiting(objective, settings, by_task(information_gain, variance_gain))
     stages = split.pipeline(
         *_limits(criterion, max_depth, min_split, min_impurity, min_leaf),
         split.thresholds(criterion, node_best=True),
@@ -210,7 +210,7 @@ def cart(
         costs: What it costs to miss each class, as a dict, or else `costs[true][predicted]` in the
             order of the sorted classes. Each node then predicts its cheapest label.
     """
-    criterion = _chosen(criterion, objective, by_task(gini_gain, variance_gain))
+    criterion = criterion or suiting(objective, settings, by_task(gini_gain, variance_gain))
     stages = split.pipeline(
         *_limits(criterion, max_depth, min_split, min_impurity, min_leaf),
         split.thresholds(criterion, node_best=True),
@@ -222,15 +222,13 @@ def cart(
     return _recipe(stages, missing, prune, criterion, objective, settings)
 
 
-def _chosen(
-    criterion: Criterion | None, objective: Objective | None, usual: Criterion
-) -> Criterion:
-    """Return the criterion that was given, or else the objective's, or else the usual one."""
-    if criterion is not None:
-        return criterion
+def suiting(objective: Objective | None, settings: Settings, usual: Criterion) -> Criterion:
+    """Return the criterion that suits an objective, or else the usual one."""
     if not isinstance(objective, Objective):  # the recipe refuses anything but None
         return usual
-    return objective.criterion or (spread_gain if objective.statistics else usual)
+    if objective.statistics is None:
+        return objective.criterion or usual
+    return spread_gain if settings.get("statistics") else objective.criterion or spread_gain
 
 
 def _limits(

@@ -1,14 +1,12 @@
 """The recipe for a greedy tree."""
 
-from functools import cache
+from functools import cached_property
 from typing import Any, NamedTuple, get_args
 
 import attrs
 import numpy as np
-import toolz
 from attrs.validators import optional
 
-from ftree import split
 from ftree.conventions import (
     Floats,
     Ints,
@@ -19,31 +17,26 @@ from ftree.conventions import (
     check_function,
     name_of,
 )
-from ftree.criteria.contract import Criterion, for_task
-from ftree.criteria.traits import Traits
+from ftree.criteria import Criterion
 from ftree.data import RowFunction, Table
 from ftree.data.evidence import listed
+from ftree.data.table import MOST_BINS
 from ftree.data.tasks import sole_classes
-from ftree.grow import grow, root_frontier
-from ftree.grow.cart_kernel.fusion import fuse
-from ftree.grow.frontier import weight_of_rows
-from ftree.kernels.bins import MOST_BINS
-from ftree.kernels.sorting import presort
+from ftree.grow import root_frontier
 from ftree.objectives import Objective
-from ftree.objectives.recorded import truly_recorded
-from ftree.objectives.usual import BY_LOSS, BY_TASK, with_leaf
 from ftree.prune import Pruner, Training
 from ftree.prune.contract import run_pruner
+from ftree.recipes import plan
+from ftree.recipes.aims import Aim, criteria_in, settle
 from ftree.recipes.class_weights import apply_class_weights, as_class_weights
 from ftree.recipes.costs import CostsOfMisses, as_costs, cost_matrix
+from ftree.recipes.learner import Needs
 from ftree.recipes.monotonic import Directions, as_directions, directions_in, made_monotonic
 from ftree.search.growth import Draws, Growth, Policy
 from ftree.split import Stage
-from ftree.split.pipelines import check_stage, stages_in
+from ftree.split.pipelines import check_stage
 from ftree.tree import Tree
 from ftree.tree.schema import Costs
-
-_SCORING = (split.thresholds, split.subsets, split.one_against_rest, split.score, split.lookahead)
 
 
 class Preset(NamedTuple):
@@ -112,78 +105,38 @@ class Recipe(PrintsAsCode):
     def fit(self, table: Table, draws: Draws | None = None) -> Tree:
         """Grow and prune a tree. A forest gives each of its own the `draws`."""
         growth = self.growth(table, draws)
-        if self.prune is not None:
+        if self.prune is None:
+            tree = plan.grower(self, growth)(None)
+        else:
             training = self._training(table, growth)
             tree = run_pruner(self.prune, training.regrow(np.arange(len(table))), training)
-        elif fused := fuse(growth, self.split):
-            tree = fused.grow(growth.table.weight)
-        else:
-            (tree,) = grow(root_frontier(growth), self.split)
         return made_monotonic(tree, self.monotonic, growth.objective, growth.table)
 
-    def training(self, table: Table) -> Training:
-        """Return what a pruner needs. However often it regrows, the columns are sorted once."""
-        return self._training(table, self.growth(table))
-
-    def _training(self, table: Table, growth: Growth) -> Training:
-        fused, draws, x = fuse(growth, self.split), growth.draws, growth.table.x
-        columns = cache(lambda: presort(x, growth.unranked) if len(growth.unranked) else None)
-
-        def regrow(rows: Ints) -> Tree:
-            if fused:
-                return fused.grow(weight_of_rows(growth.table, rows))
-            (tree,) = grow(root_frontier(growth, columns(), rows), self.split)
-            return made_monotonic(tree, self.monotonic, growth.objective, growth.table, rows)
-
-        def part(rows: Ints) -> Training:
-            own = attrs.evolve(table, bins=growth.table.bins).take(rows)
-            return self._training(own, self.growth(own, draws))
-
-        def with_counts_listed() -> Training:
-            own = listed(attrs.evolve(table, bins=growth.table.bins))
-            return self._training(own, self.growth(own, draws))
-
-        return Training(
-            growth.table,
-            regrow,
-            growth.objective,
-            growth.record,
-            part,
-            growth.class_weights,
-            is_monotonic=bool(self.monotonic),
-            merging=lambda: root_frontier(growth).slots,
-            listing=None if table.counts is None else with_counts_listed,
+    @cached_property
+    def needs(self) -> Needs:
+        """What `fit` must know to read a table for it."""
+        return Needs(
+            task=self.task or (self.objective.task if self.objective else None),
+            task_is_implied=self.task is None or bool(self._preset and self._preset.implies_task),
+            objective=self.objective,
+            own_objectives={t: aim.objective for t, aim in self._aims.items() if not aim.is_usual},
+            class_weights=self.class_weights,
+            binned=self.bins is not None,
         )
 
-    def own_objective(self, task: Task) -> Objective | None:
-        """Return the objective that it is given, or that its `leaf` and its criteria amount to."""
-        if self.objective is not None:
-            return truly_recorded(self.objective)
-        traits = next((t for t in self._traits(task) if t.leaf or t.loss), Traits())
-        own = BY_LOSS[traits.loss] if traits.loss else None
-        leaf = self.leaf or traits.leaf
-        if leaf is None or (own and leaf is own.estimate):
-            return own
-        has_statistics = self.statistics is not None or callable(traits.statistics)
-        return with_leaf(own or BY_TASK[task], leaf, loss_applies=bool(own) or not has_statistics)
-
-    def _traits(self, task: Task) -> tuple[Traits, ...]:
-        """Return those of the built-in stages' criteria, and of the preset's."""
-        used = [stage.criterion for stage in stages_in(self.split) if isinstance(stage, _SCORING)]
-        if self._preset:
-            used.append(self._preset.criterion)
-        return tuple(
-            Traits.of(for_task(criterion, task)) for criterion in toolz.unique(used, key=id)
-        )
-
-    @property
-    def asks_for_task(self) -> bool:
-        """Whether the caller gave it a `task`, which a criterion may otherwise imply."""
-        return self.task is not None and not (self._preset and self._preset.implies_task)
+    @cached_property
+    def _aims(self) -> dict[Task, Aim]:
+        """Its objective for each task, as only the table may tell which that is."""
+        used = criteria_in(self.split) + ([self._preset.criterion] if self._preset else [])
+        criteria = {id(criterion): criterion for criterion in used}.values()
+        return {
+            task: settle(task, self.objective, criteria, self.leaf, self.statistics)
+            for task in get_args(Task)
+        }
 
     def growth(self, table: Table, draws: Draws | None = None) -> Growth:
         """Return what growing needs: the table with class weights and costs, and the objective."""
-        objective = self.own_objective(table.task) or BY_TASK[table.task]
+        objective, _, weighed = self._aims[table.task]
         if objective.task not in (None, table.task):
             raise ValueError(
                 f"{objective} is for {objective.task}, but the task is {table.task}; "
@@ -196,13 +149,12 @@ class Recipe(PrintsAsCode):
             missing=self.missing,
             objective=objective,
             record=objective.record_for(table),
-            statistics=self.statistics or objective.statistics,
             class_weights=factors,
             max_leaves=self.max_leaves,
             draws=draws,
             bins=None if self.bins is None else table.bins[self.bins],
             directions=directions_in(table, objective, self.monotonic),
-            weighed=None if self.objective else self._traits(table.task),
+            weighed=weighed,
         )
 
     def weighted(self, table: Table) -> tuple[Table, Floats | None]:
@@ -212,16 +164,38 @@ class Recipe(PrintsAsCode):
             table = attrs.evolve(table, schema=attrs.evolve(table.schema, costs=costs))
         return apply_class_weights(table, self.class_weights)
 
+    def training(self, table: Table) -> Training:
+        """Return what a pruner needs."""
+        return self._training(table, self.growth(table))
+
+    def _training(self, table: Table, growth: Growth) -> Training:
+        grow = plan.grower(self, growth)
+
+        def regrow(rows: Ints) -> Tree:
+            return made_monotonic(grow(rows), self.monotonic, growth.objective, growth.table, rows)
+
+        def of_other(rows: Table) -> Training:
+            binned = attrs.evolve(rows, bins=growth.table.bins)
+            return self._training(binned, self.growth(binned, growth.draws))
+
+        return Training(
+            growth.table,
+            regrow,
+            growth.objective,
+            growth.record,
+            part=lambda rows: of_other(table.take(rows)),
+            class_weights=growth.class_weights,
+            is_monotonic=bool(self.monotonic),
+            merging=lambda: root_frontier(growth).slots,
+            listing=None if table.counts is None else lambda: of_other(listed(table)),
+        )
+
 
 def _check_objective(recipe: Recipe, objective: object) -> None:
     if not isinstance(objective, Objective):
         raise TypeError(
             "objective must be an ftree.Objective, or what a function of ftree.objectives returns, "
             f"got {name_of(objective)}"
-        )
-    if recipe.leaf or (recipe.statistics and objective.statistics):
-        raise ValueError(
-            "an objective brings its own estimate and statistics; leave out leaf= and statistics="
         )
     if recipe.costs is not None and objective.record.gives != "targets":
         raise ValueError(

@@ -49,7 +49,6 @@ class Growth:
     missing: Policy
     objective: Objective
     record: ObjectiveRecord
-    statistics: RowFunction | None
     class_weights: Floats | None
     max_leaves: int | None = None
     directions: Ints | None = None
@@ -124,6 +123,10 @@ class Growth:
             low, high = (finite.min(), finite.max()) if len(finite) else (0, 0)
             self._scales[column] = x.clip(low, high) / 2  # halves cannot overflow
         return self._scales[column]
+
+    @property
+    def statistics(self) -> RowFunction | None:
+        return self.objective.statistics
 
     @property
     def source(self) -> Source:

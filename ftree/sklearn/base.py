@@ -1,7 +1,7 @@
 """What the estimators share: those of trees with those of forests, and those of one task."""
 
 import inspect
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any, ClassVar
 
 import attrs
@@ -20,14 +20,14 @@ from ftree.criteria.traits import Traits
 from ftree.data import Table, encode, training_table
 from ftree.data.dask_frames import collected
 from ftree.data.frames import as_frame
-from ftree.fitting import Learner, check_recipe_for, given_objective
 from ftree.inspection import importances
 from ftree.objectives.recorded import counts_mistakes
 from ftree.prediction.commonest import noting_commonest
-from ftree.recipes import Recipe
+from ftree.recipes import Learner, Recipe
+from ftree.recipes.learner import needs_of
 from ftree.sklearn.inputs import by_position, checked_features, checked_targets, target_names
 from ftree.sklearn.parameters import FOR_ANY_PIPELINE, FOR_CART, ParameterisedCart
-from ftree.tree import Model
+from ftree.tree import Model, Tree
 
 
 class Estimator(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
@@ -74,7 +74,7 @@ class Estimator(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
         X = checked_features(self, X, reset=True)
         check_consistent_length(X, values)
         weights = self._weights(values, sample_weight)
-        objective = self.recipe and given_objective(self.recipe)
+        objective = None if self.recipe is None else needs_of(self.recipe).objective
         reads = objective.reads if objective else ()
         features = attrs.evolve(as_frame(X), named=False)  # so none is taken for the target's own
         table = training_table(
@@ -121,15 +121,16 @@ class Estimator(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
         given: dict[str, Any] = settings | {"criterion": self._criterion()}
         return ParameterisedCart(rows, self.random_state, **given)
 
-    def _checked_recipe(self) -> Learner:
+    def _checked_recipe(self, applied_anyway: Collection[str] = ()) -> Learner[Tree]:
         """Return the recipe, unless it is for another task or some parameter is at odds with it."""
-        recipe = check_recipe_for(self._task, self.recipe)
-        objective = given_objective(recipe)
+        recipe: Learner[Tree] = self.recipe
+        objective = needs_of(recipe, self._task).objective
         if objective and self._task == "classification" and objective.record.gives != "targets":
             raise ValueError(
                 f"a classifier needs labels, which {objective} does not give; use ftree.fit"
             )
-        self._refuse_if_set(FOR_CART if isinstance(recipe, Recipe) else FOR_ANY_PIPELINE + FOR_CART)
+        decided = FOR_CART if isinstance(recipe, Recipe) else FOR_ANY_PIPELINE + FOR_CART
+        self._refuse_if_set(name for name in decided if name not in applied_anyway)
         return recipe
 
     def _refuse_if_set(self, names: Iterable[str]) -> None:

@@ -9,10 +9,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from ftree.criteria import Criterion
 from ftree.data import Table
-from ftree.fitting import Fits
-from ftree.forests import forest
 from ftree.prune.complexity import path_under, unit_of_cp
-from ftree.recipes import Recipe
+from ftree.recipes import Learner, Recipe
+from ftree.recipes.learner import check_one_tree
 from ftree.sklearn.base import Classifier, Estimator, Regressor, store
 from ftree.sklearn.parameters import impurities
 from ftree.tree import Model, Tree, flatten, fold
@@ -49,12 +48,12 @@ class _OneTree(Estimator):
         cart = self._cart(rows)
         if self.recipe is None:
             return cart.fit(table)
-        if isinstance(self.recipe, forest):
-            other = "ForestClassifier" if self._task == "classification" else "ForestRegressor"
-            raise TypeError(
-                f"{type(self).__name__} grows one tree, so its recipe cannot be a forest; "
-                f"use ftree.sklearn.{other}, with the trees' recipe and n_estimators"
-            )
+        other = "ForestClassifier" if self._task == "classification" else "ForestRegressor"
+        check_one_tree(
+            self.recipe,
+            why=f"{type(self).__name__} grows one tree",
+            remedy=f"use ftree.sklearn.{other}, with the trees' recipe and n_estimators",
+        )
         recipe = self._checked_recipe()
         limited = cart.limited(recipe, table.weight) if isinstance(recipe, Recipe) else recipe
         return limited.fit(table)
@@ -87,7 +86,7 @@ class TreeClassifier(Classifier, _OneTree):
 
     def __init__(
         self,
-        recipe: Fits[Tree] | None = None,
+        recipe: Learner[Tree] | None = None,
         *,
         criterion: str | Criterion = "gini",
         max_depth: int | None = None,
@@ -134,7 +133,7 @@ class TreeRegressor(Regressor, _OneTree):
 
     def __init__(
         self,
-        recipe: Fits[Tree] | None = None,
+        recipe: Learner[Tree] | None = None,
         *,
         criterion: str | Criterion = "squared_error",
         max_depth: int | None = None,

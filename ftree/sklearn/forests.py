@@ -10,14 +10,16 @@ from sklearn.metrics import r2_score
 from sklearn.utils import check_random_state
 
 from ftree import threads
-from ftree.conventions import Floats, Range, check_choice, name_of
+from ftree.conventions import Floats, Range, check_choice
 from ftree.criteria import Criterion
 from ftree.data import Table
 from ftree.data.notices import counted, warn
 from ftree.forests import forest, out_of_bag
-from ftree.recipes import Recipe
+from ftree.recipes import Learner, Recipe
+from ftree.recipes.class_weights import apply_class_weights
+from ftree.recipes.learner import check_one_tree
 from ftree.sklearn.base import Classifier, Estimator, Regressor, store
-from ftree.tree import Forest
+from ftree.tree import Forest, Tree
 
 
 class _ManyTrees(Estimator):
@@ -38,24 +40,32 @@ class _ManyTrees(Estimator):
         return self
 
     def _grow(self, table: Table, rows: int) -> Forest:
-        if not isinstance(self.recipe, Recipe | None):
-            raise TypeError(
-                "recipe must be a greedy one for each of the trees, such as ftree.c45(), got "
-                f"{name_of(self.recipe)}; give their number as n_estimators"
-            )
         table = attrs.evolve(
             table, weight=table.weight / np.average(table.weight_each, weights=table.counts)
         )
+        if getattr(self, "class_weight", None) == "balanced_subsample":
+            if len(table.classes) > 1:
+                raise ValueError(
+                    'class_weight="balanced_subsample" needs one output; use "balanced"'
+                )
+            table, _ = apply_class_weights(table, "balanced")
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         recipe = forest(
             self._member(table), self.n_estimators, columns=self.max_features, seed=seed
         )
         return recipe.fit(table)
 
-    def _member(self, table: Table) -> Recipe:
-        if self.recipe is not None:
-            self._checked_recipe()
-        return self._cart(rows=round(table.weight.sum())).for_forest(table, self.recipe)
+    def _member(self, table: Table) -> Learner[Tree]:
+        cart = self._cart(rows=round(table.weight.sum()))
+        if self.recipe is None:
+            return cart.for_forest(table, None)
+        check_one_tree(
+            self.recipe,
+            why=f"{type(self).__name__} takes the recipe of each of the trees",
+            remedy="pass that, such as ftree.c45(), and their number as n_estimators",
+        )
+        recipe = self._checked_recipe(applied_anyway=["max_features"])
+        return cart.for_forest(table, recipe) if isinstance(recipe, Recipe) else recipe
 
     def _score_out_of_bag(self, X: Any, targets: NDArray[Any]) -> None:
         with threads.limit(self.n_jobs):
@@ -84,7 +94,7 @@ class ForestClassifier(Classifier, _ManyTrees):
     `min_impurity_decrease`, `ccp_alpha` and `monotonic_cst`, which must then be left out.
 
     Args:
-        recipe: The `Recipe` of each tree; by default an unpruned CART.
+        recipe: That of each tree, which may be any recipe for one; by default an unpruned CART.
         n_estimators: The number of trees.
         oob_score: Set `oob_score_` from the trees that did not see each row. True gives the usual
             score, and a function of `(truth, predicted)` gives its own.
@@ -109,7 +119,7 @@ class ForestClassifier(Classifier, _ManyTrees):
 
     def __init__(
         self,
-        recipe: Recipe | None = None,
+        recipe: Learner[Tree] | None = None,
         *,
         n_estimators: int = 100,
         criterion: str | Criterion = "gini",
@@ -133,14 +143,6 @@ class ForestClassifier(Classifier, _ManyTrees):
     def _class_weight(self) -> Any:
         return None if self.class_weight == "balanced_subsample" else self.class_weight
 
-    def _member(self, table: Table) -> Recipe:
-        recipe = super()._member(table)
-        if self.class_weight != "balanced_subsample":
-            return recipe
-        if len(table.classes) > 1:
-            raise ValueError('class_weight="balanced_subsample" needs one output; use "balanced"')
-        return attrs.evolve(recipe, class_weights="balanced")
-
     def _predictions(self, estimates: Floats) -> NDArray[Any]:
         return self._labels(self.forest_.answer.choose(estimates))
 
@@ -158,7 +160,7 @@ class ForestRegressor(Regressor, _ManyTrees):
     `min_impurity_decrease`, `ccp_alpha` and `monotonic_cst`, which must then be left out.
 
     Args:
-        recipe: The `Recipe` of each tree; by default an unpruned CART.
+        recipe: That of each tree, which may be any recipe for one; by default an unpruned CART.
         n_estimators: The number of trees.
         oob_score: Set `oob_score_` from the trees that did not see each row. True gives the usual
             score, and a function of `(truth, predicted)` gives its own.
@@ -183,7 +185,7 @@ class ForestRegressor(Regressor, _ManyTrees):
 
     def __init__(
         self,
-        recipe: Recipe | None = None,
+        recipe: Learner[Tree] | None = None,
         *,
         n_estimators: int = 100,
         criterion: str | Criterion = "squared_error",

@@ -17,6 +17,8 @@ from ftree.data import Rows, Table
 from ftree.inspection.importance import node_losses
 from ftree.kernels.branches import MISSING, NOWHERE, branch_sums
 from ftree.kernels.cells import Statistics
+from ftree.objectives.losses import PoissonDeviance
+from ftree.objectives.recorded import objective_of
 from ftree.prune.complexity import cut_at_price
 from ftree.recipes import Recipe, cart
 from ftree.split import Candidates, Stage
@@ -79,7 +81,8 @@ class ParameterisedCart:
         """
         to_split, in_leaf = map(self._count, (self.min_samples_split, self.min_samples_leaf))
         min_split = to_split if to_split > 2 else None
-        min_leaf = max(in_leaf * (in_leaf > 1), self.min_weight_fraction_leaf * self.rows) or None
+        by_share = self.min_weight_fraction_leaf * self.rows
+        min_leaf = max(in_leaf if in_leaf > 1 else 0, by_share) or None
         if recipe is not None:
             limits: list[Stage] = [
                 *([split.max_depth(self.max_depth)] if self.max_depth else []),
@@ -130,7 +133,7 @@ class ParameterisedCart:
             monotonic=self._monotonic(table),
             min_leaf=rows * weight.min() if rows > 1 else None,
             min_gain=None if criterion is self.criterion else -math.inf,
-            objective=cart(self.criterion).own_objective(table.task),
+            objective=cart(self.criterion).needs.own_objectives.get(table.task),
         )
         stages = [recipe.split]
         if self.min_impurity_decrease:
@@ -158,7 +161,7 @@ class ParameterisedCart:
 def impurities(tree: Tree, criterion: Criterion) -> Floats:
     """Return each node's part of the tree's mean impurity, as scikit-learn measures it."""
     losses = node_losses(tree, Traits.of(criterion).impurity)
-    halved = tree.objective.name == "poisson_deviance"
+    halved = isinstance(objective_of(tree).loss, PoissonDeviance)
     return losses / (tree.root.summary.weight * len(tree.schema.targets) * (2 if halved else 1))
 
 

@@ -95,7 +95,6 @@ def test_compare_adds_a_forest_if_asked(run):
     [
         ("fit classes.csv --trees 0", "--trees: must be a whole number from 1"),
         ("fit classes.csv --trees 2 --plot t.svg", "--tree 1 -o tree.svg"),
-        ("fit classes.csv --trees 2 --recipe optimal --max-depth 2", "needs a greedy recipe"),
         ("show m.json -o t.svg", "as with --tree 1"),
         ("show m.json --max-depth 1", "as with --tree 1"),
         ("show m.json --tree 3", "from 1 to 2"),

@@ -7,6 +7,7 @@ from sklearn.datasets import make_classification
 import ftree
 from ftree import criteria, prune, split
 from ftree.forests import recipe as forests
+from ftree.recipes import plan
 from ftree.tree import flatten
 
 X, Y = make_classification(300, 9, n_informative=4, random_state=0)
@@ -129,14 +130,14 @@ def test_a_stage_finds_the_root_of_every_tree():
 def test_multiway_trees_that_grow_together_are_those_that_grow_alone(monkeypatch):
     data, target = ftree.datasets.watermelon()
     together = ftree.fit(data, target, ftree.forest(ftree.id3(), 8))
-    monkeypatch.setattr(forests, "_needs_its_own_table", lambda *_: True)
+    monkeypatch.setitem(plan.ACCEPTS, plan.Route.MANY_ROOTS, set())
     assert ftree.fit(data, target, ftree.forest(ftree.id3(), 8)) == together
 
 
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"recipe": ftree.default()}, "must be a greedy one"),
+        ({"recipe": ftree.forest()}, "made of single trees"),
         ({"recipe": 50}, "number of trees as trees="),
         ({"columns": 1.5}, "forest: columns"),
         ({"trees": 0}, "forest: trees"),

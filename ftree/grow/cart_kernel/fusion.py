@@ -25,20 +25,11 @@ _LARGE = 200_000  # cells, from which sorting continuous columns once pays
 
 
 def fuse(growth: Growth, stage: Stage) -> "Fused | None":
-    """Return the kernel's form of a pipeline, if it is CART's and the kernel would be quicker."""
-    table = growth.table
-    plain = (
-        growth.missing == "best_side"
-        and growth.statistics is None
-        and growth.max_leaves is None
-        and growth.directions is None
-        and growth.draws is None
-        and not table.never_split
-        and table.schema.costs is None
-        and table.y.shape[1] == 1
-        and closed_form(growth.objective) is not None
-    )
-    rules = _rules(growth, list(stages_in(stage))) if plain else None
+    """Return the kernel's form of a pipeline, if it is CART's and the kernel would be quicker.
+
+    `recipes/plan.py` has seen that the rest of the growth is what the kernel accepts.
+    """
+    table, rules = growth.table, _rules(growth, list(stages_in(stage)))
     if rules is None or _is_large_and_continuous(growth):
         return None
     if rules.classes > 2 and growth.any_nominal and growth.level_counts.max() > MOST_LEVELS:
