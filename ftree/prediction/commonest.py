@@ -18,7 +18,7 @@ from ftree.tree.schema import LevelOrder
 Fitted = TypeVar("Fitted", bound=Model)
 
 _MOST_SPLITS = 200  # the heaviest
-_FEW_LEVELS, _FEW_BYTES = 8, 30  # a list within both is read at a glance
+_FEW_LEVELS, _FEW_BYTES = 8, 27  # a list within both is read at a glance
 
 
 def noting_commonest(model: Fitted, table: Table) -> Fitted:
