@@ -25,6 +25,9 @@ TIE = 1e-9
 NEGLIGIBLE = 1e-10
 """A gain this small, relative to the parent's impurity, is rounding error."""
 
+FEW_COLUMNS = 1 / 8
+"""Of all. Up to here, it is quicker to sort them afresh at each node than to keep all in order."""
+
 
 def drop_rounding_error(gains: Floats, parent: Floats) -> Floats:
     """Make exactly 0 the gains that are negligible beside the parent's impurity."""

@@ -23,9 +23,6 @@ CALLABLES = {
 SECTION = re.compile(r"^(?:Args|Keyword Args|Attributes):\n((?: {4}.*\n?)+)", re.M)
 ENTRY = re.compile(r"^ {4}\*{0,2}(\w+): \S", re.M)
 
-# These hold the search's own state, and users never build them.
-ONLY_SOME_FIELDS_ARE_PUBLIC = {"ftree.split.Candidates"}
-
 
 def listed(page):
     return re.findall(r"^::: ftree\.(\w+)$", (DOCS / page).read_text("utf-8"), re.M)
@@ -67,5 +64,4 @@ def test_a_docstring_explains_each_parameter_and_no_other(name):
     assert value.__doc__
     properties = set(dir(value)) if inspect.isclass(value) else set()
     assert explained(value) - properties <= parameters(value)
-    if name not in ONLY_SOME_FIELDS_ARE_PUBLIC:
-        assert parameters(value) - private_fields(value) <= explained(value)
+    assert parameters(value) - private_fields(value) <= explained(value)

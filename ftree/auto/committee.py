@@ -128,9 +128,8 @@ def binary_splits(
     def charge(c: Candidates) -> Candidates:
         if not (bits := price(c)).any():
             return c
-        totals = c.frontier.totals
         # A bit a row is worth this much of a variance, under normal noise.
-        unit = 1 if in_bits else math.log(4) * (totals.squares.sum(1) / totals.weight)[c.node]
+        unit = 1 if in_bits else math.log(4) * c.impurity()
         score = c.score - bits * unit
         return c.with_score(score).where((bits == 0) | (score > 0))
 

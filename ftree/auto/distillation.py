@@ -109,7 +109,7 @@ def _imitate(
     beliefs, in_bits = verdict.beliefs, bool(table.classes)
 
     def could_pay(c: Candidates) -> Candidates:
-        squares = c.frontier.totals.squares.sum(1)[c.node] / len(x)
+        squares = c.impurity() * c.weight / len(x)
         return c.where((squares > _leaf_price(verdict)) & (c.depth < limits.max_depth))
 
     asked = limits.min_leaf / table.weight.sum()

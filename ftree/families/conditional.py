@@ -1,7 +1,7 @@
 """The conditional inference tree of Hothorn, Hornik and Zeileis (2006)."""
 
 import math
-from typing import ClassVar, Unpack
+from typing import Unpack
 
 import attrs
 import numpy as np
@@ -106,10 +106,9 @@ class significant_column(PrintsAsCode):
 
     alpha: float = attrs.field(validator=Range(0, 1, open_low=True))
     search: Stage
-    needs_rows: ClassVar[bool] = True
 
     def __call__(self, c: Candidates) -> Candidates:
-        tests = split.association(c)
+        tests = c.association()
         tested = np.bincount(c.node, tests.freedom > 0)[c.node]
         log_p = _adjusted(tests.log_p, np.maximum(tested, 1))
         # As in partykit, the statistic ranks overwhelming columns, and the last wins a tie.

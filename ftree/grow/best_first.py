@@ -11,6 +11,7 @@ import numpy as np
 
 from ftree.conventions import Ints, Mask
 from ftree.kernels.branches import KIND, MULTIWAY
+from ftree.search.entries import Entries
 from ftree.split import Candidates
 from ftree.split.choice import scored
 from ftree.tree import Tree, flatten
@@ -27,9 +28,9 @@ class LeafBudget:
         self._below: list[list[int]] = []
         self._made: list[Ints] = []  # at each depth
 
-    def admit(self, chosen: Candidates) -> Candidates:
+    def admit(self, chosen: Entries) -> Entries:
         """Return those of a depth's splits that may yet be among the best."""
-        chosen = scored("max_leaves", chosen)
+        scored("max_leaves", Candidates(chosen))
         numbers = len(self._gain) + np.arange(len(chosen))
         if (above := chosen.frontier.above) is not None:
             parents = self._made[-1][above.split_of_child[chosen.node]]
@@ -37,7 +38,8 @@ class LeafBudget:
                 self._below[parent].append(number)
         # Rounded, so that row order does not settle a tie.
         self._gain += [float(f"{gain:.10g}") for gain in (chosen.score * chosen.weight).tolist()]
-        widths = np.where(chosen.tests[:, KIND] == MULTIWAY, chosen.levels, chosen.branches)
+        levels = chosen.frontier.growth.level_counts[chosen.column]
+        widths = np.where(chosen.tests[:, KIND] == MULTIWAY, levels, chosen.branches)
         self._added += (widths - 1).tolist()
         self._below += [[] for _ in numbers]
         admitted = self._reached()[numbers]

@@ -7,11 +7,11 @@ from ftree.conventions import Ints
 from ftree.kernels import branches
 from ftree.kernels.cells import Cells
 from ftree.search.decisions import Decisions
-from ftree.split import Candidates
+from ftree.search.entries import Entries
 from ftree.tree.routes import Surrogate
 
 
-def children_of(chosen: Candidates) -> Ints:
+def children_of(chosen: Entries) -> Ints:
     """Return where each node's children start among the nodes of the next depth."""
     widths = np.zeros(len(chosen.frontier.open), np.int64)
     widths[chosen.node] = chosen.branches
@@ -19,7 +19,7 @@ def children_of(chosen: Candidates) -> Ints:
 
 
 def decisions(
-    chosen: Candidates, cells: Cells, children: Ints, surrogates: list[list[Surrogate]]
+    chosen: Entries, cells: Cells, children: Ints, surrogates: list[list[Surrogate]]
 ) -> Decisions:
     """Record some splits in the table's own terms."""
     growth, proposals = chosen.frontier.growth, chosen.proposals_in(cells)

@@ -22,10 +22,10 @@ from ftree.kernels.members import Members, Weighing, spread
 from ftree.kernels.sorting import Columns, partition, presort
 from ftree.objectives.totals import add_up
 from ftree.search import vectors
+from ftree.search.entries import Entries
 from ftree.search.frontier import Frontier
 from ftree.search.growth import Growth, Source
 from ftree.search.monotonic import bounds_below
-from ftree.split import Candidates
 
 
 class Merged(NamedTuple):
@@ -162,7 +162,7 @@ class RowFrontier(Frontier):
         # Monotonic cuts are found from single slots, so none may be counted.
         return make(self.statistics("rows"), self.totals.counts, sort)._replace(stats=stats)
 
-    def descend(self, chosen: Candidates) -> "RowFrontier":
+    def descend(self, chosen: Entries) -> "RowFrontier":
         growth, cells, children = self.growth, chosen.cells(), children_of(chosen)
         branch = branches.assign(cells, chosen.node, chosen.tests, chosen.pool, self.slots)
         surrogates = place_by_surrogates(chosen, branch) if growth.missing == "surrogate" else []

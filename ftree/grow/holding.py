@@ -12,7 +12,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ftree.conventions import Floats, Ints, Mask
+from ftree.conventions import FEW_COLUMNS, Floats, Ints, Mask
 from ftree.kernels import counting
 from ftree.kernels.cells import Cells, Statistics
 from ftree.kernels.jit import U1
@@ -20,7 +20,6 @@ from ftree.kernels.members import Members
 from ftree.kernels.ranking import UNRANKED
 from ftree.kernels.resorting import sort_entries
 from ftree.kernels.sorting import Columns, presort
-from ftree.search.frontier import FEW_COLUMNS
 from ftree.search.growth import Growth
 
 Sort = Callable[[Mask], Columns]

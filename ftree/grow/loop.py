@@ -12,23 +12,24 @@ from ftree.grow.assembly import assemble
 from ftree.grow.best_first import LeafBudget
 from ftree.grow.limits import most_nodes, too_many_nodes
 from ftree.objectives.summaries import Summariser
+from ftree.search.entries import Entries
 from ftree.search.frontier import Frontier
-from ftree.split import Candidates, Stage
-from ftree.split.pipelines import run_stage
+from ftree.split import Stage
+from ftree.split.candidates import Candidates, entries_of, run_stage
 from ftree.tree import Tree
 
-Observer: TypeAlias = Callable[[Candidates], None]
+Observer: TypeAlias = Callable[[Entries], None]
 """Is shown the splits chosen at each depth, and through them its nodes."""
 
 _log = logging.getLogger("ftree")
 _REPORT_EVERY = 2.0  # seconds
 
 
-def choose_splits(start: Candidates, stage: Stage) -> Candidates:
-    chosen = run_stage(stage, start)
+def choose_splits(start: Entries, stage: Stage) -> Entries:
+    chosen = entries_of(run_stage(stage, Candidates(start)))
     chosen = chosen.where(chosen.proposed)
     if np.count_nonzero(again := chosen.node[1:] == chosen.node[:-1]):
-        rivals = chosen.feature[chosen.node == chosen.node[again.argmax()]]
+        rivals = Candidates(chosen).feature[chosen.node == chosen.node[again.argmax()]]
         raise ValueError(
             f"{name_of(stage)} must leave at most one split for a node, but at depth "
             f"{start.frontier.depth} it left {len(rivals)}, on {rivals[:5].tolist()}; "
@@ -41,7 +42,7 @@ def grow(
     frontier: Frontier,
     stage: Stage,
     observer: Observer | None = None,
-    choose: Callable[[Candidates, Stage], Candidates] = choose_splits,
+    choose: Callable[[Entries, Stage], Entries] = choose_splits,
 ) -> list[Tree]:
     """Split depth after depth, until the stage proposes nothing. Return a tree for each root."""
     growth, reported = frontier.growth, time.monotonic()
@@ -49,7 +50,7 @@ def grow(
     budget = LeafBudget(growth.max_leaves) if growth.max_leaves else None
     room = len(frontier.open) * (most_nodes(growth.table) - 1)
     while True:
-        chosen = choose(Candidates.starting(frontier), stage)
+        chosen = choose(Entries.starting(frontier), stage)
         summariser.add(frontier.slots, frontier.totals, frontier.parents)
         if observer:
             observer(chosen)

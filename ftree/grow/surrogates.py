@@ -15,7 +15,7 @@ from ftree.kernels.cells import Cells, Statistics
 from ftree.kernels.jit import Small1
 from ftree.kernels.lanes import Lanes
 from ftree.kernels.ties import first_best_in
-from ftree.split.candidates import Candidates
+from ftree.search.entries import Entries
 from ftree.tree.routes import Surrogate, surrogate_of
 
 MOST_SURROGATES = 5
@@ -25,7 +25,7 @@ MOST_BRANCHES = 256
 _LEAST = 2 * (1 - TIE)  # weight on each side of a surrogate, among rows with both columns
 
 
-def place_by_surrogates(chosen: Candidates, branch: Small1) -> list[list[Surrogate]]:
+def place_by_surrogates(chosen: Entries, branch: Small1) -> list[list[Surrogate]]:
     """Give a branch to every slot that lacks one, and return each split's surrogates, best first.
 
     A row that no surrogate can place goes the way of most others.
@@ -53,7 +53,7 @@ def place_by_surrogates(chosen: Candidates, branch: Small1) -> list[list[Surroga
     higher = np.zeros(len(children), np.int64)
     higher[chosen.node] = first_best_in(means, bounds) - bounds[:-1]
 
-    c = Candidates.starting(frontier)
+    c = Entries.starting(frontier)
     primary = np.full(len(children), -1)
     primary[chosen.node] = chosen.column
     c = c.where(np.isfinite(to_beat[c.node]) & (c.column != primary[c.node]))
@@ -85,7 +85,7 @@ def _agreement(sums: Floats) -> Floats:
     return np.asarray(sums.max(-1).sum(-1))
 
 
-def _imitate_with_thresholds(c: Candidates, stats: Statistics) -> Candidates:
+def _imitate_with_thresholds(c: Entries, stats: Statistics) -> Entries:
     (which,) = (~c.nominal).nonzero()
     if not (count := len(which)):
         return c
@@ -96,14 +96,12 @@ def _imitate_with_thresholds(c: Candidates, stats: Statistics) -> Candidates:
     return c.propose(which, tests, np.where(best.cut > 0, best.score, -np.inf))
 
 
-def _cells(c: Candidates, stats: Statistics) -> Cells:
+def _cells(c: Entries, stats: Statistics) -> Cells:
     """Rows that are not placed have no weight, but their values still count as neighbours."""
     return c.cells("rows")._replace(stats=stats)
 
 
-def _imitate_with_levels(
-    c: Candidates, stats: Statistics, children: Ints, higher: Ints
-) -> Candidates:
+def _imitate_with_levels(c: Entries, stats: Statistics, children: Ints, higher: Ints) -> Entries:
     for batch in c.tallies(_cells(c, stats), place_missing=False):
         counts, weight, begins = batch.sums[:, :-1], batch.sums[:, -1], batch.starts[:-1]
         node, entry = c.node[batch.which], np.arange(len(begins)).repeat(batch.sizes)
@@ -123,7 +121,7 @@ def _imitate_with_levels(
 
 
 def _apply(
-    c: Candidates,
+    c: Entries,
     stats: Statistics,
     owner: Ints,
     branch: Small1,

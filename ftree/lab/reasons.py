@@ -171,7 +171,7 @@ class Account:
         for column in self.columns:
             known = ([s for s in column.scores[i:j] if s is not None] for i, j in spans)
             figures = [f"{some[-1]:.4g}" if some else "" for some in known]
-            fate = printable(column.dropped_by or "") + ", tied" * column.tied
+            fate = printable(column.dropped_by or "") + (", tied" if column.tied else "")
             rows.append([label(column.feature), column.split, *figures, fate])
         return tables.plain(rows, numbers=range(2, 2 + len(spans)))
 

@@ -16,7 +16,7 @@ from ftree.lab.reasons import Account, Place, Reason
 from ftree.lab.trace import follow, named_steps
 from ftree.prune import Training
 from ftree.recipes import Recipe
-from ftree.split import Candidates
+from ftree.search.entries import Entries
 from ftree.tree import Leaf, Model, Node, Path, Tree, node_at, preorder, walk
 from ftree.tree.paths import lineage
 
@@ -182,9 +182,9 @@ def _raised(split: Node, grown: Node) -> tuple[Path, Node]:
 
 def _replay(recipe: Recipe, grown: _Grown, path: Path) -> tuple[Place, int | None]:
     """Grow a tree again. Return where one of its nodes was, and the column chosen there."""
-    seen: list[Candidates] = []
+    seen: list[Entries] = []
 
-    def keep(chosen: Candidates) -> None:
+    def keep(chosen: Entries) -> None:
         if chosen.frontier.depth == len(path):
             seen.append(chosen)
 
@@ -199,5 +199,6 @@ def _replay(recipe: Recipe, grown: _Grown, path: Path) -> tuple[Place, int | Non
             "replayed; give its random stages a seed, and let none keep state"
         )
     (chosen,) = seen
-    winner = next(iter(chosen.column[chosen.at(path)].tolist()), None)
-    return Place(chosen.frontier, chosen.frontier.paths.index(path)), winner
+    node = chosen.frontier.paths.index(path)
+    winner = next(iter(chosen.column[chosen.node == node].tolist()), None)
+    return Place(chosen.frontier, node), winner

@@ -1,16 +1,17 @@
 """Following one node's columns through the stages of a pipeline."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, assert_never
 
 import attrs
 import numpy as np
 
 from ftree.conventions import name_of, tied_with
 from ftree.display.conditions import level_set, phrases
+from ftree.search.entries import Entries
 from ftree.search.frontier import Frontier
 from ftree.split import Candidates, Stage
-from ftree.split.narrowing import divisible
+from ftree.split.candidates import entries_of
 from ftree.split.pipelines import stages_in
 from ftree.tree import Cut, Grouping, Groups
 
@@ -66,7 +67,7 @@ class _Course:
     """What has become of a column so far."""
 
     scores: list[float | None]
-    proposal: Candidates | None = None
+    proposal: Entries | None = None
     min_weight: float = 0
     limited_by: str | None = None
     limit_binds: bool = False
@@ -86,9 +87,10 @@ def follow(
         watched, courses = courses, _run(steps, frontier, node, watch=False)
         for course, fuller in zip(courses, watched, strict=True):
             course.proposal = course.proposal or fuller.proposal
-    start = Candidates.starting(frontier)
-    varies = divisible(start.where(start.node == node))
-    contenders, last = [], _Ending(-1, False, None)
+    start = Candidates(Entries.starting(frontier))
+    varies = start.where(start.node == node).divisible
+    contenders = []
+    last = _Ending(-1, False, None)
     for name, course, can_split in zip(frontier.growth.names, courses, varies, strict=True):
         at, tied = course.dropped_at, False
         blamed = course.limit_binds and course.proposal is None
@@ -111,14 +113,16 @@ def _equal(one: float, other: float) -> bool:
 def _run(steps: Sequence[NamedStage], frontier: Frontier, node: int, watch: bool) -> list[_Course]:
     """Run the steps on the whole depth, since one node's fate may depend on the others."""
     courses = [_Course([None] * len(steps)) for _ in frontier.growth.names]
-    value: Any = Candidates.starting(frontier)
+    value: Any = Candidates(Entries.starting(frontier))
     for i, (name, stage) in enumerate(steps):
-        given, inner = value, list[Candidates]()
+        given = value
+        inner: list[Entries] = []
         value = stage(_watched(given, inner.append if watch else None))
         if not isinstance(value, Candidates):  # a composition may pass anything along
             continue
         # A plain function may propose, score and choose all at once; `inner` has what it saw.
-        for entry in _entries([given, *inner, value], node):
+        before = [entries_of(given)] if isinstance(given, Candidates) else []
+        for entry in _one_by_one([*before, *inner, entries_of(value)], node):
             course, score = courses[entry.column[0]], float(entry.score[0])
             if course.dropped_at is None and entry.proposed[0]:
                 course.proposal, course.scores[i] = entry, None if np.isnan(score) else score
@@ -135,14 +139,15 @@ def _run(steps: Sequence[NamedStage], frontier: Frontier, node: int, watch: bool
     return courses
 
 
-def _watched(value: object, observer: Callable[[Candidates], None] | None) -> Any:
-    return attrs.evolve(value, observer=observer) if isinstance(value, Candidates) else value
+def _watched(value: object, observer: Callable[[Entries], None] | None) -> Any:
+    if not isinstance(value, Candidates):
+        return value
+    return Candidates(entries_of(value).changed(observer=observer))
 
 
-def _entries(values: list[object], node: int) -> Iterator[Candidates]:
-    for c in values:
-        if isinstance(c, Candidates):
-            yield from map(c.take, np.argwhere(c.node == node))
+def _one_by_one(batches: list[Entries], node: int) -> Iterator[Entries]:
+    for entries in batches:
+        yield from map(entries.take, np.argwhere(entries.node == node))
 
 
 def _proposed_without_limits(stage: Stage, given: object, node: int) -> list[int]:
@@ -152,12 +157,13 @@ def _proposed_without_limits(stage: Stage, given: object, node: int) -> list[int
     limited = (given.node == node) & ~given.proposed & (given.min_weight > 0)
     if not limited.any():
         return []
-    found = stage(attrs.evolve(given, min_weight=given.min_weight * ~limited, observer=None))
+    lifted = np.where(limited, 0, given.min_weight)
+    found = stage(Candidates(entries_of(given).changed(min_weight=lifted, observer=None)))
     columns = found.column[(found.node == node) & found.proposed]
     return list(np.intersect1d(columns, given.column[limited]))
 
 
-def _with_split(contender: Contender, entry: Candidates) -> Contender:
+def _with_split(contender: Contender, entry: Entries) -> Contender:
     (question,), feature = entry.proposals.questions(), entry.proposals.feature(0)
     match question:
         case Cut(threshold=threshold):
@@ -168,7 +174,11 @@ def _with_split(contender: Contender, entry: Candidates) -> Contender:
             texts = [
                 level_set(group, _LISTED) if group else "missing" for group in groups[:_LISTED]
             ]
-            more = [f"… {len(groups) - _LISTED:,} more"] * (len(groups) > _LISTED)
-            text = first.text() if first.bound else " | ".join(texts + more)
+            if len(groups) > _LISTED:
+                texts.append(f"… {len(groups) - _LISTED:,} more")
+            text = first.text() if first.bound else " | ".join(texts)
             return attrs.evolve(contender, split=text, groups=groups)
-    return contender
+        case None:
+            return contender
+        case _:
+            assert_never(question)

@@ -24,9 +24,9 @@ from ftree.partitioned import histograms
 from ftree.partitioned.histograms import Routes
 from ftree.partitioned.sums import BinnedTable
 from ftree.search import vectors
+from ftree.search.entries import Entries
 from ftree.search.frontier import Frontier
 from ftree.search.growth import Growth, Source
-from ftree.split import Candidates
 
 _NOBODY = Members(np.empty(0, np.uint32), np.empty(0), np.zeros(1, np.int64))
 
@@ -111,7 +111,7 @@ class SummedFrontier(Frontier):
             x=growth.table.x,
         )
 
-    def descend(self, chosen: Candidates) -> "SummedFrontier":
+    def descend(self, chosen: Entries) -> "SummedFrontier":
         """Add some splits to the routes, and return their children."""
         growth, cells, children = self.growth, chosen.cells(), children_of(chosen)
         placed, count = _place(chosen, cells), int(children[-1])
@@ -129,9 +129,7 @@ class SummedFrontier(Frontier):
             self, routes=routes, totals=totals, depth=self.depth + 1, above=made, occupied=None
         )
 
-    def _extended(
-        self, chosen: Candidates, cells: Cells, children: Ints, placed: "_Placed"
-    ) -> Routes:
+    def _extended(self, chosen: Entries, cells: Cells, children: Ints, placed: "_Placed") -> Routes:
         """Return the routes with the chosen splits in place, and their children as new leaves."""
         old, bins = self.routes, self.bins
         first_bin, sizes = bins.starts[chosen.column], np.diff(bins.starts)[chosen.column]
@@ -164,7 +162,7 @@ class _Placed(NamedTuple):
     branch: Ints
 
 
-def _place(chosen: Candidates, cells: Cells) -> _Placed:
+def _place(chosen: Entries, cells: Cells) -> _Placed:
     begin, _, end = cells.spans.T
     branch = branches.branches_of_cells(cells, chosen.tests, chosen.pool)
     return _Placed(ranges(begin, end - begin), np.arange(len(chosen)).repeat(end - begin), branch)

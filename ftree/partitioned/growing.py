@@ -16,8 +16,10 @@ from ftree.partitioned import histograms
 from ftree.partitioned.frontier import OccupiedBins, SummedFrontier, class_totals, weights_of
 from ftree.partitioned.histograms import Routes
 from ftree.partitioned.sums import BinnedTable
+from ftree.search.entries import Entries
 from ftree.search.growth import Growth
-from ftree.split import Candidates, Stage
+from ftree.split import Stage
+from ftree.split.candidates import Candidates, entries_of
 from ftree.split.pipelines import stages_in
 
 HISTOGRAM_BYTES = 2**26
@@ -58,17 +60,17 @@ def root_of(growth: Growth, table: BinnedTable) -> SummedFrontier:
     )
 
 
-def choose(start: Candidates, stage: Stage) -> Candidates:
+def choose(start: Entries, stage: Stage) -> Entries:
     """Run a stage on a batch of nodes at a time, and return the chosen splits with their bins."""
     # The leading limits need only totals, and spare the nodes that they close a histogram.
     limits = takewhile(lambda step: isinstance(step, _LIMITS), stages_in(stage))
-    wanted = split.pipeline(*limits)(start)
+    wanted = entries_of(split.pipeline(*limits)(Candidates(start)))
     if not len(wanted):
         return wanted
     return _joined([_pared(choose_splits(batch, stage)) for batch in _batches(wanted)])
 
 
-def _batches(c: Candidates) -> Iterator[Candidates]:
+def _batches(c: Entries) -> Iterator[Entries]:
     """Yield the entries of a batch of nodes at a time, with the bins of all their columns."""
     frontier, nodes = _frontier_of(c), np.unique(c.node)
     step = nodes_at_once(frontier.growth)
@@ -84,28 +86,28 @@ def _batches(c: Candidates) -> Iterator[Candidates]:
         yield _holding(batch, OccupiedBins(batch.entry, sizes.ravel(), bins, sums[occupied]))
 
 
-def _holding(c: Candidates, occupied: OccupiedBins) -> Candidates:
+def _holding(c: Entries, occupied: OccupiedBins) -> Entries:
     frontier = attrs.evolve(_frontier_of(c), occupied=occupied)
     return attrs.evolve(c, frontier=frontier, narrowings=())
 
 
-def _frontier_of(c: Candidates) -> SummedFrontier:
+def _frontier_of(c: Entries) -> SummedFrontier:
     assert isinstance(c.frontier, SummedFrontier)
     return c.frontier
 
 
-def _pared(chosen: Candidates) -> Candidates:
+def _pared(chosen: Entries) -> Entries:
     """Let go of the bins of the columns that lost."""
     return _holding(chosen, _occupied(chosen).of_entries(chosen.entry))
 
 
-def _occupied(c: Candidates) -> OccupiedBins:
+def _occupied(c: Entries) -> OccupiedBins:
     occupied = _frontier_of(c).occupied
     assert occupied is not None
     return occupied
 
 
-def _joined(batches: list[Candidates]) -> Candidates:
+def _joined(batches: list[Entries]) -> Entries:
     """Return the entries of several batches as one, with their pools and bins end to end."""
     sizes = list(map(len, batches))
     tests = np.concatenate([c.tests for c in batches])

@@ -23,7 +23,6 @@ from ftree.prune.contract import run_pruner
 from ftree.recipes.aims import criteria_in
 from ftree.recipes.plan import obstacles_on_dask
 from ftree.recipes.recipe import Recipe
-from ftree.split.pipelines import stages_in
 from ftree.tree import Tree
 
 
@@ -75,9 +74,6 @@ def _refuse_what_needs_rows(recipe: Recipe) -> None:
         raise cannot_run(
             recipe.prune, "use cost_complexity, to_size or error_based(subtree_raising=False)"
         )
-    for stage in stages_in(recipe.split):
-        if getattr(stage, "needs_rows", False):
-            raise cannot_run(type(stage), "use a recipe without that stage, such as cart()")
     for criterion in filter(_needs_rows, criteria_in(recipe.split)):
         raise cannot_run(criterion, "use a criterion of class counts or of moments")
 

@@ -8,9 +8,10 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ftree.conventions import Floats, Ints
+from ftree.conventions import Floats, Ints, Mask
 from ftree.criteria import Criterion
-from ftree.kernels.branches import KIND, NO_POOL, NOTHING
+from ftree.data.evidence import effective_rows
+from ftree.kernels.branches import BRANCHES, KIND, NO_POOL, NOTHING
 from ftree.kernels.cells import Cells
 from ftree.kernels.jit import U1
 from ftree.search.frontier import Frontier
@@ -26,7 +27,7 @@ Narrowing: TypeAlias = Callable[[Ints, Cells], U1]
 
 @attrs.frozen(eq=False, repr=False, slots=False, kw_only=True)
 class Entries:
-    """The side of `Candidates` that only the built-in stages use.
+    """What lies behind `Candidates`, which describes the fields that are not listed here.
 
     - `frontier`: the nodes' rows.
     - `entry`: each entry's number among those that the frontier started with.
@@ -49,17 +50,12 @@ class Entries:
     p_value: Floats | None = None
     scored_by: Criterion | None = None
     narrowings: tuple[Narrowing, ...] = ()
-    observer: Callable[[Any], None] | None = None
-
-    def __attrs_post_init__(self) -> None:
-        for array in self.node, self.column, self.score, self.min_weight, self.tests:
-            array.setflags(False)  # type: ignore[call-arg]  # write=False, but quicker
+    observer: Callable[["Entries"], None] | None = None
 
     def changed(self, **fields: Any) -> Self:
         """Do as `attrs.evolve` does, in a tenth of the time: every stage calls this."""
         new = object.__new__(type(self))
-        vars(new).update(vars(self), **fields)
-        new.__attrs_post_init__()
+        new.__dict__.update(self.__dict__, **fields)
         return new
 
     @classmethod
@@ -82,6 +78,33 @@ class Entries:
     def __len__(self) -> int:
         return len(self.node)
 
+    @property
+    def nominal(self) -> Mask:
+        return self.frontier.growth.nominal[self.column]
+
+    @property
+    def weight(self) -> Floats:
+        return self.frontier.totals.weight[self.node]
+
+    @property
+    def row_weight(self) -> Floats:
+        frontier, table = self.frontier, self.frontier.growth.table
+        if table.weighs_evenly:
+            return np.full(len(self), table.row_weight)
+        frontier.require_rows("Candidates.row_weight of uneven weights")
+        members = frontier.members
+        each, starts = table.weight_each[members.rows], members.starts[:-1]
+        return self.weight / effective_rows(members.weight, each, starts)[self.node]
+
+    @property
+    def proposed(self) -> Mask:
+        proposed: Mask = self.tests[:, KIND] != NOTHING
+        return proposed
+
+    @property
+    def branches(self) -> Ints:
+        return self.tests[:, BRANCHES]
+
     def cells(self, source: Source | None = None) -> Cells:
         """Return the entries' cells, with the statistics of a source, or else with any."""
         return self.frontier.cells(self.entry, source)
@@ -89,7 +112,7 @@ class Entries:
     def narrowed(self, cells: Cells) -> Cells:
         """Return the entries' cells, in which values with no cut allowed between them are one."""
         if self.narrowings:
-            (ordered,) = (~self.frontier.growth.nominal[self.column]).nonzero()
+            (ordered,) = (~self.nominal).nonzero()
             for narrow in self.narrowings:
                 cells = cells._replace(keys=narrow(self.entry[ordered], cells.take(ordered)))
         return cells
@@ -106,9 +129,13 @@ class Entries:
 
     def tallies(self, cells: Cells, place_missing: bool = True) -> Iterator[Tally]:
         """Add up the nominal entries' levels, and their missing rows if those need a side."""
-        (which,) = self.frontier.growth.nominal[self.column].nonzero()
+        (which,) = self.nominal.nonzero()
         place_missing &= self.frontier.growth.missing == "best_side"
         return tally_levels(which, cells.take(which), place_missing)
+
+    def where(self, keep: Mask) -> Self:
+        (kept,) = keep.nonzero()
+        return self if kept.size == keep.size else self.take(kept)
 
     def take(self, kept: Ints) -> Self:
         """Keep the entries at these positions, which must rise."""
@@ -134,10 +161,11 @@ class Entries:
     ) -> Self:
         """Give some entries new tests, with the scores that `criterion` found, if any."""
         criterion = self.scored_by if criterion is None else criterion
-        if len(tests) == len(self) and isinstance(scores, np.ndarray):  # nothing old is left
+        if len(tests) == self.node.size and isinstance(scores, np.ndarray):  # nothing old is left
             all_scores, all_tests = scores, tests
         else:
-            all_scores, all_tests = self._scores_from(criterion), self.tests.copy()
+            all_scores = self.scores_from(criterion)
+            all_tests = self.tests.copy()
             all_scores[which] = scores
             all_tests[which] = tests
         all_own = None
@@ -148,13 +176,14 @@ class Entries:
         pool = np.concatenate([self.pool, pool]) if len(pool) else self.pool
         return self.changed(
             score=all_scores, tests=all_tests, pool=pool, own=all_own, scored_by=criterion
-        )._observed()
+        ).observed()
 
-    def _scores_from(self, criterion: Criterion | None) -> Floats:
+    def scores_from(self, criterion: Criterion | None) -> Floats:
         """Return a copy of the scores if this criterion gave them, and otherwise NaN."""
         return self.score.copy() if criterion is self.scored_by else np.full(len(self), np.nan)
 
-    def _observed(self) -> Self:
+    def observed(self) -> Self:
+        """Show these entries to the observer, if there is one, and return them."""
         if self.observer is not None:
             self.observer(self)
         return self

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import attrs
 import numpy as np
@@ -17,8 +17,8 @@ from ftree.search.decisions import Decisions
 from ftree.search.growth import Growth, Source
 from ftree.tree import Path
 
-FEW_COLUMNS = 1 / 8
-"""Of all. Up to here, it is quicker to sort them afresh at each node than to keep all in order."""
+if TYPE_CHECKING:
+    from ftree.search.entries import Entries
 
 
 class Pairs(NamedTuple):
@@ -59,7 +59,7 @@ class Frontier(ABC):
         """Return each member's vector as a function gives it, for a criterion that needs rows."""
 
     @abstractmethod
-    def descend(self, chosen: Any) -> "Frontier":
+    def descend(self, chosen: "Entries") -> "Frontier":
         """Apply the proposed split of one candidate at each of some nodes. Return the children."""
 
     def require_rows(self, who: object) -> None:  # noqa: B027
@@ -102,11 +102,6 @@ class Frontier(ABC):
         for made in self.above.upwards() if self.above else ():
             nodes = made.parents[nodes]
         return nodes
-
-    @property
-    def root_weight(self) -> Floats:
-        """The weight of each node's whole tree."""
-        return self.root_weights[self.root]
 
     def parents(self) -> Ints:
         """Return each node's parent, among the nodes of the depth above."""

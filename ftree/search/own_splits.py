@@ -1,7 +1,7 @@
 """A user's own thresholds and groups, as the engine's tests."""
 
 from collections.abc import Iterable, Sequence, Set
-from typing import Any, NamedTuple, TypeGuard
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from ftree.kernels.branches import (
     BRANCHES,
     KIND,
     MISSING,
-    NO_POOL,
     NOTHING,
     NOWHERE,
     SUBSET,
@@ -21,24 +20,17 @@ from ftree.kernels.branches import (
     make_tests,
 )
 from ftree.kernels.cells import Cells
-from ftree.search.proposals import OwnSplit, Proposals
+from ftree.search.entries import Entries
 from ftree.search.tallies import Tally, branch_for_each
 from ftree.tree import Feature, Groups, Label
 from ftree.tree.routes import check_groups
 from ftree.tree.schema import plain
 
 
-class Translation(NamedTuple):
-    """Tests for a user's splits, what they add to the pool, and what to keep of each as its own."""
-
-    tests: Ints
-    pool: Ints
-    own: Sequence[OwnSplit]
-
-
-def cuts_to_tests(entries: Proposals, thresholds: Floats, min_weight: Floats) -> Translation:
-    cells = entries.cells
-    if bins := entries.growth.bins:
+def propose_cuts(entries: Entries, which: Ints, thresholds: Floats) -> Entries:
+    some = entries.take(which)
+    cells = some.cells(some.frontier.growth.source)
+    if bins := some.frontier.growth.bins:
         thresholds = bins.nearest_edges(cells.column, thresholds)
     begin, known, _ = cells.spans.T
     first_above = _first_keys_above(cells, thresholds)
@@ -51,8 +43,8 @@ def cuts_to_tests(entries: Proposals, thresholds: Floats, min_weight: Floats) ->
         missing=NOWHERE,
         branches=np.where(divides, 2, 0),
     )
-    _settle(tests, entries, entries.pool, min_weight)
-    return Translation(tests, NO_POOL, thresholds.tolist())
+    _settle(tests, some, cells, some.pool)
+    return entries.propose(which, tests, own=np.fromiter(thresholds.tolist(), object))
 
 
 def _first_keys_above(cells: Cells, thresholds: Floats) -> Ints:
@@ -66,14 +58,17 @@ def _first_keys_above(cells: Cells, thresholds: Floats) -> Ints:
     return np.asarray(low)
 
 
-def groups_to_tests(entries: Proposals, given: Sequence[object], min_weight: Floats) -> Translation:
+def propose_groups(entries: Entries, which: Ints, given: Sequence[object]) -> Entries:
+    some = entries.take(which)
+    cells = some.cells(some.frontier.growth.source)
+    proposals = some.proposals_in(cells)
     tests = make_tests(len(given), kind=NOTHING, cut=0, missing=NOWHERE, branches=0)
     added_branches: list[int] = []
     own: list[Groups] = []
-    bins = entries.growth.bins
-    for entry, present in entries.levels_present(np.arange(len(given))).items():
-        feature, groups = entries.feature(entry), _as_tuples(given[entry])
-        if bins and feature.levels and not bins.exact[entries.cells.column[entry]]:
+    bins = some.frontier.growth.bins
+    for entry, present in proposals.levels_present(np.arange(len(given))).items():
+        feature, groups = proposals.feature(entry), _as_tuples(given[entry])
+        if bins and feature.levels and not bins.exact[cells.column[entry]]:
             raise ValueError(f"{feature.name!r} has more levels to group than bins; raise bins=")
         homes = _homes(feature, groups, present)
         branch_of = {group: branch for branch, group in enumerate(sorted(set(homes)))}
@@ -83,8 +78,8 @@ def groups_to_tests(entries: Proposals, given: Sequence[object], min_weight: Flo
             tests[entry] = make_tests(1, SUBSET, place, NOWHERE, branches=len(branch_of))
             added_branches += [branch_of[group] for group in homes]
     added = np.array(added_branches, np.int64)
-    _settle(tests, entries, np.append(entries.pool, added), min_weight)
-    return Translation(tests, added, own)
+    _settle(tests, some, cells, np.append(entries.pool, added))
+    return entries.propose(which, tests, pool=added, own=np.fromiter(own, object))
 
 
 def _as_tuples(groups: object) -> Any:
@@ -122,13 +117,13 @@ def _homes(feature: Feature, groups: Groups, present: list[int]) -> list[int]:
     return [homes[level] for level in levels]
 
 
-def _settle(tests: Ints, entries: Proposals, pool: Ints, min_weight: Floats) -> None:
+def _settle(tests: Ints, entries: Entries, cells: Cells, pool: Ints) -> None:
     """Place the missing rows where they need a side, and withdraw the tests that are too light."""
     (which,) = (tests[:, KIND] != NOTHING).nonzero()
     if not len(which):
         return
-    cells = entries.cells.take(which)
-    has_missing = cells.lacking & (entries.growth.missing == "best_side")
+    cells = cells.take(which)
+    has_missing = cells.lacking & (entries.frontier.growth.missing == "best_side")
 
     # Add up the missing rows in a last branch of their own, to see which other they are most like.
     apart = tests[which]
@@ -137,7 +132,7 @@ def _settle(tests: Ints, entries: Proposals, pool: Ints, min_weight: Floats) -> 
     sums = branches.branch_sums(cells, apart, pool)
     tally = Tally(which, cells, starts_of(apart[:, BRANCHES]), has_missing, sums)
 
-    branching = branch_for_each(tally, min_weight[which])
+    branching = branch_for_each(tally, entries.min_weight[which])
     tests[which, MISSING] = branching.missing
     tests[which, BRANCHES] = branching.branches
     tests[which[branching.branches == 0], KIND] = NOTHING

@@ -15,8 +15,6 @@ from ftree.criteria import Criterion, by_rows, declare
 from ftree.criteria.traits import Traits
 from ftree.data import Rows, Table
 from ftree.inspection.importance import node_losses
-from ftree.kernels.branches import MISSING, NOWHERE, branch_sums
-from ftree.kernels.cells import Statistics
 from ftree.objectives.losses import PoissonDeviance
 from ftree.objectives.recorded import objective_of
 from ftree.prune.complexity import cut_at_price
@@ -179,7 +177,7 @@ class _MinRowsToSplit:
     rows: int
 
     def __call__(self, c: Candidates) -> Candidates:
-        return c.where(c.frontier.members.sizes[c.node] >= self.rows)
+        return c.where(c.row_count >= self.rows)
 
 
 @attrs.frozen
@@ -189,19 +187,14 @@ class _MinDecrease:
     limit: float
 
     def __call__(self, c: Candidates) -> Candidates:
-        whole = c.frontier.root_weight[c.node] * len(c.frontier.growth.table.schema.targets)
+        whole = c.root_weight * len(c.schema.targets)
         return c.where(c.score * c.weight / whole >= self.limit * (1 - TIE))
 
 
 def _missing_to_most_rows(c: Candidates) -> Candidates:
     """Where a split met no missing value, give those the branch of more rows, not more weight."""
-    cells = c.cells("rows")
-    unweighted = cells._replace(stats=Statistics.of_weights(np.ones(len(cells.rows))))
-    rows = branch_sums(unweighted, c.tests, c.pool)[:, -1]
-    left, right = rows.reshape(-1, 2).T
-    tests, learnt = c.tests.copy(), c.tests[:, MISSING]
-    tests[:, MISSING] = np.where(learnt == NOWHERE, right >= left, learnt)
-    return attrs.evolve(c, tests=tests)
+    left, right = c.branch_row_counts.reshape(-1, 2).T
+    return c.with_missing_branch(np.where(right >= left, 1, 0))
 
 
 def _with_min_rows(criterion: Criterion, least: int) -> Criterion:

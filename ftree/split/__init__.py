@@ -1,6 +1,5 @@
 """Splitting as a pipeline of stages, each a function from `Candidates` to `Candidates`."""
 
-from ftree.split.associations import association
 from ftree.split.candidates import Candidates, Stage
 from ftree.split.choice import (
     above_average,
@@ -11,7 +10,6 @@ from ftree.split.choice import (
     subset_penalty,
     threshold_penalty,
 )
-from ftree.split.cuts import thresholds
 from ftree.split.limits import max_depth, min_cut_share, min_impurity, min_leaf, min_split
 from ftree.split.looking_ahead import lookahead
 from ftree.split.narrowing import (
@@ -21,10 +19,9 @@ from ftree.split.narrowing import (
     random_cuts,
     sample_columns,
 )
-from ftree.split.nominal import multiway, subsets
 from ftree.split.pipelines import pipeline
-from ftree.split.significance import max_p_value, mdl_stop, most_significant
-from ftree.split.single_levels import one_against_rest
+from ftree.split.proposing import multiway, one_against_rest, subsets, thresholds
+from ftree.split.significance import association, max_p_value, mdl_stop, most_significant
 
 __all__ = [
     "Candidates",

@@ -5,10 +5,7 @@ import numpy as np
 from attrs.validators import optional
 
 from ftree import criteria
-from ftree.arrays import starts_of
 from ftree.conventions import TIE, Floats, Mask, PrintsAsCode, Range, check_function, tied_with
-from ftree.kernels.branches import KIND, SUBSET, THRESHOLD
-from ftree.kernels.ties import first_best_by
 from ftree.split.candidates import Candidates
 
 
@@ -36,10 +33,6 @@ class score(PrintsAsCode):
     criterion: criteria.Criterion = attrs.field(validator=check_function)
 
     def __call__(self, c: Candidates) -> Candidates:
-        if self.criterion is c.scored_by:
-            c = c.where(c.proposed)
-            if not np.count_nonzero(np.isnan(c.score)):  # the search has scored them all already
-                return c
         return c.with_score(c.evaluate(self.criterion))
 
 
@@ -53,7 +46,7 @@ class threshold_penalty(PrintsAsCode):
     def __call__(self, c: Candidates) -> Candidates:
         c = scored(self, c)
         penalty = np.log2(np.maximum(c.cuts, 1)) / c.weight
-        return _charge(c, penalty, c.tests[:, KIND] == THRESHOLD)
+        return _charge(c, penalty, c.kind == "threshold")
 
 
 @attrs.frozen(repr=False)
@@ -72,13 +65,14 @@ class subset_penalty(PrintsAsCode):
         c = scored(self, c)
         free = np.maximum(c.levels - 1, 1)  # the levels after the first may each take either side
         bits = free + np.log2(1 - 0.5**free)  # log2(2**free - 1), which could overflow
-        return _charge(c, self.scale * bits / c.weight, c.tests[:, KIND] == SUBSET)
+        return _charge(c, self.scale * bits / c.weight, c.kind == "groups")
 
 
 def _charge(c: Candidates, penalty: Floats, liable: Mask) -> Candidates:
     """Take a penalty off some scores, and drop those of them that it uses up."""
-    pays = ~liable | (c.score > penalty * (1 + TIE))
-    return c.with_score(c.score - penalty * liable).where(pays)
+    score = c.score
+    pays = ~liable | (score > penalty * (1 + TIE))
+    return c.with_score(np.where(liable, score - penalty, score)).where(pays)
 
 
 @attrs.frozen(repr=False)
@@ -90,7 +84,9 @@ class per_split_information(PrintsAsCode):
 
     def __call__(self, c: Candidates) -> Candidates:
         c = scored(self, c)
-        shares, starts = c.branch_weights / c.weight.repeat(c.branches), starts_of(c.branches)[:-1]
+        branches = c.branches
+        shares = c.branch_weights / c.weight.repeat(branches)
+        starts = branches.cumsum() - branches
         unplaced = np.maximum(1 - np.add.reduceat(shares, starts), 0)
         nats = -np.add.reduceat(criteria.xlogx(shares), starts) - criteria.xlogx(unplaced)
         return c.with_score(c.score / (nats / np.log(2)))
@@ -111,17 +107,24 @@ class above_average(PrintsAsCode):
     many_valued: float | None = attrs.field(default=None, validator=optional(Range(0)))
 
     def __call__(self, c: Candidates) -> Candidates:
-        c, growth = scored(self, c), c.frontier.growth
-        counted = np.ones(len(c), bool)
-        if self.many_valued is not None:
-            most = self.many_valued * c.frontier.root_weight[c.node] * (1 - TIE)
-            fewest = growth.level_counts.min() if growth.nominal.all() else -1
-            counted = ~c.nominal | (c.levels < most) | (fewest >= most)
-        count = np.bincount(c.node, counted)[c.node]
-        average = np.bincount(c.node, np.where(counted, c.score, 0))[c.node] / np.maximum(count, 1)
+        c = scored(self, c)
+        node, score, counted = c.node, c.score, self._counted(c)
+        count = np.bincount(node, counted)[node]
+        average = np.bincount(node, np.where(counted, score, 0))[node] / np.maximum(count, 1)
         # Infinite scores of both signs have no average.
-        enough = (c.score >= tied_with(average) - self.slack) | (c.score == np.inf)
+        enough = (score >= tied_with(average) - self.slack) | (score == np.inf)
         return c.where((count > 0) & enough)
+
+    def _counted(self, c: Candidates) -> Mask:
+        nominal = c.nominal
+        if self.many_valued is None or not np.count_nonzero(nominal):
+            return np.ones(nominal.size, bool)
+        most = self.many_valued * c.root_weight * (1 - TIE)
+        counted = ~nominal | (c.levels < most)
+        features = c.schema.features
+        if not counted.all() and all(feature.kind == "nominal" for feature in features):
+            counted |= min(len(feature.levels) for feature in features) >= most
+        return counted
 
 
 @attrs.frozen(repr=False)
@@ -145,4 +148,4 @@ class best(PrintsAsCode):
 
     def __call__(self, c: Candidates) -> Candidates:
         c = scored(self, c)
-        return c.take(first_best_by(c.score, c.node))
+        return c.where(c.is_best(c.score))

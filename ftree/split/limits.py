@@ -1,7 +1,5 @@
 """Stages that close nodes, or constrain the search to come."""
 
-from itertools import pairwise
-
 import attrs
 import numpy as np
 
@@ -22,7 +20,7 @@ class max_depth(PrintsAsCode):
     depth: int = attrs.field(validator=Range(0, whole=True))
 
     def __call__(self, c: Candidates) -> Candidates:
-        return c if c.frontier.depth < self.depth else c.where(False)
+        return c.where(c.depth < self.depth)
 
 
 @attrs.frozen(repr=False)
@@ -52,11 +50,7 @@ class min_impurity(PrintsAsCode):
     impurity: Impurity = attrs.field(default=criteria.gini, validator=check_function)
 
     def __call__(self, c: Candidates) -> Candidates:
-        totals, offsets = c.frontier.totals, c.frontier.growth.table.class_offsets
-        impurity = totals.squares.sum(1) / totals.weight
-        for start, stop in pairwise(offsets):
-            impurity += criteria.gain(self.impurity).of(totals.counts[:, start:stop], totals.weight)
-        return c.where(impurity[c.node] > self.limit * (1 + TIE))
+        return c.where(c.impurity(self.impurity) > self.limit * (1 + TIE))
 
 
 @attrs.frozen(repr=False)
@@ -100,5 +94,6 @@ class min_cut_share(PrintsAsCode):
     cap: float = attrs.field(validator=Range(0))
 
     def __call__(self, c: Candidates) -> Candidates:
-        classes = max(map(len, c.frontier.growth.table.classes), default=1)
-        return c.with_min_weight(np.minimum(self.share * c.known / classes, self.cap) * ~c.nominal)
+        classes = max(map(len, c.classes), default=1)
+        least = np.minimum(self.share * c.known / classes, self.cap)
+        return c.with_min_weight(np.where(c.nominal, 0, least))

@@ -1,20 +1,18 @@
 """Judging a split by the splits that it makes possible."""
 
-from typing import ClassVar
-
 import attrs
 import numpy as np
 from attrs.validators import optional
 
-from ftree.arrays import starts_of
-from ftree.conventions import Floats, PrintsAsCode, Range, check_function
+from ftree.arrays import sums_by
+from ftree.conventions import Floats, PrintsAsCode, Range, Task, check_function
 from ftree.criteria import Criterion
-from ftree.kernels.ties import first_best_in
+from ftree.criteria.contract import for_task
+from ftree.criteria.traits import Traits
 from ftree.split.candidates import Candidates, Stage
-from ftree.split.choice import score
-from ftree.split.cuts import thresholds
-from ftree.split.nominal import subsets
-from ftree.split.pipelines import pipeline, run_stage
+from ftree.split.choice import best, score
+from ftree.split.pipelines import pipeline
+from ftree.split.proposing import subsets, thresholds
 
 
 @attrs.frozen(repr=False)
@@ -48,24 +46,23 @@ class lookahead(PrintsAsCode):
         default=None, kw_only=True, validator=optional(Range(0, whole=True))
     )
     additive: bool | None = attrs.field(default=None, kw_only=True)
-    needs_rows: ClassVar[bool] = True
 
     def __call__(self, c: Candidates) -> Candidates:
-        c.frontier.require_rows(self)
         c = c.where(c.proposed)
         now = c.evaluate(self.criterion)
         promise = now if np.isnan(c.score).any() else c.score
-        if self.until_depth is not None and c.frontier.depth >= self.until_depth:
+        if self.until_depth is not None and (c.depth >= self.until_depth).all():
             return c.with_score(promise)
-        # A frontier takes one split a node, so try every node's best, then its second best, ...
-        waiting, later = np.arange(len(c)), np.full(len(c), np.nan)
+        # `children` takes one split a node, so try every node's best, then its second best, ...
+        tried = np.zeros(len(c), bool)
+        later = np.zeros(len(c))
         for _ in range(self.width):
-            if not len(waiting):
+            if tried.all():
                 break
-            turn = first_best_in(promise[waiting], starts_of(np.unique_counts(c.node[waiting])[1]))
-            later[waiting[turn]] = self._children_score(c.take(waiting[turn]))
-            waiting = np.delete(waiting, turn)
-        tried = ~np.isnan(later)
+            turn = ~tried
+            turn[~tried] = c.where(~tried).is_best(promise[~tried])
+            later[turn] = self._children_score(c.where(turn))
+            tried |= turn
         now, later = now[tried], later[tried]
         if not self._adds_up(c):  # then a child's score is no further gain, but a rival to `now`
             later = np.maximum(later - np.where(np.isfinite(now), now, 0), 0)
@@ -73,21 +70,19 @@ class lookahead(PrintsAsCode):
 
     def _children_score(self, chosen: Candidates) -> Floats:
         """Return for each split the weighted mean of its children's best scores, 0 for a leaf."""
-        below, last = chosen.frontier.descend(chosen), self.depth == 1
+        last = self.depth == 1
         search = self.search or pipeline(
             thresholds(self.criterion, node_best=last), subsets(self.criterion)
         )
         deeper = () if last else (attrs.evolve(self, depth=self.depth - 1, until_depth=None),)
-        start = Candidates.starting(below).with_min_weight(chosen.min_weight.min())
-        found = run_stage(pipeline(search, score(self.criterion), *deeper), start)
-        best = np.zeros(len(below.open))
-        np.maximum.at(best, found.node, found.score)
-        gains = np.add.reduceat(best * below.totals.weight, starts_of(chosen.branches)[:-1])
+        start = chosen.children().with_min_weight(chosen.min_weight.min())
+        found = pipeline(search, score(self.criterion), *deeper, best())(start)
+        parent = chosen.node.searchsorted(found.parent)
+        gains = sums_by(parent, np.maximum(found.score, 0) * found.weight, len(chosen))
         return np.asarray(gains / chosen.weight)
 
     def _adds_up(self, c: Candidates) -> bool:
-        return (
-            c.frontier.growth.traits(self.criterion).additive
-            if self.additive is None
-            else self.additive
-        )
+        if self.additive is not None:
+            return self.additive
+        task: Task = "classification" if c.classes else "regression"
+        return Traits.of(for_task(self.criterion, task)).additive

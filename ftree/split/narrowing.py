@@ -8,50 +8,26 @@ import attrs
 import numpy as np
 
 from ftree.arrays import places_in
-from ftree.conventions import TIE, Floats, Ints, Mask, PrintsAsCode, Range, check_choice
-from ftree.kernels import fewer_cuts
-from ftree.kernels.cells import Cells
-from ftree.kernels.draws import mix, uniform
-from ftree.kernels.jit import U1
-from ftree.kernels.lanes import count_cuts
-from ftree.search.frontier import FEW_COLUMNS
-from ftree.search.scoring import least_weight
-from ftree.split.candidates import Candidates
+from ftree.conventions import (
+    FEW_COLUMNS,
+    TIE,
+    Floats,
+    Ints,
+    Mask,
+    PrintsAsCode,
+    Range,
+    check_choice,
+)
+from ftree.split.candidates import SEED, Candidates, too_late
 from ftree.tree.schema import check_name, plain
 
 BINS = Range(2, 2**31, whole=True)
-_SEED = Range(0, whole=True)
 
 
 def refuse_if_late(stage: object, c: Candidates) -> None:
     """Refuse to narrow a search that has already been made."""
     if c.proposed.any():
-        raise ValueError(
-            f"{stage} comes after the search on {c.feature[c.proposed][0]!r} that it should "
-            "limit; move it earlier in the pipeline"
-        )
-
-
-def divisible(c: Candidates) -> Mask:
-    """Mark the entries whose column may yet yield a split."""
-    cells = c.narrowed(c.cells())
-    least = least_weight(np.where(c.levels <= 2, c.min_weight, 0))  # more can pool in any order
-    partly_missing = (cells.spans[:, 0] < cells.spans[:, 1]) & cells.lacking
-    by_missing = partly_missing & (c.frontier.growth.missing == "best_side")
-    return np.asarray((count_cuts(cells, least) > 0) | by_missing)
-
-
-def _draw(c: Candidates, seed: int, stream: int) -> Floats:
-    """Return a number in [0, 1) for each entry, whichever other entries are still there.
-
-    Each stage has a `stream` of its own, so that two with one seed are independent.
-    """
-    if (seeds := c.frontier.seeds) is not None:
-        own = mix(seeds, (2 + stream) << 8 ^ seed % 2**31 << 32)
-        return uniform(mix(own[c.node], c.column))
-    generator = np.random.default_rng([stream, c.frontier.depth, seed])
-    width = len(c.frontier.growth.nominal)
-    return generator.random(len(c.frontier.open) * width).take(c.node * width + c.column)
+        raise too_late(stage, c.feature[c.proposed][0])
 
 
 def check_sample_size(name: str, size: Any) -> None:
@@ -87,21 +63,22 @@ class sample_columns(PrintsAsCode):
     """
 
     size: int | float | str = attrs.field(eq=count_or_share)
-    seed: int = attrs.field(default=0, validator=_SEED)
+    seed: int = attrs.field(default=0, validator=SEED)
 
     def __attrs_post_init__(self) -> None:
         check_sample_size("sample_columns: size", self.size)
 
     def __call__(self, c: Candidates) -> Candidates:
         refuse_if_late(self, c)
-        width = len(c.frontier.growth.nominal)
-        count, chance = sample_size(self.size, width), _draw(c, self.seed, stream=0)
+        width = len(c.schema.features)
+        count = sample_size(self.size, width)
+        chance = c.random(self.seed)
         if count > FEW_COLUMNS * width:
-            able = divisible(c)
+            able = c.divisible
         else:
-            c, chance, able = _sort_luckiest(c, chance, count)
-        (kept,) = able.nonzero()
-        return c.take(kept[_places(c.node[kept], chance[kept]) < count])
+            c, chance, able = _luckiest(c, chance, count)
+        able[able] = _places(c.node[able], chance[able]) < count
+        return c.where(able)
 
 
 def _places(node: Ints, chance: Floats) -> Ints:
@@ -109,19 +86,20 @@ def _places(node: Ints, chance: Floats) -> Ints:
     return places_in(node, np.lexsort((chance, node)))
 
 
-def _sort_luckiest(c: Candidates, chance: Floats, count: int) -> tuple[Candidates, Floats, Mask]:
-    """Sort each node's entries, lowest chance first, until `count` of them prove divisible.
+def _luckiest(c: Candidates, chance: Floats, count: int) -> tuple[Candidates, Floats, Mask]:
+    """Look at each node's entries, lowest chance first, until `count` of them prove divisible.
 
-    Return those entries, their chances, and which of them are divisible.
+    Return those entries, their chances, and which of them are divisible. Looking sorts a column.
     """
-    sizes = np.diff(c.node.searchsorted(np.arange(len(c.frontier.open) + 1)))
+    node = c.node
+    sizes = np.diff(node.searchsorted(np.arange(node.max(initial=0) + 2)))
     wanted = np.full(len(sizes), count)
     while True:
-        (likely,) = (chance < ((1.3 * wanted + 10) / np.maximum(sizes, 1)).repeat(sizes)).nonzero()
-        node = c.node[likely]
-        picked = likely[_places(node, chance[likely]) < wanted[node]]
-        some = c.take(picked)
-        able = divisible(some)
+        picked = chance < ((1.3 * wanted + 10) / np.maximum(sizes, 1)).repeat(sizes)
+        (likely,) = picked.nonzero()
+        picked[likely] = _places(node[likely], chance[likely]) < wanted[node[likely]]
+        some = c.where(picked)
+        able = some.divisible
         short = (np.bincount(some.node, able, len(sizes)) < count) & (wanted < sizes)
         if not short.any():
             return some, chance[picked], able
@@ -149,7 +127,7 @@ class force_column(PrintsAsCode):
 
     def __call__(self, c: Candidates) -> Candidates:
         refuse_if_late(self, c)
-        if self.feature not in (names := c.frontier.growth.names.tolist()):
+        if self.feature not in (names := list(c.schema.by_name)):
             raise ValueError(f"{self} names no feature; the features are {names}")
         return c.where(~c.at(self.path) | (c.feature == self.feature))
 
@@ -165,12 +143,7 @@ class quantile_cuts(PrintsAsCode):
     bins: int = attrs.field(validator=BINS)
 
     def __call__(self, c: Candidates) -> Candidates:
-        refuse_if_late(self, c.where(~c.nominal))
-        return in_quantile_bins(c, self.bins)
-
-
-def in_quantile_bins(c: Candidates, bins: int) -> Candidates:
-    return c.with_narrowing(lambda _, cells: fewer_cuts.by_weight(cells, bins))
+        return c.with_quantile_cuts(self.bins)
 
 
 @attrs.frozen(repr=False)
@@ -184,7 +157,7 @@ class equal_width_cuts(PrintsAsCode):
     bins: int = attrs.field(validator=BINS)
 
     def __call__(self, c: Candidates) -> Candidates:
-        return _cut_by_width(self, c, self.bins, np.zeros(len(c)))
+        return c.with_equal_width_cuts(self.bins)
 
 
 @attrs.frozen(repr=False)
@@ -197,16 +170,7 @@ class random_cuts(PrintsAsCode):
         seed: Decides which thresholds are drawn.
     """
 
-    seed: int = attrs.field(default=0, validator=_SEED)
+    seed: int = attrs.field(default=0, validator=SEED)
 
     def __call__(self, c: Candidates) -> Candidates:
-        return _cut_by_width(self, c, 1, _draw(c, self.seed, stream=1))
-
-
-def _cut_by_width(stage: object, c: Candidates, bins: int, shift: Floats) -> Candidates:
-    refuse_if_late(stage, c.where(~c.nominal))
-
-    def narrowing(entry: Ints, cells: Cells) -> U1:
-        return fewer_cuts.by_width(cells, bins, shift[c.entry.searchsorted(entry)])
-
-    return c.with_narrowing(narrowing)
+        return c.with_equal_width_cuts(1, shift=c.random(self.seed, stream=1))

@@ -7,7 +7,7 @@ import toolz
 
 from ftree.conventions import name_of
 from ftree.criteria.traits import Traits
-from ftree.split.candidates import Candidates, Stage
+from ftree.split.candidates import Candidates, Stage, run_stage
 
 
 def check_stage(what: str, stage: object) -> None:
@@ -23,24 +23,6 @@ def check_stage(what: str, stage: object) -> None:
     else:
         hint = ", which is no function"
     raise TypeError(f"{what} must be a stage, got {name_of(stage)}{hint}")
-
-
-def run_stage(stage: Stage, candidates: Candidates) -> Candidates:
-    """Apply a stage, and see that it keeps its side of the contract."""
-    if not len(candidates.node):
-        return candidates
-    result = stage(candidates)
-    if not isinstance(result, Candidates):
-        raise TypeError(
-            f"the stage {name_of(stage)} must return Candidates, as c.where(...) and "
-            f"c.with_score(...) do, but for {candidates} it returned {type(result).__name__}"
-        )
-    if result.frontier is not candidates.frontier:
-        raise ValueError(
-            f"the stage {name_of(stage)} was given {candidates} but returned those of another "
-            "depth or fit; derive the result from the argument"
-        )
-    return result
 
 
 @attrs.frozen(init=False, repr=False)

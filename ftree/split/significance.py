@@ -6,15 +6,10 @@ import attrs
 import numpy as np
 
 from ftree import criteria
-from ftree.arrays import starts_of
 from ftree.conventions import Floats, PrintsAsCode, Range
 from ftree.criteria.contingency import ratio, two_branches
-from ftree.kernels.branches import KIND, SUBSET, THRESHOLD
-from ftree.kernels.ties import first_best_in
-from ftree.search.scoring import Scorer
-from ftree.split.associations import association, count_groups, of_tests, tested_cells
-from ftree.split.candidates import Candidates
-from ftree.split.narrowing import BINS, divisible, refuse_if_late
+from ftree.split.candidates import Association, Candidates
+from ftree.split.narrowing import BINS, refuse_if_late
 
 _ALPHA = Range(0, 1, open_low=True)
 
@@ -27,16 +22,16 @@ class mdl_stop(PrintsAsCode):
     """
 
     def __call__(self, c: Candidates) -> Candidates:
-        if c.frontier.growth.table.task == "regression":
+        if not c.classes:
             raise ValueError(
                 f"{self} needs classes, but the task is regression; use split.max_p_value"
             )
         c = c.where(c.proposed)
-        scorer = Scorer(_gain, c.frontier)
-        gain, weight = scorer.of_tests(c.cells(scorer.source), c.tests, c.pool)
-        rows = weight / c.row_weight
-        cost = np.log2(np.maximum(rows - 1, 1)) + c.evaluate(_code_bits) * c.weight / weight
-        return c.where(rows * gain > np.maximum(cost, 0))
+        placed = np.add.reduceat(c.branch_weights, c.branches.cumsum() - c.branches)
+        rows = placed / c.row_weight
+        unscaled = c.weight / placed  # `evaluate` scales by the share of the node that is placed
+        cost = np.log2(np.maximum(rows - 1, 1)) + c.evaluate(_code_bits) * unscaled
+        return c.where(rows * c.evaluate(_gain) * unscaled > np.maximum(cost, 0))
 
 
 @criteria.declare(statistics="target")
@@ -75,20 +70,21 @@ class max_p_value(PrintsAsCode):
 
     def __call__(self, c: Candidates) -> Candidates:
         c = c.where(c.proposed)
-        log_p = of_tests(c, tested_cells(c), c.tests, c.pool).log_p
+        log_p = c.branch_association().log_p
         if self.adjust:
-            log_p += _log_ways(c) + math.log(len(c.frontier.growth.nominal))
+            log_p += _log_ways(c) + math.log(len(c.schema.features))
         return c.where(np.minimum(log_p, 0) <= math.log(self.alpha))
 
 
 def _log_ways(c: Candidates) -> Floats:
     """Return the log of how many splits each proposal was chosen from."""
-    groups, has_missing = count_groups(c, c.cells())
-    cuts = np.maximum(c.cuts * (1 + has_missing) + has_missing, 1)
+    has_missing, cuts = c.places_missing, c.cuts
+    groups = c.distinct + has_missing
+    cuts = np.where(has_missing, 2 * cuts + 1, np.maximum(cuts, 1))  # on either side, or alone
     halvings = np.maximum(groups - 1, 1) * math.log(2)
     subsets = halvings + np.log1p(-np.exp(-halvings))  # log(2**(groups - 1) - 1)
-    kind = c.tests[:, KIND]
-    ways: Floats = np.select([kind == THRESHOLD, kind == SUBSET], [np.log(cuts), subsets], 0.0)
+    kind = c.kind
+    ways: Floats = np.select([kind == "threshold", kind == "groups"], [np.log(cuts), subsets], 0.0)
     return ways
 
 
@@ -109,9 +105,19 @@ class most_significant(PrintsAsCode):
 
     def __call__(self, c: Candidates) -> Candidates:
         refuse_if_late(self, c)
-        if not len(c := c.where(divisible(c))):
+        if not len(c := c.where(c.divisible)):
             return c
-        log_p = association(c, self.bins).log_p
-        tested = np.unique_counts(c.node).counts
-        best = first_best_in(-log_p, starts_of(tested))
-        return c.take(best[np.minimum(log_p[best] + np.log(tested), 0) <= math.log(self.alpha)])
+        log_p = c.association(self.bins).log_p
+        tested = np.bincount(c.node)[c.node]
+        passes = np.minimum(log_p + np.log(tested), 0) <= math.log(self.alpha)
+        return c.where(c.is_best(-log_p) & passes)
+
+
+def association(c: Candidates, bins: int | None = None) -> Association:
+    """Return `c.association(bins)`: a test of whether the target depends on each entry's column.
+
+    Args:
+        c: The `Candidates` that a stage was given.
+        bins: As for `Candidates.association`.
+    """
+    return c.association(bins)

@@ -224,9 +224,7 @@ def untouchable(partitions=3):
         (ftree.cart(criteria.poisson_gain, bins=8), "poisson_gain"),
         (ftree.cart(objective=objectives.quantiles([0.5]), bins=8), "quantiles"),
         (ftree.cart(bins=8, monotonic={"age": 1}), "monotonic"),
-        (ftree.ctree(bins=8), "significant_column"),
         (ftree.forest(ftree.cart(bins=8)), "forest"),
-        (ftree.Recipe(split.lookahead(criteria.variance_gain), "best_side", bins=8), "lookahead"),
     ],
 )
 def test_what_needs_rows_is_refused_by_name_before_any_work(recipe, name):

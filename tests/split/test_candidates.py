@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 import ftree
 from ftree import criteria, split
 from ftree.lab.strategies import tables
+from tests.split.stages import at_root
 
 GINI = criteria.gini_gain
 POLICIES = st.sampled_from(["fractional", "surrogate", "best_side"])
@@ -123,3 +124,52 @@ def test_distinct_counts_the_known_values_whatever_cuts_are_ruled_out():
     look = split.pipeline(split.quantile_cuts(2), lambda c: seen.append(c.distinct) or c)
     ftree.fit(data, [*"pqpqp"], ftree.Recipe(look))
     assert seen[0].tolist() == [3, 2, 0]
+
+
+SMALL = {"x": [1, 2, 3, 4, 5, np.nan], "z": [0, 0, 0, 0, 1, 1], "k": list("aabbcc")}
+LABELS = [0, 0, 1, 1, 1, 1]
+
+
+def test_the_members_describe_a_weighted_node_and_its_splits():
+    stages = split.thresholds(criteria.gini_gain), split.multiway()
+    c = at_root(SMALL, LABELS, *stages, weights=[3, 3, 1, 1, 1, 1])
+    assert c.kind.tolist() == ["threshold", "threshold", "multiway"]
+    assert c.places_missing.tolist() == [True, False, False]
+    assert (c.row_count[0], c.root_weight[0], c.parent[0]) == (6, 10, -1)
+    assert c.impurity() == pytest.approx(2 * 0.6 * 0.4)
+    assert c.branch_row_counts.tolist() == [2, 4, 4, 2, 2, 2, 2]
+    assert c.is_best([1, 2, 2 + 1e-12]).tolist() == [False, True, False]
+    assert c.where([False, True, True]).random(4).tolist() == c.random(4)[1:].tolist()
+
+
+def test_the_children_of_a_split_are_its_impure_branches():
+    c = at_root(SMALL, LABELS, split.thresholds(criteria.gini_gain))
+    below = c.where(c.feature == "z").children()
+    assert below.feature.tolist() == ["x", "z", "k"]
+    assert (below.weight[0], below.depth[0], below.parent[0], below.path[0]) == (4, 1, 0, (0,))
+    assert not len(c.where(False).children())
+
+
+@pytest.mark.parametrize("branch", [0, 1])
+def test_a_stage_may_say_where_unmet_missing_values_go(branch):
+    stages = split.thresholds(criteria.gini_gain), lambda c: c.with_missing_branch(branch)
+    tree = fit({"x": [1, 2, 3]}, [0, 1, 1], *stages)
+    assert ftree.predict(tree, {"x": [np.nan]}).tolist() == [branch]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda c: c.children(), "at most one proposed split"),
+        (lambda c: c.is_best(c.score), "is_best got NaN"),
+        (lambda c: c.with_missing_branch(2), "from 0 to 1"),
+        (lambda c: c.with_quantile_cuts(0), "bins must be"),
+        (lambda c: c.with_equal_width_cuts(2, shift=2), "shift must be"),
+        (lambda c: c.with_equal_width_cuts(2), "move it earlier"),
+        (lambda c: c.random(-1), "seed must be"),
+        (lambda c: c.association(0), "bins must be"),
+    ],
+)
+def test_a_misused_member_names_the_remedy(call, message):
+    with pytest.raises(ValueError, match=message):
+        call(at_root(SMALL, LABELS, split.thresholds(criteria.gini_gain)))

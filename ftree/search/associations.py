@@ -11,16 +11,15 @@ import numpy as np
 
 from ftree import criteria
 from ftree.arrays import ranges, sums_by
-from ftree.conventions import NEGLIGIBLE, Floats, Ints, Mask
+from ftree.conventions import NEGLIGIBLE, Floats, Ints
 from ftree.criteria.contingency import ratio
-from ftree.kernels import branches
+from ftree.kernels import branches, fewer_cuts
 from ftree.kernels.branches import MULTIWAY, NO_POOL, NOWHERE, make_tests
 from ftree.kernels.cells import Cells
 from ftree.kernels.gamma import log_chi_square_tail
+from ftree.search import robust_tests
+from ftree.search.entries import Entries
 from ftree.search.scoring import Scorer
-from ftree.split import robust_tests
-from ftree.split.candidates import Candidates
-from ftree.split.narrowing import in_quantile_bins
 
 
 class Association(NamedTuple):
@@ -35,55 +34,49 @@ class Association(NamedTuple):
         return log_chi_square_tail(self.statistic, self.freedom)
 
 
-def association(c: Candidates, bins: int | None = None) -> Association:
-    """Test whether the target depends on each entry's column, before any cut is chosen.
-
-    A nominal column is tested across its levels. Under "best_side" the missing values are one more
-    group. An objective's `scores` are tested in place of the target. The test allows for uneven
-    weights and for groups.
-
-    Args:
-        c: The `Candidates` that a stage was given.
-        bins: Test other columns across this many quantile bins, or with None for a linear trend.
-
-    Returns:
-        Arrays of each entry's chi-square `statistic`, degrees of `freedom` and `log_p`.
-    """
+def of_columns(c: Entries, bins: int | None) -> Association:
     found = Association(*np.zeros((2, len(c))))
-    cells = tested_cells(c)
+    cells = _tested_cells(c)
     (grouped,) = (c.nominal | (bins is not None) | cells.lacking).nonzero()
     if len(grouped):
-        some = in_quantile_bins(c.take(grouped), bins or 1)
+        some = c.take(grouped).with_narrowing(lambda _, own: fewer_cuts.by_weight(own, bins or 1))
         binned = some.narrowed(cells.take(grouped))
-        groups, has_missing = count_groups(some, binned)
+        has_missing = binned.lacking & (c.frontier.growth.missing == "best_side")
+        groups = branches.count_values(binned) + has_missing
         missing = np.where(has_missing, groups - 1, NOWHERE)
         tests = make_tests(len(some), MULTIWAY, 0, missing, np.maximum(groups, 1))
-        found.statistic[grouped], found.freedom[grouped] = of_tests(some, binned, tests, NO_POOL)
-    trending = ~c.nominal & (c.distinct > 1) & (bins is None)
+        found.statistic[grouped], found.freedom[grouped] = _of_tests(some, binned, tests, NO_POOL)
+    if bins is not None:
+        return found
+    trending = ~c.nominal & (branches.count_values(cells) > 1)
     for column in np.unique(c.column[trending]):
         (entries,) = (trending & (c.column == column)).nonzero()
-        c.frontier.require_rows("split.association without bins")
+        c.frontier.require_rows("a test for a trend, as in ctree or association without bins,")
         trend = (_trend if _is_plain(c) else _robust_trend)(c.take(entries), column)
         found.statistic[entries] += trend.statistic
         found.freedom[entries] += trend.freedom
     return found
 
 
-def tested_cells(c: Candidates) -> Cells:
+def of_branches(c: Entries) -> Association:
+    found = Association(*np.zeros((2, len(c))))
+    (which,) = c.proposed.nonzero()
+    if len(which):
+        c = c.take(which)
+        tested = _of_tests(c, _tested_cells(c), c.tests, c.pool)
+        found.statistic[which], found.freedom[which] = tested
+    return found
+
+
+def _tested_cells(c: Entries) -> Cells:
     if _is_plain(c):
         return c.cells("target")
     c.frontier.require_rows("a test of uneven weights, costs or several targets")
     return c.cells("rows")
 
 
-def count_groups(c: Candidates, cells: Cells) -> tuple[Ints, Mask]:
-    """Count each entry's distinct values, and mark where "missing" is one of them."""
-    has_missing = cells.lacking & (c.frontier.growth.missing == "best_side")
-    return branches.count_values(cells) + has_missing, has_missing
-
-
-def of_tests(c: Candidates, cells: Cells, tests: Ints, pool: Ints) -> Association:
-    """Test that the targets do not depend on the branch, given the `tested_cells`."""
+def _of_tests(c: Entries, cells: Cells, tests: Ints, pool: Ints) -> Association:
+    """Test that the targets do not depend on the branch, given the `_tested_cells`."""
     if not _is_plain(c):
         return _robust_branches(c, cells, tests, pool)
     explained, weight = Scorer(_EXPLAINED, c.frontier).of_tests(cells, tests, pool)
@@ -91,14 +84,14 @@ def of_tests(c: Candidates, cells: Cells, tests: Ints, pool: Ints) -> Associatio
     return Association(np.maximum(weight / c.row_weight - 1, 0) * explained, freedom)
 
 
-def _is_plain(c: Candidates) -> bool:
+def _is_plain(c: Entries) -> bool:
     """Tell whether the targets' sums are all that a test needs."""
     table = c.frontier.growth.table
     one_target = table.y.shape[1] == 1 and c.frontier.growth.objective.tested_scores is None
     return one_target and table.weighs_evenly and table.groups is None and not table.schema.costs
 
 
-def _sample(c: Candidates) -> robust_tests.Sample:
+def _sample(c: Entries) -> robust_tests.Sample:
     """Return what is tested, for every slot."""
     frontier, growth = c.frontier, c.frontier.growth
     table, rows, own = growth.table, frontier.members.rows, growth.objective.tested_scores
@@ -118,8 +111,9 @@ def _sample(c: Candidates) -> robust_tests.Sample:
     )
 
 
-def _robust_branches(c: Candidates, cells: Cells, tests: Ints, pool: Ints) -> Association:
-    found, sample = Association(*np.zeros((2, len(c)))), _sample(c)
+def _robust_branches(c: Entries, cells: Cells, tests: Ints, pool: Ints) -> Association:
+    found = Association(*np.zeros((2, len(c))))
+    sample = _sample(c)
     for entry, (begin, _, end) in enumerate(cells.spans):
         branch = branches.branches_of_cells(cells.take(np.array([entry])), tests[[entry]], pool)
         if (placed := branch != NOWHERE).any():
@@ -129,7 +123,7 @@ def _robust_branches(c: Candidates, cells: Cells, tests: Ints, pool: Ints) -> As
     return found
 
 
-def _known_slots(c: Candidates, column: int) -> tuple[Ints, Ints]:
+def _known_slots(c: Entries, column: int) -> tuple[Ints, Ints]:
     """Return the members of each entry's node that have a value in a column, and their number."""
     members = c.frontier.members
     sizes = members.sizes[c.node]
@@ -138,8 +132,9 @@ def _known_slots(c: Candidates, column: int) -> tuple[Ints, Ints]:
     return slots[known], np.add.reduceat(known, sizes.cumsum() - sizes, dtype=np.int64)
 
 
-def _robust_trend(c: Candidates, column: int) -> Association:
-    found, sample = Association(*np.zeros((2, len(c)))), _sample(c)
+def _robust_trend(c: Entries, column: int) -> Association:
+    found = Association(*np.zeros((2, len(c))))
+    sample = _sample(c)
     x = c.frontier.growth.scale_of(column)[c.frontier.members.rows]
     every, sizes = _known_slots(c, column)
     for entry, slots in enumerate(np.split(every, sizes.cumsum()[:-1])):
@@ -148,7 +143,7 @@ def _robust_trend(c: Candidates, column: int) -> Association:
     return found
 
 
-def _trend(c: Candidates, column: int) -> Association:
+def _trend(c: Entries, column: int) -> Association:
     """Return n - 1 times the share of a column's variance, by entry, that the target explains."""
     frontier, table = c.frontier, c.frontier.growth.table
     slots, sizes = _known_slots(c, column)
@@ -166,8 +161,8 @@ def _trend(c: Candidates, column: int) -> Association:
     y = table.y[rows, 0]
     if table.classes:
         width = table.class_offsets[-1]
-        cells = np.arange(len(c)).repeat(sizes) * width + y
-        counts, sums = (sums_by(cells, own, len(c) * width) for own in (weight, x))
+        places = np.arange(len(c)).repeat(sizes) * width + y
+        counts, sums = (sums_by(places, own, len(c) * width) for own in (weight, x))
         explained = ratio(sums**2, counts).reshape(-1, width).sum(1)
         freedom = np.count_nonzero(counts.reshape(-1, width), axis=1) - 1
     else:
@@ -200,7 +195,7 @@ def _mean_freedom(sums: Floats) -> Floats:
 def _variance(sums: Floats) -> Floats:
     weight, total, squares = sums.sum(-2).T
     spread = squares - total * ratio(total, weight)
-    return ratio(spread * (spread > NEGLIGIBLE * squares), weight)
+    return ratio(np.where(spread > NEGLIGIBLE * squares, spread, 0), weight)
 
 
 _EXPLAINED = criteria.by_task(_class_explained, _mean_explained)
