@@ -285,9 +285,9 @@ def _as_categories(column: Column, levels: list[Any], ordered: bool) -> Column:
 
 def _from_codes(name: str, codes: Ints, levels: list[Any]) -> Column:
     """Read positions in `levels`, with -1 for missing."""
-    entries = [None if _is_missing(level) else _label(level) for level in levels]
+    written = [None if _is_missing(level) else _label(level) for level in levels]
     gap = [None] if codes.min(initial=0) < 0 else []
-    labels = _from_objects(name, entries + gap).as_nominal()
+    labels = _from_objects(name, written + gap).as_nominal()
     column = labels.take(codes.astype(np.int64, copy=False))
     return attrs.evolve(column, read_from=_read_from(levels))
 
@@ -328,8 +328,8 @@ def _from_objects(name: str, cells: Sequence[Any]) -> Column:
         instants = np.array(list(map(_instant, cells)))
         return Column(name, "date", instants, known, zoned=True in examples)
     if families == {"duration"}:
-        spans = [v.to_numpy() if hasattr(v, "to_numpy") else np.timedelta64(v) for v in cells]
-        return Column(name, "number", np.array(spans), known, read_from="durations")
+        lengths = [v.to_numpy() if hasattr(v, "to_numpy") else np.timedelta64(v) for v in cells]
+        return Column(name, "number", np.array(lengths), known, read_from="durations")
     positions: dict[Any, int] = defaultdict(count().__next__)
     codes = np.fromiter(map(positions.__getitem__, cells), np.int64, len(cells))
     levels = tuple(map(_label, positions))
@@ -396,12 +396,13 @@ def _label(cell: Any) -> Label:
     return str(cell)
 
 
-def _duration_labels(spans: NDArray[Any]) -> list[str]:
+def _duration_labels(lengths: NDArray[Any]) -> list[str]:
     """Spell durations alike in every unit, and as pandas spells those among its categories."""
-    days, rest = np.divmod(spans, np.timedelta64(1, "D"))
+    days, rest = np.divmod(lengths, np.timedelta64(1, "D"))
     times = np.datetime_as_string(np.datetime64(0, "ns") + rest).tolist()
     clocks = (time[11:].removesuffix("000").removesuffix(".000000") for time in times)
-    return [f"{n} days {'+' * (n < 0)}{c}" for n, c in zip(days.tolist(), clocks, strict=True)]
+    pairs = zip(days.tolist(), clocks, strict=True)
+    return [f"{n} days +{clock}" if n < 0 else f"{n} days {clock}" for n, clock in pairs]
 
 
 def _instant(cell: Any) -> np.datetime64:

@@ -128,7 +128,7 @@ def _read_spelled(
         if day_first is None and any(moment.short_year for moment in moments.values()):
             # 24-03-15 fits either way, but days differ more than years do.
             year_first = _read_in("year", texts)
-            readings += [year_first] if _span(year_first) < _span(moments) else []
+            readings += [year_first] if _years_apart(year_first) < _years_apart(moments) else []
         _check(moments, [rival for rival in readings if len(rival) == len(moments)], near)
     instants = [moments[text].instant if text in moments else None for text in texts]
     return np.array(instants, "M8[us]"), any(moment.zoned for moment in moments.values())
@@ -138,7 +138,7 @@ def _read_in(order: _Order, texts: list[str]) -> dict[str, _Moment]:
     return {text: moment for text in dict.fromkeys(texts) if (moment := _parse(text, order))}
 
 
-def _span(moments: dict[str, _Moment]) -> int:
+def _years_apart(moments: dict[str, _Moment]) -> int:
     return int(np.ptp([moment.instant.year for moment in moments.values()] or [0]))
 
 

@@ -10,6 +10,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from ftree.conventions import Mask
 from ftree.data.columns import Column, read_column
 from ftree.data.dask_frames import check_fits_in_memory, is_dask
 from ftree.data.notices import counted, listing, quote, suggestion
@@ -35,6 +36,16 @@ class Frame:
 
     def column(self, position: int) -> Column:
         return read_column(self.names[position], self.cells(position))
+
+    def copy_of(self, position: int, kept: Mask | None = None) -> NDArray[Any]:
+        """Return a column as an array, whatever it holds."""
+        cells = self.cells(position)
+        if isinstance(cells, list | tuple):
+            alike = len(types := set(map(type, cells))) == 1 or types == {int, float}
+            scalars = alike and np.isscalar(cells[0])
+            cells = np.array(cells) if scalars else np.fromiter(cells, object, len(cells))
+        values: NDArray[Any] = np.asanyarray(cells)
+        return values.copy() if kept is None else values[kept]
 
     def has(self, name: object) -> bool:
         return column_name(name) in self.names

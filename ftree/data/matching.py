@@ -23,7 +23,6 @@ from ftree.data.targets import (
     read_responses,
     stack,
 )
-from ftree.data.training import side_column
 from ftree.tree import Feature, Label, Model, Schema
 from ftree.tree.flat import needed_features
 
@@ -31,15 +30,43 @@ Unseen: TypeAlias = Literal["missing", "error", "abstain"]
 
 
 def encode(
-    schema: Schema, data: Any, needed: Sequence[int], unseen: Unseen = "missing"
+    schema: Schema,
+    data: Any,
+    needed: Sequence[int],
+    unseen: Unseen = "missing",
+    kept: Mask | None = None,
 ) -> tuple[Floats, Mask | None]:
     """Return `x[row, feature]`, and which rows hold a level unseen in training (None if none).
 
     Only the columns at the positions `needed` are read, and only they are meaningful in `x`,
-    which may be the caller's own array. An unseen level is NaN.
+    which may be the caller's own array. An unseen level is NaN. `kept` picks some rows.
     """
     check_choice("unseen", unseen, ("missing", "error", "abstain"))
-    return _encode(schema, as_frame(data), needed, unseen)
+    frame = as_frame(data)
+    features, matrix = schema.features, frame.matrix
+    if matrix is not None and matrix.shape[1] == len(features):
+        whole = matrix.dtype == np.float64 or 4 * len(needed) >= len(features)
+        if whole and all(features[i].kind == "number" for i in needed):
+            return (matrix if kept is None else matrix[kept]).astype(np.float64, copy=False), None
+    x = np.empty((frame.rows if kept is None else int(kept.sum()), len(features)), order="F")
+    if not frame.rows:
+        return x, None
+    unseen_rows, reports = np.zeros(len(x), bool), []
+    for i, position in zip(needed, columns_for(schema, frame, needed), strict=True):
+        feature = features[i]
+        column = read_column(feature.name, frame.cells(position)).take(kept)
+        if not feature.is_categorical:
+            x[:, i] = _on_scale(feature, column)
+            continue
+        column = column.as_nominal()
+        codes = codes_in(feature, column.levels)
+        x[:, i] = column.spread(codes[column.values])
+        if (strange := np.isnan(codes)).any():
+            unseen_rows |= column.spread(strange[column.values], False)
+            reports.append((feature, [column.levels[j] for j in np.flatnonzero(strange)]))
+    if reports and unseen != "abstain":
+        _report_unseen(reports, int(unseen_rows.sum()), unseen)
+    return x, unseen_rows if reports else None
 
 
 def labelled_table(
@@ -84,7 +111,7 @@ def labelled_table(
     needed = list(needed_features(tree))
     others = {i for i, name in enumerate(frame.names) if name in reads}
     if every_column:
-        positions = _positions(frame, schema, range(len(schema.features)))
+        positions = columns_for(schema, frame, range(len(schema.features)))
         orders = find_orders(frame, ordered)
         features = [
             _with_levels_in(frame.column(i).take(responses.kept), feature, orders.get(i))
@@ -93,11 +120,10 @@ def labelled_table(
         schema = attrs.evolve(schema, features=features)
         needed = [i for i, f in enumerate(features) if f.levels or f.kind != "ordered"]
         others = set(range(len(frame.names))) - {positions[i] for i in needed}
-    side = {frame.names[i]: side_column(frame, i, responses.kept) for i in sorted(others)}
-    encoded, _ = _encode(schema, frame, needed, "missing", responses.kept)
+    side = {frame.names[i]: frame.copy_of(i, responses.kept) for i in sorted(others)}
+    encoded, _ = encode(schema, frame, needed, "missing", responses.kept)
     x = np.full(encoded.shape, np.nan, order="F")
     x[:, needed] = encoded[:, needed]
-    kept = np.arange(len(y)) if responses.kept is None else responses.kept.nonzero()[0]
     return Table(
         schema,
         classes,
@@ -106,7 +132,7 @@ def labelled_table(
         responses.weight,
         side,
         groups=None if groups is None else read_groups(frame, groups, responses.kept)[0],
-        origin=Origin(data, target, frame.rows, kept),
+        origin=Origin(data, target, frame.rows, responses.rows),
         constants=tree.objective.constants,
         counts=counts_in(frame, responses, schema.by_name),
     )
@@ -118,21 +144,15 @@ def recoded(table: Table, features: Sequence[Feature]) -> Floats:
     x = table.x[:, [columns[feature.name][0] for feature in features]]
     for i, feature in enumerate(features):
         if (levels := columns[feature.name][1]) != feature.levels:
-            codes = {level: code for code, level in enumerate(feature.levels)}
-            lookup = np.array([*(codes.get(level, np.nan) for level in levels), np.nan])
+            lookup = np.array([*(feature.codes.get(level, np.nan) for level in levels), np.nan])
             x[:, i] = lookup[np.nan_to_num(x[:, i], nan=-1).astype(np.int64)]
     return x
-
-
-def columns_for(schema: Schema, data: Any, needed: Sequence[int]) -> Sequence[int]:
-    """Return where in a table the features at the positions `needed` are."""
-    return _positions(as_frame(data), schema, needed)
 
 
 def cell_of(schema: Schema, data: Any, feature: int) -> Label:
     """Return the level that a table of one row holds for a feature, whether known or not."""
     frame = as_frame(data)
-    return frame.column(_positions(frame, schema, [feature])[0]).as_nominal().levels[0]
+    return frame.column(columns_for(schema, frame, [feature])[0]).as_nominal().levels[0]
 
 
 def _extend_classes(classes: tuple[Label, ...], target: Column) -> tuple[tuple[Label, ...], Floats]:
@@ -158,35 +178,6 @@ def _with_levels_in(column: Column, feature: Feature, order: tuple[Label, ...] |
     return feature.with_levels(
         [found[i] for i in np.flatnonzero(np.isnan(codes_in(feature, found)))]
     )
-
-
-def _encode(
-    schema: Schema, frame: Frame, needed: Sequence[int], unseen: Unseen, kept: Mask | None = None
-) -> tuple[Floats, Mask | None]:
-    features, matrix = schema.features, frame.matrix
-    if matrix is not None and matrix.shape[1] == len(features):
-        whole = matrix.dtype == np.float64 or 4 * len(needed) >= len(features)
-        if whole and all(features[i].kind == "number" for i in needed):
-            return (matrix if kept is None else matrix[kept]).astype(np.float64, copy=False), None
-    x = np.empty((frame.rows if kept is None else int(kept.sum()), len(features)), order="F")
-    if not frame.rows:
-        return x, None
-    unseen_rows, reports = np.zeros(len(x), bool), []
-    for i, position in zip(needed, _positions(frame, schema, needed), strict=True):
-        feature = features[i]
-        column = read_column(feature.name, frame.cells(position)).take(kept)
-        if not feature.is_categorical:
-            x[:, i] = _on_scale(feature, column)
-            continue
-        column = column.as_nominal()
-        codes = codes_in(feature, column.levels)
-        x[:, i] = column.spread(codes[column.values])
-        if (strange := np.isnan(codes)).any():
-            unseen_rows |= column.spread(strange[column.values], False)
-            reports.append((feature, [column.levels[j] for j in np.flatnonzero(strange)]))
-    if reports and unseen != "abstain":
-        _report_unseen(reports, int(unseen_rows.sum()), unseen)
-    return x, unseen_rows if reports else None
 
 
 def _on_scale(feature: Feature, column: Column) -> Floats:
@@ -242,7 +233,7 @@ def _by_name(frame: Frame, schema: Schema, wanted: Sequence[str], remedy: str) -
     positions = {name: i for i, name in enumerate(frame.names)}
     if all(name in positions for name in wanted):
         return [positions[name] for name in wanted]
-    known = {feature.name for feature in schema.features}.union(schema.targets)
+    known = {*schema.by_name, *schema.targets}
     matches = match_names(frame.names, known)
     if absent := [name for name in wanted if name not in matches]:
         hint = suggestion(absent[0], [name for name in frame.names if name not in known])
@@ -253,8 +244,9 @@ def _by_name(frame: Frame, schema: Schema, wanted: Sequence[str], remedy: str) -
     return [positions[matches[name]] for name in wanted]
 
 
-def _positions(frame: Frame, schema: Schema, needed: Sequence[int]) -> Sequence[int]:
-    """Return where in the frame each needed feature is."""
+def columns_for(schema: Schema, data: Any, needed: Sequence[int]) -> Sequence[int]:
+    """Return where in a table the features at the positions `needed` are."""
+    frame = as_frame(data)
     if not frame.named:
         if len(frame.names) == len(schema.features):
             return needed
@@ -268,6 +260,6 @@ def _positions(frame: Frame, schema: Schema, needed: Sequence[int]) -> Sequence[
                 "give them all, or use a table with named columns"
             )
     wanted = [schema.features[i].name for i in needed]
-    from_array = any(feature.name == "x0" for feature in schema.features[:1])
+    from_array = schema.positions.get("x0") == 0
     remedy = "pass an array to match by position" if from_array else "rename the one that holds it"
     return _by_name(frame, schema, wanted, f"add it, or {remedy}")

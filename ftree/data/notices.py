@@ -30,7 +30,7 @@ def listing(values: Sequence[object], limit: int = 8) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def suggestion(value: object, known: Collection[object]) -> str:

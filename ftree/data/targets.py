@@ -44,6 +44,11 @@ class Responses:
     used: set[int]
     strangers: list[Column]
 
+    @property
+    def rows(self) -> Ints:
+        """The positions of the rows that are kept."""
+        return np.arange(len(self.weight)) if self.kept is None else self.kept.nonzero()[0]
+
 
 def read_responses(frame: Frame, target: Any, weights: Any, counts: Any = None) -> Responses:
     """Read the targets, weights and counts, less the rows that lack a target or weigh nothing."""
@@ -51,7 +56,8 @@ def read_responses(frame: Frame, target: Any, weights: Any, counts: Any = None) 
         raise ValueError("data has no rows; give a table with at least one")
     sources = _read_sources(frame, target, "target")
     targets = [source.column for source in sources]
-    weight, count, kept = np.ones(frame.rows), None, None
+    weight = np.ones(frame.rows)
+    count = kept = None
     if weights is not None:
         sources.append(_read_one(frame, weights, "weights"))
         weight = checked_weights(sources[-1].column)

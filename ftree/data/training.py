@@ -5,9 +5,8 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ftree.conventions import Mask, Task, check_choice
+from ftree.conventions import Task, check_choice
 from ftree.data.arguments import ColumnsOrValues, Data, Labels, Orders
 from ftree.data.columns import Column, converts_exactly, looks_numeric
 from ftree.data.dask_frames import collected
@@ -109,12 +108,7 @@ def training_table(
             x[:, len(features)] = column.exact_floats()
             features.append(feature_of(column))
         x, schema = x[:, : len(features)], Schema(features, names)
-    side = {frame.names[i]: side_column(frame, i, kept) for i in sorted(ignored)}
-    origin = Origin(
-        data, target, frame.rows, np.arange(len(y)) if kept is None else kept.nonzero()[0]
-    )
-    dated = any(column.kind == "date" for column in targets)
-    unsplit = frozenset(frame.names[i] for i in never_split)
+    side = {frame.names[i]: frame.copy_of(i, kept) for i in sorted(ignored)}
     return Table(
         schema,
         classes,
@@ -123,9 +117,9 @@ def training_table(
         responses.weight,
         side,
         group,
-        origin,
-        unsplit,
-        dated,
+        origin=Origin(data, target, frame.rows, responses.rows),
+        never_split=frozenset(frame.names[i] for i in never_split),
+        dated=any(column.kind == "date" for column in targets),
         durations=targets[0].values.dtype.kind == "m",
         counts=counts_in(frame, responses, schema.by_name),
     )
@@ -175,11 +169,12 @@ def as_feature(column: Column, nominal: bool, order: tuple[Label, ...] | None) -
         return in_order(column, order)
     if column.kind != "nominal":
         return column
-    is_text, column = not column.declared, column.as_nominal()
-    if is_text and (dates := as_dates(column)) is not None:
+    if column.declared:
+        return column.as_nominal()
+    column = column.as_nominal()
+    if (dates := as_dates(column)) is not None:
         return dates
-    if is_text:
-        _warn_of_numerals(column)
+    _warn_of_numerals(column)
     return column
 
 
@@ -197,14 +192,3 @@ def _warn_of_numerals(column: Column) -> None:
             f"{column.name!r} holds numbers as text, such as {column.example()}, so is nominal; "
             f"convert it to numbers, or pass nominal=[{column.name!r}] to confirm"
         )
-
-
-def side_column(frame: Frame, position: int, kept: Mask | None) -> NDArray[Any]:
-    """Return a copy of a column that is no feature, whatever it holds."""
-    cells = frame.cells(position)
-    if isinstance(cells, list | tuple):
-        alike = len(types := set(map(type, cells))) == 1 or types == {int, float}
-        scalars = alike and np.isscalar(cells[0])
-        cells = np.array(cells) if scalars else np.fromiter(cells, object, len(cells))
-    values: NDArray[Any] = np.asanyarray(cells)
-    return values.copy() if kept is None else values[kept]

@@ -66,7 +66,9 @@ def _below_titles(head: Sequence[Row], lines: Sequence[int]) -> int:
     """Pass over titles: rows at most half full, and others above an empty line or plain names."""
     width = sum(map(any, zip(*head, strict=True)))
     for i, (row, below) in enumerate(pairwise(head)):
-        names = sum(map(bool, row)) + (not row[0] and bool(row[1]))  # pandas omits the first
+        names = sum(map(bool, row))
+        if not row[0] and row[1]:  # pandas omits the first
+            names += 1
         words = all(cell[:1].isalpha() and cell not in MISSING | NO_NUMBER for cell in below)
         above_names = words and any(any_number(cell) for later in head[i + 2 :] for cell in later)
         if names >= width or (
@@ -83,7 +85,8 @@ def _is_header(rows: Sequence[Row], request: Request) -> bool | None:
         return True
     levels = {str(level) for feature in request.features.values() for level in feature.levels}
     below = [other for other in rows if other != row] or rows[1:]
-    numbers, dates, recurring, new_levels, unique_texts = [], 0, 0, 0, 0
+    numbers = []
+    dates = recurring = new_levels = unique_texts = 0
     for i, cell in enumerate(row):
         if cell in MISSING | NO_NUMBER:
             continue

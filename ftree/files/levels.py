@@ -48,12 +48,12 @@ def _na_is_a_level(cells: Cells) -> bool:
 
 def _warn_of_lookalikes(cells: Cells) -> None:
     is_ascii = content(cells.spellings).min(initial=0) >= 0
-    keys = cells.spellings if is_ascii else pc.utf8_normalize(cells.spellings, "NFKD")
-    keys = pc.utf8_rtrim(pc.utf8_lower(keys), ".。")
-    if keys == cells.spellings:
+    folded = cells.spellings if is_ascii else pc.utf8_normalize(cells.spellings, "NFKD")
+    folded = pc.utf8_rtrim(pc.utf8_lower(folded), ".。")
+    if folded == cells.spellings:
         return
-    # Each spelling is compared with the first that has its key.
-    firsts = cells.spellings.take(pc.index_in(keys, keys))
+    # Each spelling is compared with the first that folds alike.
+    firsts = cells.spellings.take(pc.index_in(folded, folded))
     if (unlike := to_numpy(pc.not_equal(cells.spellings, firsts))).any():
         line, text = cells.locate(unlike)
         first_line, first = cells.locate(cells.among([firsts[unlike.argmax()].as_py()]))

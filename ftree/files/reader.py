@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 
 import attrs
+import pyarrow as pa
 
 from ftree.data.notices import warn
-from ftree.files import arff, c45, delimited, parquet, unsupported, workbooks
+from ftree.files import arff, c45, delimited, unsupported, workbooks
 from ftree.files.inference import Values
 from ftree.files.request import Request
 from ftree.files.source import Source, load, to_utf8
@@ -87,8 +88,8 @@ def read_table(source: Source, request: Request) -> dict[str, Values]:
 
 def _read_by_content(source: Source, request: Request) -> dict[str, Values]:
     content = load(source)
-    if content[:5] == parquet.SIGNATURE:
-        return parquet.read(content, request)
+    if content[:5] == b"PAR1\x15":
+        return _read_parquet(content, request)
     if content[:4] in workbooks.SIGNATURES:
         return read_sheet(workbooks.first_sheet(content), request)
     content = to_utf8(content, request.encoding)
@@ -99,3 +100,19 @@ def _read_by_content(source: Source, request: Request) -> dict[str, Values]:
     sheet = delimited.split(content, separator, predicting=request.tree is not None)
     del content  # to make room for the values
     return read_sheet(sheet, attrs.evolve(request, separator=separator))
+
+
+def _read_parquet(content: object, request: Request) -> dict[str, Values]:
+    """Return the columns in their own Arrow types."""
+    from pyarrow.parquet import ParquetFile
+
+    try:
+        table = ParquetFile(pa.BufferReader(content)).read()
+    except (pa.ArrowException, OSError) as error:
+        raise ValueError(f"the Parquet file is damaged ({error}); save it again") from None
+    ignored = request.find("ignore", table.column_names)
+    return {
+        name: table.column(i)
+        for i, name in enumerate(table.column_names)
+        if i not in ignored and not name.startswith("__index_level_")  # pandas' row labels
+    }

@@ -43,7 +43,8 @@ def without_totals(body: Sheet, decimal: str) -> Sheet:
             figures += len(np.unique(above[above > 0])) > 1  # zeros and ones add up by chance
         elif cells.count(cells.among([label])) > 1:  # a level like any other
             return body
-    if figures and (total or average) + (figures > 1 and not average) + hollow >= 2:
+    signs = [total or average, figures > 1 and not average, hollow]
+    if figures and sum(signs) >= 2:
         warn(f"left out line {body.lines[last]}, which sums up the rows above")
         return body.keep(np.arange(last))
     if figures and total:

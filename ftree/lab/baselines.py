@@ -18,7 +18,6 @@ from ftree.conventions import Floats, Task, require
 from ftree.data import Members, Table
 from ftree.data.frames import as_frame
 from ftree.data.notices import listing
-from ftree.data.training import side_column
 from ftree.lab.predictions import truth_of, weighting
 from ftree.lab.sklearn_conventions import is_estimator
 from ftree.tree import Answer, Values
@@ -218,5 +217,5 @@ def _columns(rows: Table, form: Form) -> Any:
     positions = [frame.names.index(feature.name) for feature in features]
     if isinstance(origin.data, pandas.DataFrame):
         return origin.data.iloc[origin.rows, positions]
-    cells = {frame.names[i]: side_column(frame, i, None)[origin.rows] for i in positions}
+    cells = {frame.names[i]: frame.copy_of(i)[origin.rows] for i in positions}
     return pandas.DataFrame(cells).infer_objects()

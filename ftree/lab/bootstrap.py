@@ -19,7 +19,7 @@ from ftree.fitting import table_for
 from ftree.lab.jobs import fit_part, run_all
 from ftree.prediction import predictor_of
 from ftree.recipes.learner import Learner, check_one_tree
-from ftree.tree import Answer, Cut, Feature, Leaf, Tree, flatten
+from ftree.tree import Answer, Feature, Leaf, ThresholdSplit, Tree, flatten
 
 
 class Sample(NamedTuple):
@@ -161,10 +161,9 @@ def _fit_sample(recipe: Learner[Tree], seed: tuple[int, int], table: Table) -> _
     splits: dict[str, float | None] = {}
     nodes = [node for node in flatten(tree).nodes if not isinstance(node, Leaf)]
     for node in sorted(nodes, key=lambda node: -node.summary.weight):
-        splits.setdefault(node.feature, None)
-        match node.question:
-            case Cut(feature, cut) if splits[feature] is None and cut < np.inf:  # not "is missing"
-                splits[feature] = cut
+        if splits.setdefault(node.feature, None) is None and isinstance(node, ThresholdSplit):
+            is_missing_test = node.threshold == np.inf
+            splits[node.feature] = None if is_missing_test else node.threshold
     sample = Sample(tree.n_leaves, nodes[0].feature if nodes else None, tuple(splits.items()))
     unseen = np.flatnonzero(draws == 0)
     choices = predictor_of(tree).choices(recoded(table, tree.schema.features))

@@ -4,19 +4,19 @@ It is a heading and then a line of JSON for each fit. Lines are only ever added,
 that starts with a line break. So a line that is cut short spoils no other.
 """
 
-import json
 import os
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import attrs
+import msgspec
 import numpy as np
 
 from ftree.data import Table
 from ftree.data.frames import as_frame
-from ftree.data.training import side_column
 from ftree.lab.fingerprints import fingerprint
 
 _HEADING = b'{"ftree checkpoint": 1}'
@@ -30,17 +30,18 @@ class Outcome(NamedTuple):
     time: float | None = None
 
 
-class Key(NamedTuple):
+class Identity(NamedTuple):
     """The fingerprints of a recipe with its table and fold, and of each metric."""
 
     fit: str
     metrics: Sequence[str]
 
 
-class _Line(NamedTuple):
-    scores: dict[str, object]
+class _Line(msgspec.Struct):
+    fit: str
+    scores: dict[str, float]
     size: int | None
-    time: float
+    time: float | None
 
 
 class Checkpoint:
@@ -59,43 +60,32 @@ class Checkpoint:
                 "give checkpoint the name of a new file"
             )
         self._append(b"")  # a file that cannot be written says so before any fit
-        for line in self.path.read_bytes().splitlines():
-            self._read(line)
+        for text in self.path.read_bytes().splitlines():
+            with suppress(msgspec.DecodeError, UnicodeError):  # cut short by a kill or a full disk
+                line = msgspec.json.decode(text, type=_Line)
+                self._lines[line.fit].append(line)
 
-    def find(self, key: Key) -> Outcome | None:
+    def find(self, identity: Identity) -> Outcome | None:
         """Return what a fit gave, if one fit was scored by all the metrics."""
-        for line in self._lines[key.fit]:
-            scores = tuple(s for m in key.metrics if isinstance(s := line.scores.get(m), float))
-            if len(scores) == len(key.metrics):
-                return Outcome(scores, line.size, line.time)
+        for line in self._lines[identity.fit]:
+            if all(metric in line.scores for metric in identity.metrics):
+                return Outcome(
+                    tuple(line.scores[m] for m in identity.metrics), line.size, line.time
+                )
         return None
 
-    def keep(self, key: Key, outcome: Outcome) -> None:
+    def keep(self, identity: Identity, outcome: Outcome) -> None:
         """Write a fit's scores to disk. An error may not happen again, and so is not kept."""
-        each = zip(key.metrics, outcome.scores, strict=True)
+        each = zip(identity.metrics, outcome.scores, strict=True)
         if scores := {metric: score for metric, score in each if isinstance(score, float)}:
-            line = {"fit": key.fit, "scores": scores, "size": outcome.size, "time": outcome.time}
-            self._append(b"\n" + json.dumps(line).encode())
+            line = _Line(identity.fit, scores, outcome.size, outcome.time)
+            self._append(b"\n" + msgspec.json.encode(line))
 
     def _has_heading(self) -> bool:
         if not self.path.is_file():
             return False
         with self.path.open("rb") as file:
             return file.read(len(_HEADING)) == _HEADING
-
-    def _read(self, line: bytes) -> None:
-        try:
-            entry = json.loads(line)
-        except ValueError:  # cut short by a kill or a full disk
-            return
-        match entry:
-            case {
-                "fit": str(fit),
-                "scores": dict(scores),
-                "size": int() | None as size,
-                "time": float(time),
-            }:
-                self._lines[fit].append(_Line(scores, size, time))
 
     def _append(self, text: bytes) -> None:
         with self.path.open("ab") as file:
@@ -104,7 +94,7 @@ class Checkpoint:
             os.fsync(file.fileno())
 
 
-def key_of(what: str, value: object) -> str:
+def fingerprint_of(what: str, value: object) -> str:
     """Return a fingerprint, or refuse a value of which a change could go unnoticed."""
     try:
         return fingerprint(value)
@@ -122,6 +112,6 @@ def contents(table: Table) -> list[object]:
     if origin := table.origin:
         frame = as_frame(origin.data)
         seen += [frame.names, origin.rows, np.asarray(frame.index)]
-        seen += [side_column(frame, i, None) for i in range(len(frame.names))]
+        seen += [frame.copy_of(i) for i in range(len(frame.names))]
         seen += map(str, getattr(origin.data, "dtypes", ()))
     return seen

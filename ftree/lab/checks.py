@@ -179,7 +179,7 @@ def _guarded(function: Callable[[Floats], Any], axes: int) -> Function:
         except Exception as error:
             raise _NoAnswer(given, f"raises {type(error).__name__}: {error}", axes) from error
         if answer.shape != shape or not np.isfinite(answer).all():
-            problem = f", of shape {answer.shape} and not {shape}" * (answer.shape != shape)
+            problem = "" if answer.shape == shape else f", of shape {answer.shape} and not {shape}"
             raise _NoAnswer(given, f"= {show(answer)}{problem}", axes)
         return answer
 

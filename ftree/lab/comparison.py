@@ -1,12 +1,13 @@
 """What `compare` found: the records, and the ranks, tests and tables that follow from them."""
 
-from collections import defaultdict
 from functools import cached_property
 from itertools import combinations
+from operator import attrgetter
 from typing import Any
 
 import attrs
 import numpy as np
+import toolz
 
 from ftree.conventions import Floats, Range, check_choice
 from ftree.data.notices import counted
@@ -111,7 +112,7 @@ class Comparison:
             printable(
                 f"{recipe} failed on {name} in {len(errors)} of {len(all_)} fits: {errors[0]}"
             )
-            for (name, recipe), all_ in self._cells.items()
+            for (name, recipe), all_ in self._trials_of.items()
             if (errors := [trial.error for trial in all_ if trial.error])
         )
 
@@ -192,16 +193,13 @@ class Comparison:
         return str(self.to_svg())
 
     @cached_property
-    def _cells(self) -> dict[tuple[str, str], list[Trial]]:
-        cells = defaultdict(list)
-        for trial in self.trials:
-            cells[trial.dataset, trial.recipe].append(trial)
-        return dict(cells)
+    def _trials_of(self) -> dict[tuple[str, str], list[Trial]]:
+        return dict(toolz.groupby(attrgetter("dataset", "recipe"), self.trials))
 
     def _folds(self, field: str, dataset: str) -> Floats:
         """Return `[recipe, fold]`, which is NaN where a fit failed."""
-        cells = (self._cells[dataset, recipe] for recipe in self.recipes)
-        return np.array([[getattr(trial, field) for trial in cell] for cell in cells], float)
+        each = (self._trials_of[dataset, recipe] for recipe in self.recipes)
+        return np.array([[getattr(trial, field) for trial in own] for own in each], float)
 
     @cached_property
     def _means(self) -> Floats:
@@ -232,13 +230,12 @@ class Comparison:
         several, only = len(self._merits) > 1, self.datasets[self._scored.argmax()]
         scores = self._means[self._scored].T if several else self._folds("score", only)
         ours, theirs = (self._sign * scores[self.recipes.index(name)] for name in (first, second))
-        gaps = settled(ours - theirs) * (settled(ours) != settled(theirs))
-        ratio = self._folds("test_rows", only).sum() / self._folds("train_rows", only).sum()
-        p = (
-            hypothesis_tests.wilcoxon(gaps)
-            if several
-            else hypothesis_tests.corrected_t(gaps, ratio)
-        )
+        gaps = np.where(settled(ours) == settled(theirs), 0, settled(ours - theirs))
+        if several:
+            p = hypothesis_tests.wilcoxon(gaps)
+        else:
+            ratio = self._folds("test_rows", only).sum() / self._folds("train_rows", only).sum()
+            p = hypothesis_tests.corrected_t(gaps, ratio)
         return Difference(
             first=first,
             second=second,
@@ -263,9 +260,9 @@ class Comparison:
         rows = [["data set", *self.recipes]]
         for name, means in zip(self.datasets, self._means, strict=True):
             top = hypothesis_tests.ranks(self._sign * settled(means[None]))[0]
-            cells = ["failed" if np.isnan(mean) else _score(mean) for mean in means]
+            texts = ["failed" if np.isnan(mean) else _score(mean) for mean in means]
             best = (top == top.min()) & ~np.isnan(means)
-            rows.append([name, *(Bold(c) if b else c for c, b in zip(cells, best, strict=True))])
+            rows.append([name, *(Bold(c) if b else c for c, b in zip(texts, best, strict=True))])
         rows.append(["mean rank", *(f"{rank:.2f}" for rank in self.mean_rank.values())])
         sizes, times = ["mean leaves"], ["median ms"]  # a process's first fit loads the engine
         for recipe in self.recipes:

@@ -18,7 +18,7 @@ from ftree.data.folds import Fold, Folds, check_folds, make_folds
 from ftree.data.frames import unique_names
 from ftree.display.wording import printable
 from ftree.fitting import table_for
-from ftree.lab.checkpoints import Checkpoint, Key, Outcome, contents, key_of
+from ftree.lab.checkpoints import Checkpoint, Identity, Outcome, contents, fingerprint_of
 from ftree.lab.comparison import Comparison, Trial
 from ftree.lab.jobs import fit_part, log, progress_in_view, run_all
 from ftree.lab.metrics import Metric, MetricChoices, by_label, metrics_for
@@ -83,7 +83,6 @@ def compare(
     recipes = _by_name("recipes", recipes, '{"c45": ftree.c45()}')
     datasets = _by_name("datasets", datasets, '{"golf": (data, "play")}')
     _check_plan(folds, repeats, seed)
-    require("scipy.stats", "ftree.lab.compare")  # now, and not after an hour of fitting
     baselines = {name: _baseline(r, seed) for name, r in recipes.items() if is_estimator(r)}
     learners = [recipe for name, recipe in recipes.items() if name not in baselines]
     for learner in learners:
@@ -157,10 +156,11 @@ def _outcomes(
     fits: Sequence[_Fit], path: str | os.PathLike[str] | None, n_jobs: int | None
 ) -> list[Outcome]:
     """Do the fits that a checkpoint lacks, and add each to it as soon as it ends."""
-    keys = [] if path is None else list(_keys(fits))
+    identities = [] if path is None else list(_identities(fits))
     checkpoint = None if path is None else Checkpoint(path)
-    done = {i: kept for i, key in enumerate(keys) if checkpoint and (kept := checkpoint.find(key))}
+    done = {}
     if checkpoint:
+        done = {i: kept for i, kept in enumerate(map(checkpoint.find, identities)) if kept}
         log.info("compare: %d of %d fits are in the checkpoint", len(done), len(fits))
     jobs = [
         (partial(_attempt, i, fit.entrant, fit.fold, list(fit.metrics.values())), fit.table)
@@ -169,23 +169,26 @@ def _outcomes(
     ]
     for i, outcome in run_all("compare", jobs, n_jobs, promptly=bool(checkpoint)):
         if checkpoint:
-            checkpoint.keep(keys[i], outcome)
+            checkpoint.keep(identities[i], outcome)
         done[i] = outcome
     return [done[i] for i in range(len(fits))]
 
 
-def _keys(fits: Sequence[_Fit]) -> Iterator[Key]:
+def _identities(fits: Sequence[_Fit]) -> Iterator[Identity]:
     """Fingerprint each recipe, and each table with its metrics, once."""
     entrants, tables, metrics = dict[str, str](), dict[str, str](), dict[str, list[str]]()
     for fit in fits:
         recipe, dataset = fit.trial.recipe, fit.trial.dataset
         if recipe not in entrants:
-            entrants[recipe] = key_of(f"the recipe {recipe!r}", fit.entrant)
+            entrants[recipe] = fingerprint_of(f"the recipe {recipe!r}", fit.entrant)
         if dataset not in tables:
-            tables[dataset] = key_of(f"the data set {dataset!r}", contents(fit.table))
-            metrics[dataset] = [key_of(f"the metric {n!r}", m) for n, m in fit.metrics.items()]
-        yield Key(
-            key_of("a fold", (entrants[recipe], tables[dataset], *fit.fold)), metrics[dataset]
+            tables[dataset] = fingerprint_of(f"the data set {dataset!r}", contents(fit.table))
+            metrics[dataset] = [
+                fingerprint_of(f"the metric {n!r}", m) for n, m in fit.metrics.items()
+            ]
+        yield Identity(
+            fingerprint_of("a fold", (entrants[recipe], tables[dataset], *fit.fold)),
+            metrics[dataset],
         )
 
 

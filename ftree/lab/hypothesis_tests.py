@@ -2,21 +2,22 @@
 
 import math
 from collections import Counter, defaultdict
+from importlib import import_module
 from itertools import product
 from operator import add
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 
-from ftree.conventions import Floats, require
+from ftree.conventions import Floats
 
 MOST_EXACT_DIFFERENCES = 500
 MOST_EXACT_STEPS = 300_000
 """Past these, Wilcoxon's and Friedman's exact distributions take too long to work out."""
 
 
-def _scipy() -> Any:
-    return require("scipy.stats", "ftree.lab.compare")
+def _stats() -> ModuleType:
+    return import_module("scipy.stats")  # on first use, as it is slow
 
 
 def settled(values: Floats) -> Floats:
@@ -26,7 +27,7 @@ def settled(values: Floats) -> Floats:
 
 def ranks(scores: Floats) -> Floats:
     """Rank each row from 1 for the best. Ties share their ranks, and NaN comes last."""
-    return np.asarray(_scipy().rankdata(np.where(np.isnan(scores), np.inf, -scores), axis=1))
+    return np.asarray(_stats().rankdata(np.where(np.isnan(scores), np.inf, -scores), axis=1))
 
 
 def corrected_t(differences: Floats, test_to_train: float) -> float:
@@ -40,7 +41,7 @@ def corrected_t(differences: Floats, test_to_train: float) -> float:
     if not np.ptp(differences):  # no spread to judge by, so the signs are the only evidence
         return 0.5 ** (count - 1)
     error = np.sqrt((1 / count + test_to_train) * differences.var(ddof=1))
-    return float(2 * _scipy().t.sf(abs(differences.mean()) / error, count - 1))
+    return float(2 * _stats().t.sf(abs(differences.mean()) / error, count - 1))
 
 
 def wilcoxon(differences: Floats) -> float:
@@ -50,8 +51,8 @@ def wilcoxon(differences: Floats) -> float:
     """
     differences = differences[differences != 0]
     if len(differences) > MOST_EXACT_DIFFERENCES:
-        return float(_scipy().wilcoxon(differences).pvalue)
-    doubled = (2 * _scipy().rankdata(abs(differences))).astype(int)  # shared ranks end in .5
+        return float(_stats().wilcoxon(differences).pvalue)
+    doubled = (2 * _stats().rankdata(abs(differences))).astype(int)  # shared ranks end in .5
     observed = min(doubled[differences > 0].sum(), doubled[differences < 0].sum())
     chances = np.zeros(observed + 1)  # of each sum of the positive ranks, under random signs
     chances[0] = 1
@@ -69,7 +70,7 @@ def friedman(scores: Floats) -> float:
     by_set = ranks(scores)
     chances = _chances_of_rank_sums(by_set)
     if chances is None:
-        return float(_scipy().friedmanchisquare(*scores.T).pvalue)
+        return float(_stats().friedmanchisquare(*scores.T).pvalue)
     observed = (by_set.sum(0) ** 2).sum()
     as_uneven = (p for sums, p in chances.items() if np.dot(sums, sums) >= observed)
     return min(1.0, math.fsum(as_uneven))
@@ -84,7 +85,8 @@ def _chances_of_rank_sums(by_set: Floats) -> dict[tuple[float, ...], float] | No
         steps += len(chances) * math.factorial(len(row)) // repeats
         if steps > MOST_EXACT_STEPS:
             return None
-        orders, before, chances = _distinct_orders(row), chances, defaultdict(float)
+        orders = _distinct_orders(row)
+        before, chances = chances, defaultdict(float)
         for (sums, chance), order in product(before.items(), orders):
             chances[tuple(sorted(map(add, sums, order)))] += chance / len(orders)
     return chances

@@ -63,7 +63,8 @@ class OwnLoss:
     higher_is_better: ClassVar[bool] = False
 
     def __call__(self, said: Predictions) -> float:
-        wanted, (members, values) = said.rows.answer_for(self.record), said.grouped()
+        wanted = said.rows.answer_for(self.record)
+        members, values = said.grouped()
         if wanted.parts == values.answer.parts == (Number(),):  # such as a single quantile
             values = values._replace(answer=wanted)
         if (wanted.width, wanted.is_bare) != (values.answer.width, values.answer.is_bare):

@@ -13,7 +13,10 @@ from ftree.display.cards import ems, shorten
 from ftree.display.palette import FONTS, HEADING, HUES, INK, LINE, MUTED, SMALL
 from ftree.tree import Feature
 
-_MARGIN, _ROW, _PANEL, _AXIS = 16, 22, 84, 480  # the last is an axis's least length
+_MARGIN = 16
+_ROW = 22
+_PANEL = 84
+_AXIS = 480  # at the least
 
 
 class Picture(str):
@@ -67,10 +70,8 @@ def critical_difference(
 ) -> Picture:
     """Hang each name from its rank on an axis (Demšar, 2006). `alike` has the better name first."""
     names, canvas = sorted(ranks, key=ranks.__getitem__), _Canvas(title)
-    labels = [
-        f"{shorten(wording.printable(name))} ({ranks[name]:.2f}{', failed' * (name in failed)})"
-        for name in names
-    ]
+    notes = {name: ", failed" if name in failed else "" for name in names}
+    labels = [f"{shorten(wording.printable(n))} ({ranks[n]:.2f}{notes[n]})" for n in names]
     half, last = (len(names) + 1) // 2, max(len(names), 2)
     sides = labels[:half], labels[half:]
     left_room, right_room = (SMALL * max(map(ems, side), default=0) for side in sides)
@@ -124,7 +125,8 @@ def score_curves(
     tick_xs = left + 8 + (right - left - 16) * _along(np.array(list(ticks)), *_extent(cuts))
     base = 36
     for i, (name, scores) in enumerate(curves):
-        top, base = base + 30, base + 30 + _PANEL
+        top = base + 30
+        base = top + _PANEL
         colour, best = HUES[i % (len(HUES) - 1)], int(first_best(scores))  # the last is too pale
         low, high = min(_extent(scores)[0], 0), _extent(scores)[1]
         ys = base - _PANEL * _along(scores, low, high)
@@ -154,8 +156,8 @@ def _extent(values: Floats) -> tuple[float, float]:
 
 def _along(values: Floats, low: float, high: float) -> Floats:
     """Return positions from 0 to 1, with infinities at the ends."""
-    span = high / 2 - low / 2  # halves cannot overflow
-    return ((values / 2 - low / 2) / span).clip(0, 1) if span else np.full(len(values), 0.5)
+    length = high / 2 - low / 2  # halves cannot overflow
+    return ((values / 2 - low / 2) / length).clip(0, 1) if length else np.full(len(values), 0.5)
 
 
 def _outline(xs: Floats, ys: Floats) -> list[int]:
@@ -169,10 +171,10 @@ def _ticks(low: float, high: float, feature: Feature) -> dict[float, str]:
     """Return a few round values in a range, with their labels."""
     least, values = high / 9 - low / 9, [low]
     if least > 1e-300:
-        unit = (
-            1 if feature.kind != "date" else max(u for u in (1, 60, 86_400) if u <= least or u < 2)
-        )
-        least *= 1 if feature.kind != "date" else 2  # dates are long
+        unit = 1
+        if feature.kind == "date":
+            unit = max(u for u in (1, 60, 86_400) if u <= least or u < 2)
+            least *= 2  # dates are long
         power = unit * 10.0 ** math.floor(math.log10(least / unit))
         step = next(n * power for n in (1, 2, 5, 10) if n * power >= least)
         multiples = range(math.ceil(low / step), math.floor(high / step) + 1)

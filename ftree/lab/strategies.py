@@ -171,7 +171,9 @@ def trees(
     matrix = None
     if costs and len(classes) == 1 and draw(st.booleans()):
         every = range(len(classes[0]))
-        matrix = tuple(tuple(draw(st.integers(1, 5)) * (i != j) for j in every) for i in every)
+        matrix = tuple(
+            tuple(0 if i == j else draw(st.integers(1, 5)) for j in every) for i in every
+        )
     schema = Schema(features, names, matrix)
     answer = Answer.of(schema, list(map(tuple, classes)), USUAL)
     form = ClosedForm(Shares(), Mistakes()) if classifies else ClosedForm(Mean(), SquaredError())

@@ -13,7 +13,7 @@ from ftree.saving.records import located
 from ftree.tree import Details, Node, Tree
 
 
-class _Entries(NamedTuple):
+class _Names(NamedTuple):
     """The names of some constants or details: numbers of at least 0, and lists of one length."""
 
     numbers: tuple[str, ...] = ()
@@ -23,8 +23,8 @@ class _Entries(NamedTuple):
 class _Form(NamedTuple):
     gives: str = "targets"
     settings: tuple[str, ...] = ()
-    constants: _Entries = _Entries()
-    details: _Entries = _Entries()
+    constants: _Names = _Names()
+    details: _Names = _Names()
     is_signed: bool = False  # its risks, and the entries of its lists, may be negative
 
 
@@ -35,18 +35,18 @@ _FORMS = {
     "probabilities": _Form(settings=("loss",)),
     "quantiles": _Form("vector", ("levels",)),
     "linear": _Form("line", ("regressors",)),
-    "poisson": _Form("number", ("exposure", "prior_events"), _Entries(("rate",))),
+    "poisson": _Form("number", ("exposure", "prior_events"), _Names(("rate",))),
     "survival": _Form(
         "number",
         ("event", "horizon"),
-        constants=_Entries(("horizon",), ("times", "hazard")),
-        details=_Entries(lists=("times", "survival")),
+        constants=_Names(("horizon",), ("times", "hazard")),
+        details=_Names(lists=("times", "survival")),
     ),
     "effect": _Form(
         "number",
         ("treatment", "propensity"),
-        constants=_Entries(lists=("means", "shares")),
-        details=_Entries(("standard_error", "treated", "controls")),
+        constants=_Names(lists=("means", "shares")),
+        details=_Names(("standard_error", "treated", "controls")),
         is_signed=True,
     ),
 }
@@ -77,7 +77,7 @@ def check_built_in(tree: Tree, nodes: Iterable[tuple[int, Node]], where: str) ->
                 _check(summary.details, form.details, form.is_signed)
 
 
-def _check(given: Details, wanted: _Entries, is_signed: bool) -> None:
+def _check(given: Details, wanted: _Names, is_signed: bool) -> None:
     for name in (*wanted.numbers, *wanted.lists):
         is_list = name in wanted.lists
         if name not in given:

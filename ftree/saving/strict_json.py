@@ -84,7 +84,7 @@ def _brackets(text: str) -> NDArray[np.int8]:
     unescaped = text.encode(errors="replace").replace(b"\\\\", b"").replace(b'\\"', b"")
     steps = np.frombuffer(unescaped.translate(_STEPS, _NOT_STRUCTURE), np.int8)
     in_string = np.logical_xor.accumulate(steps == 0)
-    return np.asarray(steps * ~in_string)
+    return np.where(in_string, np.int8(0), steps)
 
 
 def _check_depth(brackets: NDArray[np.int8]) -> None:
