@@ -44,7 +44,8 @@ class Column:
             return self
         if self.known is None:
             return attrs.evolve(self, values=self.values[rows])
-        known, places = self.known[rows], self.known.cumsum() - 1
+        known = self.known[rows]
+        places = self.known.cumsum() - 1
         values = self.values[places[rows][known]]
         return attrs.evolve(self, values=values, known=None if known.all() else known)
 
@@ -126,7 +127,8 @@ class Column:
 
     def exact_floats(self) -> Floats:
         """Return `floats`, refusing to merge values that differ."""
-        floats, values = self.floats(), self.values
+        floats = self.floats()
+        values = self.values
         if values.size and not converts_exactly(values):
             found = np.unique(values)
             rounded = Column(self.name, self.kind, found).floats()
@@ -306,7 +308,8 @@ def _read_from(cells: Iterable[Any]) -> ReadFrom | None:
 
 
 def _from_objects(name: str, cells: Sequence[Any]) -> Column:
-    types, known = set(map(type, cells)), None
+    types = set(map(type, cells))
+    known = None
     if types <= {float, np.float64}:
         return _from_array(name, np.array(cells, np.float64))
     if not types <= {str, int, bool} and any(missing := list(map(_is_missing, cells))):

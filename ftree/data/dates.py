@@ -192,7 +192,8 @@ def _parse(text: str, order: _Order) -> _Moment | None:
 
 
 def _time(match: re.Match[str]) -> dt.time:
-    hour, zone = int(match["hour"]), match["zone"]
+    hour = int(match["hour"])
+    zone = match["zone"]
     if match["half"]:
         hour = hour % 12 + 12 * (match["half"] == "pm")
     offset = zone if zone and not zone.isalpha() else "Z"

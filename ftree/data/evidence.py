@@ -68,7 +68,9 @@ def is_frequency_table(
 
     The `others` are no features. They can tell rows apart, and may be fine, as row names are.
     """
-    rows, columns, agreement = len(weight), [], 1.0
+    rows = len(weight)
+    columns = []
+    agreement = 1.0
     few = rows < FEW_ROWS
 
     def is_coarse(cells: Floats) -> bool:
@@ -97,7 +99,8 @@ def chance_of_agreeing(cells: NDArray[Any]) -> float:
 
 def number_rows(columns: Iterable[NDArray[Any]], count: int) -> Ints:
     """Number the distinct rows of some columns, in dictionary order."""
-    number, size = np.zeros(count, np.int64), 1
+    number = np.zeros(count, np.int64)
+    size = 1
     for cells in columns:
         values, ranks = np.unique(cells, return_inverse=True)
         number = number * len(values) + ranks

@@ -63,7 +63,8 @@ def match_levels(found: Sequence[Label], known: Sequence[Label]) -> Floats:
     """
     positions: dict[object, int] = {level: i for i, level in enumerate(known)}
     if _differ_in_type(found, known):
-        found, meanings = list(map(_meaning, found)), list(map(_meaning, known))
+        found = list(map(_meaning, found))
+        meanings = list(map(_meaning, known))
         counts = Counter(meanings)
         positions = {meaning: i for i, meaning in enumerate(meanings) if counts[meaning] == 1}
     return np.array([positions.get(level, np.nan) for level in found], np.float64)

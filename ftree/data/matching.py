@@ -43,7 +43,8 @@ def encode(
     """
     check_choice("unseen", unseen, ("missing", "error", "abstain"))
     frame = as_frame(data)
-    features, matrix = schema.features, frame.matrix
+    features = schema.features
+    matrix = frame.matrix
     if matrix is not None and matrix.shape[1] == len(features):
         whole = matrix.dtype == np.float64 or 4 * len(needed) >= len(features)
         if whole and all(features[i].kind == "number" for i in needed):
@@ -51,7 +52,8 @@ def encode(
     x = np.empty((frame.rows if kept is None else int(kept.sum()), len(features)), order="F")
     if not frame.rows:
         return x, None
-    unseen_rows, reports = np.zeros(len(x), bool), []
+    unseen_rows = np.zeros(len(x), bool)
+    reports = []
     for i, position in zip(needed, columns_for(schema, frame, needed), strict=True):
         feature = features[i]
         column = read_column(feature.name, frame.cells(position)).take(kept)
@@ -89,7 +91,8 @@ def labelled_table(
     all other columns on the side. An ordered feature whose order is known neither to the tree, nor
     from `ordered` or the data, is on the side too.
     """
-    schema, frame = tree.schema, as_frame(data)
+    schema = tree.schema
+    frame = as_frame(data)
     if target is None:
         remedy = "add it, or pass the values as target"
         target = tuple(frame.names[i] for i in _by_name(frame, schema, schema.targets, remedy))

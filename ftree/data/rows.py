@@ -72,7 +72,8 @@ class Rows:
         return table.computed[function].take(self.positions, 0)
 
     def __getitem__(self, column: Hashable) -> NDArray[Any]:
-        table, name = self.table, column_name(column)
+        table = self.table
+        name = column_name(column)
         if name in table.side:
             return table.side[name].take(self.positions, 0)
         if name not in table.schema.positions:

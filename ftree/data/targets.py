@@ -78,7 +78,8 @@ def read_responses(frame: Frame, target: Any, weights: Any, counts: Any = None) 
     if kept is None or kept.all():
         kept = None
     else:
-        targets, weight = [column.take(kept) for column in targets], weight[kept]
+        targets = [column.take(kept) for column in targets]
+        weight = weight[kept]
         count = None if count is None else count[kept]
     if weights is not None and np.average(weight, weights=count) < 1:
         weight = weight / weight.max()  # so that equal weights become exactly 1
@@ -174,7 +175,8 @@ def _as_names(frame: Frame, given: Any) -> Sequence[object] | None:
         return [given]
     if not 0 < len(given) <= len(frame.names):
         return None
-    found, are_text = list(map(frame.has, given)), all(isinstance(name, str) for name in given)
+    found = list(map(frame.has, given))
+    are_text = all(isinstance(name, str) for name in given)
     if len(given) == frame.rows:
         return given if are_text and all(found) else None
     return given if all(found) or (are_text and any(found)) else None

@@ -51,7 +51,8 @@ def refuse_amounts(targets: Sequence[Observed]) -> None:
             continue
         found = np.unique(Column(column.name, "number", column.distinct[0]).floats())
         rows = len(column.values) if stands_for is None else stands_for.sum()
-        many, seldom_repeat = len(found) > MANY, len(found) > rows / 2 >= _FEWEST_ROWS / 2
+        many = len(found) > MANY
+        seldom_repeat = len(found) > rows / 2 >= _FEWEST_ROWS / 2
         if (found != np.floor(found)).any():
             are_amounts = many or seldom_repeat
         else:
@@ -73,7 +74,8 @@ def sole_classes(table: Table, who_needs: str, remedy: str) -> tuple[Label, ...]
 
 
 def _task_of(target: Observed, amounts_unless_codes: bool) -> Task:
-    column, values = target.column, target.column.values
+    column = target.column
+    values = target.column.values
     if column.levels:
         return "classification"
     if column.kind == "date":
@@ -86,7 +88,9 @@ def _task_of(target: Observed, amounts_unless_codes: bool) -> Task:
         if (values != np.floor(values)).any() or np.isinf(values).any():
             return "regression"
     found, codes = column.distinct
-    count, lowest, highest = len(found), int(found[0]), int(found[-1])
+    count = len(found)
+    lowest = int(found[0])
+    highest = int(found[-1])
     rows = np.bincount(codes, target.rows)
     consecutive = highest - lowest == count - 1
     if amounts_unless_codes and not (integers and consecutive and lowest == 0):

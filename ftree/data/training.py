@@ -66,7 +66,8 @@ def training_table(
     ignored -= never_split
     orders = find_orders(frame, ordered)
     responses = read_responses(frame, target, weights, counts)
-    targets, kept = responses.targets, responses.kept
+    targets = responses.targets
+    kept = responses.kept
     group, grouped_by = (None, set()) if groups is None else read_groups(frame, groups, kept)
 
     declared = {frame.names[i] for i in (*as_nominal, *orders)}
@@ -107,7 +108,8 @@ def training_table(
             column = as_feature(column, i in as_nominal, orders.get(i))
             x[:, len(features)] = column.exact_floats()
             features.append(feature_of(column))
-        x, schema = x[:, : len(features)], Schema(features, names)
+        x = x[:, : len(features)]
+        schema = Schema(features, names)
     side = {frame.names[i]: frame.copy_of(i, kept) for i in sorted(ignored)}
     return Table(
         schema,

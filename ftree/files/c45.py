@@ -91,7 +91,8 @@ def _attributes(text: str) -> list[Attribute] | None:
 
 
 def _attribute(written_name: str, declaration: str) -> Attribute:
-    (name,), values = _values(written_name), _values(declaration)
+    (name,) = _values(written_name)
+    values = _values(declaration)
     if values == ["continuous"]:
         return Attribute(name, "number")
     if values in (["ignore"], ["label"]):

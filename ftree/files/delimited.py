@@ -39,7 +39,8 @@ def split(text: Content, separator: str, predicting: bool = False) -> Sheet:
         raise ValueError("the file is empty; give one with a header and at least one row")
     width = max(widths, key=lambda width: (widths[width], width))
     top = list(takewhile(lambda row: len(row.cells) != width, head))  # perhaps titles
-    first, top_widths = head[len(top)], [len(row.cells) for row in top]
+    first = head[len(top)]
+    top_widths = [len(row.cells) for row in top]
     # Under a short header, 1,5 is as likely to be one number as a row's name and a cell.
     may_name_rows = separator != "," or first.cells[0].startswith(b'"')
     if _is_plain(text, separator):
@@ -98,7 +99,8 @@ def _is_plain(text: Content, separator: str) -> bool:
         return False
     ends = rf"\x{ord(separator):02x}\r\n"
     cell = rf'(?:(?:"[^"\r\n]*")+| *(?:[^" {ends}][^{ends}]*)?)'
-    whole, plain = from_bytes(text, [len(text)]), rf"^{cell}(?:[{ends}]{cell})*$"
+    whole = from_bytes(text, [len(text)])
+    plain = rf"^{cell}(?:[{ends}]{cell})*$"
     return text.find(b'"') < 0 or pc.match_substring_regex(whole, plain)[0].as_py()
 
 
@@ -136,7 +138,8 @@ def _evened(row: _Record, width: int) -> bytes:
 
 
 def _parse(text: bytes | memoryview, separator: str, width: int) -> pa.Table:
-    names, evened = [str(i) for i in range(width)], separator == _MARK
+    names = [str(i) for i in range(width)]
+    evened = separator == _MARK
     # A block must hold a whole row, and an evened row may be of any length.
     block_size = min(len(text), 2**30) if evened else max(2**20, 2**11 * width)
     return pyarrow.csv.read_csv(

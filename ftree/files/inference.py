@@ -32,7 +32,8 @@ def infer(column: Cells, request: Request) -> Values:
     """Return numbers, dates or text, whichever the cells hold."""
     gaps = request.missing or request.marks | NO_NUMBER
     sample = [to_ascii(text) for text in column.sample if text not in gaps]
-    quantities, probe = list(filter(_QUANTITY.match, sample)), sample[:: len(sample) // 20 + 1]
+    quantities = list(filter(_QUANTITY.match, sample))
+    probe = sample[:: len(sample) // 20 + 1]
     dated = sum(map(is_date, probe)) > sum(any_number(text) is not None for text in probe)
     if dated or quantities or not probe:
         cells = _without_gaps(column, request)
@@ -82,7 +83,8 @@ def _numbers(cells: Cells, request: Request, expected: bool = False) -> tuple[Va
     numbers = read_numbers(cells, request, expected)
     # A mark that is a number stands for its other spellings too, as -999 does for -999.0.
     marks = [number for mark in request.marks if (number := parse_number(mark, ".")) is not None]
-    gaps, odd = np.isin(numbers, marks), numbers != numbers
+    gaps = np.isin(numbers, marks)
+    odd = numbers != numbers
     if numbers.dtype.kind == "f":
         return cells.spread(np.where(gaps, np.nan, numbers) if marks else numbers, np.nan), odd
     values, gaps = cells.spread(numbers, 0), cells.spread(gaps, True)

@@ -19,7 +19,9 @@ def find_table(sheet: Sheet, request: Request) -> tuple[Row | None, Sheet]:
     if not len(filled := sheet.filled_rows()):
         raise ValueError("the file holds only separators; give one with at least one row")
     top = sheet.keep(filled[:HEAD])
-    head, lines, header = top.rows(0, HEAD), top.lines.tolist(), request.header
+    head = top.rows(0, HEAD)
+    lines = top.lines.tolist()
+    header = request.header
     position = 0 if header is False else _below_titles(head, lines)
     if header is None:
         if position and not _is_header(head[position:], request):  # so the titles may be data

@@ -30,7 +30,8 @@ def read_numbers(cells: Cells, request: Request, expected: bool = False) -> NDAr
     texts = cells.spellings
     if content(texts).min(initial=0) < 0:
         texts = from_strings(map(to_ascii, texts.to_pylist()))
-    texts, decimal = _without_unit(cells, texts, expected), request.decimal or "."
+    texts = _without_unit(cells, texts, expected)
+    decimal = request.decimal or "."
     numbers = _read(texts, decimal)
     # Where semicolons make room for decimal commas, even 1.234 is in doubt.
     doubted = not request.decimal and (request.separator == ";" or ord(",") in content(texts))
@@ -75,7 +76,8 @@ def _without_unit(cells: Cells, texts: Texts, expected: bool) -> Texts:
     """Take off the currency, percent sign or unit that the texts share."""
     if not (unit := find_unit(list(map(to_ascii, cells.sample)))):
         return texts
-    written, is_word = texts.to_pylist(), not SIGNS.fullmatch(unit)
+    written = texts.to_pylist()
+    is_word = not SIGNS.fullmatch(unit)
     marked = np.array([unit in text for text in written])
     if is_word and not expected and (marked.sum() < 3 or cells.are_few(marked)):
         return texts  # levels, such as 2WD and 4WD

@@ -34,10 +34,12 @@ def read_sheet(sheet: Sheet, request: Request) -> dict[str, Values]:
         names = _names_by_position(len(columns), body, request)
     else:
         kept = [i for i, name in enumerate(header) if name or not is_blank(columns[i]).all()]
-        names, columns = [header[i] or f"x{i}" for i in kept], [columns[i] for i in kept]
+        names = [header[i] or f"x{i}" for i in kept]
+        columns = [columns[i] for i in kept]
         renamed = {found: name for name, found in match_names(names, request.known_names).items()}
         names = [renamed.get(name, name) for name in names]
-    nominal, ignored = request.find("nominal", names), request.find("ignore", names)
+    nominal = request.find("nominal", names)
+    ignored = request.find("ignore", names)
     numeric = request.find("numeric", names)
     if both := [names[i] for i in sorted(numeric) if i in nominal or names[i] in request.levels]:
         raise ValueError(f"{listing(both)} cannot be both numeric and levels; drop one option")
@@ -60,7 +62,8 @@ def read_sheet(sheet: Sheet, request: Request) -> dict[str, Values]:
             return as_levels(cells, request, known=()), cells.notices
         return (as_codes if i in nominal else infer)(cells, request), cells.notices
 
-    wanted, table = [i for i in range(len(names)) if i not in ignored], {}
+    wanted = [i for i in range(len(names)) if i not in ignored]
+    table = {}
     with ThreadPoolExecutor(2) as pool:  # more would wait for the interpreter, and take memory
         for i, (values, notices) in zip(wanted, pool.map(read, wanted), strict=True):
             table[names[i]] = values
@@ -84,7 +87,8 @@ def _check_computed(cells: Cells) -> None:
 
 def _names_by_position(count: int, body: Sheet, request: Request) -> Sequence[str]:
     """Name the columns of a file that has no header."""
-    names, tree = numbered(count), request.tree
+    names = numbered(count)
+    tree = request.tree
     features = [feature.name for feature in tree.schema.features] if tree else []
     if set(features) <= set(names):
         if request.header is None:

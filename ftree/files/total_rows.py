@@ -27,7 +27,8 @@ def without_totals(body: Sheet, decimal: str) -> Sheet:
     total, average = bool(_TOTAL.fullmatch(label)), bool(_AVERAGE.fullmatch(label))
     if last < 2 or texts or not (total or average or "" in row):
         return body
-    figures, hollow = 0, False
+    figures = 0
+    hollow = False
     for cell, column in zip(row, body.table.columns, strict=True):
         cells = Cells.of("", column, body.lines)
         if not cell:

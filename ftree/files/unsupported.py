@@ -43,7 +43,8 @@ def _is_orange(lines: list[bytes]) -> bool:
     """Line 2 gives each column a type or lists its levels, and line 3 gives some a role."""
     if len(lines) < 4:
         return False
-    types, roles = lines[1].split(b"\t") if b"\t" in lines[1] else lines[1].split(), lines[2]
+    types = lines[1].split(b"\t") if b"\t" in lines[1] else lines[1].split()
+    roles = lines[2]
     typed = list(filter(_ORANGE_TYPE.fullmatch, types))
     declared = typed and all(cell in typed or b" " in cell or not cell for cell in types)
     letters = list(map(len, roles.split())) == [1] * len(types)  # such as c and m, may be data

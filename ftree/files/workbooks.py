@@ -73,7 +73,8 @@ def _uncomputed_cells(content: Any, sheet: str) -> list[tuple[int, int]]:
     xml = _sheet_xml(content, sheet)
     if not re.search(rb"[<:]f[\s/>]", xml):  # most sheets have no formula, and need no parsing
         return []
-    found, line = [], 0
+    found = []
+    line = 0
     for _, row in ElementTree.iterparse(io.BytesIO(xml)):
         if not row.tag.endswith("}row"):
             continue

@@ -66,7 +66,8 @@ class Baseline:
         """Fit a copy of the estimator, and return a function that predicts other rows."""
         if self.task != rows.task:
             raise ValueError(f"the estimator is for {self.task}, but the task is {rows.task}")
-        encoder, estimator = self._encoder(rows), clone(self.estimator)
+        encoder = self._encoder(rows)
+        estimator = clone(self.estimator)
         weights = weighting(rows, _weight_keyword(estimator)) if weighting(rows) else {}
         truth = np.array(truth_of(rows))
         estimator.fit(encoder.fit_transform(_columns(rows, self.form)), truth, **weights)
@@ -201,7 +202,8 @@ def _weight_keyword(estimator: Any) -> str:
 
 def _columns(rows: Table, form: Form) -> Any:
     """Return the features of some rows, and no target, weight, group or ignored column."""
-    features, origin = rows.schema.features, rows.origin
+    features = rows.schema.features
+    origin = rows.origin
     if form == "numbers" or origin is None:
         return rows.x.copy()
     frame = as_frame(origin.data)

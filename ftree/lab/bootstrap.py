@@ -69,10 +69,13 @@ class Stability:
         return {f.name: counts[f.name] / len(self.samples) for f in self.features}
 
     def __repr__(self) -> str:
-        root, used, thresholds = self.root, self.used, self.thresholds
+        root = self.root
+        used = self.used
+        thresholds = self.thresholds
         rows = [["feature", "root", "used", "threshold 5%", "median", "95%"]]
         for feature in sorted(self.features, key=lambda f: (-root[f.name], -used[f.name])):
-            name, spread = feature.name, ["", "", ""]
+            name = feature.name
+            spread = ["", "", ""]
             if name in thresholds:
                 cuts = np.quantile(thresholds[name], [0.05, 0.5, 0.95], method="nearest")
                 spread = _short(cuts.tolist(), feature)
@@ -134,7 +137,8 @@ def stability(
     table = listed(table_for([recipe], data, target, **options))
     jobs = [(partial(_fit_sample, recipe, (seed, i)), table) for i in range(samples)]
     fits = run_all("stability", jobs, n_jobs)
-    votes, found = _Votes(first := next(fits), table.weight), []
+    votes = _Votes(first := next(fits), table.weight)
+    found = []
     for fitted in chain([first], fits):
         found.append(fitted.sample)
         votes.add(fitted)
@@ -174,13 +178,15 @@ class _Votes:
     """For each row, the count of the answers, and their sums: as one-hot classes, or as numbers."""
 
     def __init__(self, first: _Fitted, weight: Floats) -> None:
-        self.answer, self.weight = first.answer, weight
+        self.answer = first.answer
+        self.weight = weight
         self.origin = first.answer.as_points(first.any_choice[None])  # keeps the squares small
         self.voters, self.squares = np.zeros((2, len(weight)))
         self.sums = np.zeros((len(weight), self.answer.width))
 
     def add(self, fitted: _Fitted) -> None:
-        rows, points = fitted.unseen, self.answer.as_points(fitted.choices) - self.origin
+        rows = fitted.unseen
+        points = self.answer.as_points(fitted.choices) - self.origin
         self.voters[rows] += 1
         self.sums[rows] += points
         self.squares[rows] += (points**2).sum(1)
@@ -188,7 +194,8 @@ class _Votes:
     def agreement(self) -> float | None:
         if not (rows := self.voters > 1).any():
             return None
-        n, weight = self.voters[rows], self.weight[rows]
+        n = self.voters[rows]
+        weight = self.weight[rows]
         means, mean_square = self.sums[rows] / n[:, None], self.squares[rows] / n
         # A variance is half the mean squared difference of two answers, and so for one-hot classes
         # the chance that they differ.

@@ -100,7 +100,8 @@ def check_criterion(
     check_callable("criterion", criterion)
     if isinstance(criterion, by_rows | by_task):
         raise TypeError(f"check_criterion needs one function of sums, got {name_of(criterion)}")
-    f, laws = _guarded(criterion, axes=2), dict(OF_CRITERIA)
+    f = _guarded(criterion, axes=2)
+    laws = dict(OF_CRITERIA)
     if (traits := Traits.of(criterion)).task == "regression":
         f = _on_numbers(f, traits.statistics)
         del laws["symmetric"]

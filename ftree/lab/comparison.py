@@ -227,7 +227,8 @@ class Comparison:
 
     def _test(self, first: str, second: str) -> Difference:
         """Test a pair as if it were the only one."""
-        several, only = len(self._merits) > 1, self.datasets[self._scored.argmax()]
+        several = len(self._merits) > 1
+        only = self.datasets[self._scored.argmax()]
         scores = self._means[self._scored].T if several else self._folds("score", only)
         ours, theirs = (self._sign * scores[self.recipes.index(name)] for name in (first, second))
         gaps = np.where(settled(ours) == settled(theirs), 0, settled(ours - theirs))

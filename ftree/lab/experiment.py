@@ -176,7 +176,9 @@ def _outcomes(
 
 def _identities(fits: Sequence[_Fit]) -> Iterator[Identity]:
     """Fingerprint each recipe, and each table with its metrics, once."""
-    entrants, tables, metrics = dict[str, str](), dict[str, str](), dict[str, list[str]]()
+    entrants = dict[str, str]()
+    tables = dict[str, str]()
+    metrics = dict[str, list[str]]()
     for fit in fits:
         recipe, dataset = fit.trial.recipe, fit.trial.dataset
         if recipe not in entrants:
@@ -196,7 +198,8 @@ def _attempt(
     number: int, entrant: _Entrant, fold: Fold, metrics: Sequence[Metric], table: Table
 ) -> tuple[int, Outcome]:
     try:
-        rows, started = table.take(fold.train), time.perf_counter()
+        rows = table.take(fold.train)
+        started = time.perf_counter()
         fitted = entrant(rows)
         seconds = time.perf_counter() - started
         said = fitted(table.take(fold.test))

@@ -123,7 +123,8 @@ def _members(owner: type | ModuleType) -> dict[str, Any]:
 
 def _named_by(function: FunctionType) -> list[Any]:
     """Return the globals that a user's function reads, and the modules that it imports."""
-    scope, found = function.__globals__, list[Any]()
+    scope = function.__globals__
+    found = list[Any]()
     home = sys.modules.get(scope.get("__name__", ""))
     if home and vars(home) is scope and _is_library(home):
         return [_release(home)]
@@ -153,7 +154,8 @@ def _library_of(value: Any) -> ModuleType | None:
 
 
 def _is_library(module: ModuleType) -> bool:
-    package, file = module.__name__.partition(".")[0], getattr(module, "__file__", None)
+    package = module.__name__.partition(".")[0]
+    file = getattr(module, "__file__", None)
     if package in sys.stdlib_module_names:  # unless a user's file has taken the name
         return not file or Path(file).is_relative_to(Path(copyreg.__file__).parents[1])
     installed = bool(file and _INSTALLED.intersection(Path(file).parts))

@@ -101,6 +101,7 @@ def _distinct_orders(values: list[float]) -> set[tuple[float, ...]]:
 
 def holm(p_values: Floats) -> Floats:
     """Adjust p-values so that they bound the chance of any false claim among them (Holm, 1979)."""
-    order, adjusted = p_values.argsort(), np.empty(len(p_values))
+    order = p_values.argsort()
+    adjusted = np.empty(len(p_values))
     adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
     return adjusted.clip(max=1)

@@ -78,7 +78,8 @@ def _on_workers(client: Any, table: Table) -> Iterator[str]:
 
     Dask would drop an idle worker's copy of an argument, even a scattered one, and send it again.
     """
-    plugin, name = require("distributed", "Dask").WorkerPlugin(), f"ftree-{uuid.uuid4()}"
+    plugin = require("distributed", "Dask").WorkerPlugin()
+    name = f"ftree-{uuid.uuid4()}"
     plugin.table = table
     client.register_plugin(plugin, name)
     try:

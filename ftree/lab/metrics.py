@@ -167,7 +167,8 @@ def metrics_for(
     higher_is_better: bool | Mapping[str, bool] | None,
 ) -> dict[str, Metric]:
     """Return the metrics that the arguments of `compare` stand for on one table, by name."""
-    metrics, asked = dict[str, Metric](), by_label(choices)
+    metrics = dict[str, Metric]()
+    asked = by_label(choices)
     for label, choice in asked:
         if choice is None:
             usual = "accuracy" if table.task == "classification" else "r2"

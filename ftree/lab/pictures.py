@@ -69,10 +69,12 @@ def critical_difference(
     note: str,
 ) -> Picture:
     """Hang each name from its rank on an axis (Demšar, 2006). `alike` has the better name first."""
-    names, canvas = sorted(ranks, key=ranks.__getitem__), _Canvas(title)
+    names = sorted(ranks, key=ranks.__getitem__)
+    canvas = _Canvas(title)
     notes = {name: ", failed" if name in failed else "" for name in names}
     labels = [f"{shorten(wording.printable(n))} ({ranks[n]:.2f}{notes[n]})" for n in names]
-    half, last = (len(names) + 1) // 2, max(len(names), 2)
+    half = (len(names) + 1) // 2
+    last = max(len(names), 2)
     sides = labels[:half], labels[half:]
     left_room, right_room = (SMALL * max(map(ems, side), default=0) for side in sides)
     left, top = _MARGIN + left_room + 24, 68
@@ -104,7 +106,8 @@ def critical_difference(
 
 def runs_alike(names: Sequence[str], alike: Collection[tuple[str, str]]) -> list[Sequence[str]]:
     """Return the longest runs of neighbours in which every pair is alike."""
-    runs, reached = [], 0
+    runs = []
+    reached = 0
     for start in range(len(names)):
         end = max(reached, start + 1)
         while end < len(names) and all(p in alike for p in combinations(names[start : end + 1], 2)):
@@ -119,7 +122,9 @@ def score_curves(
     title: str, feature: Feature, cuts: Floats, curves: Sequence[tuple[str, Floats]]
 ) -> Picture:
     """Draw a panel for each criterion, since their scales differ, over one axis of thresholds."""
-    canvas, left, right = _Canvas(title), 90, 170 + _AXIS
+    canvas = _Canvas(title)
+    left = 90
+    right = 170 + _AXIS
     xs = left + 8 + (right - left - 16) * _along(cuts, *_extent(cuts))
     ticks = _ticks(*_extent(cuts), feature)
     tick_xs = left + 8 + (right - left - 16) * _along(np.array(list(ticks)), *_extent(cuts))
@@ -127,7 +132,8 @@ def score_curves(
     for i, (name, scores) in enumerate(curves):
         top = base + 30
         base = top + _PANEL
-        colour, best = HUES[i % (len(HUES) - 1)], int(first_best(scores))  # the last is too pale
+        colour = HUES[i % (len(HUES) - 1)]  # the last is too pale
+        best = int(first_best(scores))
         low, high = min(_extent(scores)[0], 0), _extent(scores)[1]
         ys = base - _PANEL * _along(scores, low, high)
         for value, y in (low, base), (high, top):
@@ -169,7 +175,8 @@ def _outline(xs: Floats, ys: Floats) -> list[int]:
 
 def _ticks(low: float, high: float, feature: Feature) -> dict[float, str]:
     """Return a few round values in a range, with their labels."""
-    least, values = high / 9 - low / 9, [low]
+    least = high / 9 - low / 9
+    values = [low]
     if least > 1e-300:
         unit = 1
         if feature.kind == "date":

@@ -27,7 +27,8 @@ class SklearnScorer:
     higher_is_better: ClassVar[bool] = True
 
     def __call__(self, said: Predictions) -> float:
-        rows, classes = said.rows, said.answer.classes
+        rows = said.rows
+        classes = said.answer.classes
         if said.answer.is_vector:
             raise ValueError(
                 f"{self.name} cannot score this objective's answers; use metric='loss'"
@@ -50,7 +51,9 @@ class _Answered(BaseEstimator):  # type: ignore[misc]
     """An estimator that gives the answers which are already known."""
 
     def __init__(self, said: Predictions, labels: list[NDArray[Any]], predicted: Any) -> None:
-        self.said, self.labels, self.predicted = said, labels, predicted
+        self.said = said
+        self.labels = labels
+        self.predicted = predicted
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

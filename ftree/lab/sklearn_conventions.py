@@ -63,7 +63,8 @@ def for_classes(
     function: Callable[..., Any], classes: NDArray[Any]
 ) -> Callable[[NDArray[Any], Floats], Any]:
     """Adapt a function to `[row, class]`. Of two classes it gets only the positive one's column."""
-    parameters, labels = _parameters(function), classes.tolist()
+    parameters = _parameters(function)
+    labels = classes.tolist()
     if "labels" in parameters and parameters["labels"].default is None:
         function = partial(function, labels=classes)  # a fold may lack a class
     if len(labels) != 2:

@@ -213,7 +213,8 @@ class _Builder:
         return self.draw(st.sampled_from(choices))
 
     def leaf(self, may_be_empty: bool) -> Leaf:
-        none, answer = np.empty((1, 0)), self.answer
+        none = np.empty((1, 0))
+        answer = self.answer
         if not answer.classes:
             weight = self.pick(_WEIGHTS if may_be_empty else _WEIGHTS[2:])
             means = [self.draw(st.integers(-999, 999)) / 7 for _ in answer.parts]
@@ -245,7 +246,8 @@ class _Builder:
             groups = self.groups(feature, len(children), needy)
             node = NominalSplit(feature.name, groups, children, summary, route)
         else:
-            cut, gap = self.cut(feature), self.pick((None, 1e-7, 0.25, 1e5))
+            cut = self.cut(feature)
+            gap = self.pick((None, 1e-7, 0.25, 1e5))
             near = (cut - gap, cut + gap) if gap and cut < cut + gap else None
             left, right = children
             node = ThresholdSplit(feature.name, cut, left, right, summary, route, neighbours=near)

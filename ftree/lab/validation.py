@@ -19,7 +19,9 @@ from ftree.tree import Model, Values
 
 def cross_validate(table: Table, recipe: Learner[Model], folds: int, seed: int) -> Any:
     """Score each row by what a recipe grows without it, and without its subject."""
-    table, held_out, answers = with_independent_rows(table), [], []
+    table = with_independent_rows(table)
+    held_out = []
+    answers = []
     if objective := recipe.needs.objective:  # so that all folds' answers are on one scale
         table = objective.prepare(table)
     for train, test in make_folds(table, folds, seed):

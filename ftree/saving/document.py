@@ -142,7 +142,8 @@ def _feature_records(model: Model) -> Iterator[records.Feature]:
 
 
 def _schema(file: records.Heading) -> Schema:
-    features, by_frequency = [], []
+    features = []
+    by_frequency = []
     for i, own in enumerate(file.features):
         with located(f"features[{i}]"):
             features.append(
