@@ -1,7 +1,7 @@
 """The fields of the saved format, in the order of the file. One with a default is optional.
 
-Reading, writing and tree.schema.json all follow from these records. They check JSON's types, and
-the tree's own constructors check the rest.
+Reading and writing go through these records, and tests/saving/test_schema.py makes tree.schema.json
+of them. They check JSON's types, and the tree's own constructors check the rest.
 """
 
 import json
@@ -27,7 +27,6 @@ def _one_of(*records: str) -> Meta:
 
 
 # `strict_json` has turned {"float": "inf"} into a float before a record sees it.
-_NUMBER = {"anyOf": [{"type": "number"}, {"enum": [{"float": "inf"}, {"float": "-inf"}]}]}
 Number: TypeAlias = Annotated[float, Meta(title="Number")]
 Position: TypeAlias = Annotated[int, Meta(ge=0)]
 Weight: TypeAlias = Annotated[float, Meta(ge=0)]
@@ -208,21 +207,3 @@ def located(where: str) -> Iterator[None]:
         if len(message) > _LONGEST_MESSAGE:
             message = f"{message[: _LONGEST_MESSAGE - 100]} … {message[-100:]}"
         raise ValueError(printable(f"{where}: {message}")) from None
-
-
-def json_schema() -> dict[str, Any]:
-    """Return the content of tree.schema.json, which tests/saving/test_schema.py writes."""
-    kinds = (TreeFile, ForestFile, ThresholdSplit, NominalSplit, *_REPEATED)
-    (tree, forest, *_), definitions = msgspec.json.schema_components(kinds)
-    schema = {
-        "$schema": "https://json-schema.org/draft/2020-12/schema",
-        "title": "A decision tree or a forest saved by ftree, format version 1 or 2",
-        "description": "Loading also checks that the nodes form trees and fit the features.",
-        "oneOf": [tree, forest],
-        "$defs": definitions | {"Number": _NUMBER},
-    }
-
-    def with_infinities(part: dict[str, Any]) -> dict[str, Any]:
-        return {"$ref": "#/$defs/Number"} if part.get("title") == "Number" else part
-
-    return dict(json.loads(json.dumps(schema), object_hook=with_infinities))

@@ -97,7 +97,7 @@ def test_a_failed_fit_is_tried_again(run):
 
 
 def test_a_file_cut_at_any_byte_keeps_its_whole_lines_and_takes_more(path):
-    keys = [checkpoints.Key(name, ["m"]) for name in "abc"]
+    keys = [checkpoints.Identity(name, ["m"]) for name in "abc"]
     outcome = checkpoints.Outcome((0.1 + 0.2,), 12, 0.5)
     ends = []
     for key in keys[:2]:

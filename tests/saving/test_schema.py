@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import jsonschema
+import msgspec
 import pytest
 
 import ftree
@@ -11,11 +12,31 @@ from ftree.saving import records
 from tests.handmade import every_feature
 
 FILE = Path(records.__file__).with_name("tree.schema.json")
+NUMBER = {"anyOf": [{"type": "number"}, {"enum": [{"float": "inf"}, {"float": "-inf"}]}]}
+
+
+def json_schema():
+    """Return the content of tree.schema.json."""
+    kinds = [records.TreeFile, records.ForestFile, records.Leaf, records.ThresholdSplit]
+    kinds += [records.NominalSplit, records.ThresholdSurrogate, records.NominalSurrogate]
+    (tree, forest, *_), definitions = msgspec.json.schema_components(kinds)
+    schema = {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "A decision tree or a forest saved by ftree, format version 1 or 2",
+        "description": "Loading also checks that the nodes form trees and fit the features.",
+        "oneOf": [tree, forest],
+        "$defs": definitions | {"Number": NUMBER},
+    }
+
+    def with_infinities(part):
+        return {"$ref": "#/$defs/Number"} if part.get("title") == "Number" else part
+
+    return json.loads(json.dumps(schema), object_hook=with_infinities)
 
 
 def test_the_schema_file_is_current():
-    assert json.loads(FILE.read_bytes()) == records.json_schema(), __doc__
-    jsonschema.Draft202012Validator.check_schema(records.json_schema())
+    assert json.loads(FILE.read_bytes()) == json_schema(), __doc__
+    jsonschema.Draft202012Validator.check_schema(json_schema())
 
 
 @pytest.mark.parametrize(
@@ -32,7 +53,7 @@ def test_the_schema_file_is_current():
     ids=str,
 )
 def test_the_schema_and_loading_refuse_the_same_node(change):
-    schema = jsonschema.Draft202012Validator(records.json_schema())
+    schema = jsonschema.Draft202012Validator(json_schema())
     document = json.loads(ftree.to_json(every_feature()))
     schema.validate(document)
     document["nodes"][1] |= change
@@ -42,4 +63,4 @@ def test_the_schema_and_loading_refuse_the_same_node(change):
 
 
 if __name__ == "__main__":
-    FILE.write_text(json.dumps(records.json_schema(), indent=1) + "\n")
+    FILE.write_text(json.dumps(json_schema(), indent=1) + "\n")
