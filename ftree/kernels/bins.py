@@ -19,7 +19,8 @@ MOST_BINS = 2**16 - 1
 Windows: TypeAlias = Mapping[int, Sketch | None]
 """The columns to sketch, each within the cells of a coarser sketch, or else whole."""
 
-_CELLS_A_BIN, _FEWEST_CELLS = 32, 8192  # in a sketch
+_CELLS_A_BIN = 32  # in a sketch
+_FEWEST_CELLS = 8192
 _ALL_LEVELS = 2**31
 
 
@@ -111,12 +112,14 @@ def find_bins(sketch: Callable[[Windows], list[Sketch]], counts: Ints) -> Bins:
 
 def sketches_of(x: Floats, weight: Floats, counts: Ints, windows: Windows) -> list[Sketch]:
     """Return sketches of some columns that are fine enough for their counts of bins."""
-    columns, found = list(windows), dict[int, Sketch]()
+    columns = list(windows)
+    found = dict[int, Sketch]()
     uneven = None if (weight == 1).all() else weight
 
     def sketch_some(start: int, stop: int) -> None:
         for column in columns[start:stop]:
-            room, window = max(_CELLS_A_BIN * int(counts[column]), _FEWEST_CELLS), windows[column]
+            room = max(_CELLS_A_BIN * int(counts[column]), _FEWEST_CELLS)
+            window = windows[column]
             rows = slice(None) if window is None else window.holds(x[:, column])
             found[column] = sketch_of(
                 x[rows, column], None if uneven is None else uneven[rows], room
@@ -157,7 +160,8 @@ def _equally_heavy(sketch: Sketch, count: int) -> Ints:
 def _find_bins(start: int, stop: int, x: Strided, high: F1, starts: I1, numbers: Out[U2]) -> None:
     """Bisect for many rows in step, so that none waits for the result of its last comparison."""
     for first in range(start, stop, 64):
-        found, cells = numbers[first : min(first + 64, stop)], x[first:]
+        found = numbers[first : min(first + 64, stop)]
+        cells = x[first:]
         for column in range(x.shape[1]):
             own = high[starts[column] : starts[column + 1]]
             for row in range(len(found)):
@@ -167,5 +171,5 @@ def _find_bins(start: int, stop: int, x: Strided, high: F1, starts: I1, numbers:
                 half = size // 2
                 for row in range(len(found)):
                     at = np.uint64(found[row, column]) + np.uint64(half - 1)
-                    found[row, column] += half * (not cells[row, column] <= own[at])  # or is NaN
+                    found[row, column] += 0 if cells[row, column] <= own[at] else half  # NaN too
                 size -= half

@@ -83,7 +83,9 @@ def branches_of_cells(cells: Cells, tests: Ints, pool: Ints) -> Ints:
 
 def branch_sums(cells: Cells, tests: Ints, pool: Ints) -> Floats:
     """Return a row for each branch of each test in turn: its summed vectors, then its weight."""
-    (keys, spans), stats, starts = cells[:2], cells.stats, starts_of(tests[:, BRANCHES])
+    (keys, spans) = cells[:2]
+    stats = cells.stats
+    starts = starts_of(tests[:, BRANCHES])
     sums = np.zeros((starts[-1], stats.width + 1))
     given = keys, spans, tests, pool, stats.weight, stats.labels, stats.amounts, starts
     threads.run(_branch_sums, len(spans), work_of(keys, spans), *given, sums)
@@ -94,7 +96,8 @@ def branch_sums(cells: Cells, tests: Ints, pool: Ints) -> Floats:
 
 def count_values(cells: Cells) -> Ints:
     """Count the distinct known values of each span."""
-    (keys, spans), values = cells[:2], np.empty(len(cells.spans), np.int64)
+    (keys, spans) = cells[:2]
+    values = np.empty(len(cells.spans), np.int64)
     threads.run(_count_values, len(spans), work_of(keys, spans), keys, spans, values)
     return values
 
@@ -108,7 +111,8 @@ def missing_weight(cells: Cells) -> Floats:
 def values_present(cells: Cells) -> tuple[Floats, Ints]:
     """Return the distinct known values of each span in turn, and where each span's start."""
     begin, known, _ = cells.spans.T
-    positions, starts = ranges(begin, known - begin), starts_of(known - begin)
+    positions = ranges(begin, known - begin)
+    starts = starts_of(known - begin)
     (firsts,) = (cells.keys[positions] & 1).nonzero()
     starts = firsts.searchsorted(starts)
     return cells.values_at(positions[firsts], cells.column.repeat(np.diff(starts))), starts
@@ -180,7 +184,9 @@ def _assign(
     branch: Out[Small1],
 ) -> None:
     for i in range(start, stop):
-        at, value, place = spans[i, 0], 0, ranks.place[column[i]]
+        at = spans[i, 0]
+        value = 0
+        place = ranks.place[column[i]]
         directly = cells_are_slots and keys[at] >> 1 < len(rows)
         while at < spans[i, 2]:
             own, end = _run_of_one_branch(keys, at, value, spans[i], tests[i], pool)
@@ -190,7 +196,8 @@ def _assign(
                     branch[cell] = own
                 else:
                     branch_of_rank[rank_of(cell, place, cell_rows, counted, ranks)] = own
-            at, value = end, value + 1
+            at = end
+            value = value + 1
         if not directly:
             for slot in range(starts[node[i]], starts[node[i] + 1]):
                 rank = ranks.of[rows[np.uint64(slot)], np.uint64(place)]
@@ -202,13 +209,15 @@ def _assign(
 def _branches_of_cells(keys: U1, spans: I2, tests: I2, pool: I1, branch: Out[I1]) -> None:
     done = 0
     for i in range(len(spans)):
-        at, value = spans[i, 0], 0
+        at = spans[i, 0]
+        value = 0
         while at < spans[i, 2]:
             own, end = _run_of_one_branch(keys, at, value, spans[i], tests[i], pool)
             for _ in range(at, end):
                 branch[done] = own
                 done += 1
-            at, value = end, value + 1
+            at = end
+            value = value + 1
 
 
 @kernel
@@ -228,13 +237,15 @@ def _branch_sums(
 ) -> None:
     last = sums.shape[1] - 1
     for i in range(start, stop):
-        at, value = spans[i, 0], 0
+        at = spans[i, 0]
+        value = 0
         while at < spans[i, 2]:
             branch, end = _run_of_one_branch(keys, at, value, spans[i], tests[i], pool)
             if branch != NOWHERE:
                 own = sums[starts[i] + branch]
                 own[last] += add_cells(keys, at, end, weight, labels, amounts, own)
-            at, value = end, value + 1
+            at = end
+            value = value + 1
 
 
 @kernel

@@ -16,7 +16,8 @@ from ftree.kernels.jit import F1, F2, I1, I2, U1, Codes, Out, allocates_nothing,
 from ftree.kernels.members import Members
 from ftree.kernels.ranking import UNRANKED, Ranks
 
-BINS_FOR_EACH_ROW, SPARE_BINS = 2.0, 16
+BINS_FOR_EACH_ROW = 2.0
+SPARE_BINS = 16
 """A histogram may be this large. A larger one costs more to read than the rows do to sort."""
 
 _SORTED = -1  # in place of an entry's first counted cell
@@ -65,7 +66,8 @@ def plan(
 
     Counted cells have one label, or else amounts. With `stats` of any other form, none are counted.
     """
-    spans, first_cell = np.empty((len(node), 3), np.int64), np.empty(len(node), np.int64)
+    spans = np.empty((len(node), 3), np.int64)
+    first_cell = np.empty(len(node), np.int64)
     targets, amounts = stats.labels.shape[1], stats.amounts.shape[1]
     bin_size = 1.0 if targets == 1 else (1 + amounts) / 2 if amounts else np.inf
     given = ranks, members.starts, node, column, counts if targets == 1 else _NO_COUNTS, bin_size
@@ -86,7 +88,8 @@ def fill(
     keys: U1,
 ) -> tuple[Statistics, U1]:
     """Write the keys and the spans. Return the statistics of all cells, and `Cells.counted`."""
-    counted, slots = np.empty(planned.cells, np.uint32), len(members.rows)
+    counted = np.empty(planned.cells, np.uint32)
+    slots = len(members.rows)
     weight, labels, amounts = (_with_room(own, planned.cells) for own in stats[:3])
     widest = max(counts.shape[1], len(ranks.place))
     given = ranks, members.rows, members.starts, node, column, planned.first_cell
@@ -132,9 +135,11 @@ def _plan(
     keys = cells = node_bins = most_bins = most_sorted = 0
     classes = 1
     for entry in range(len(node)):
-        at, place = np.uint64(node[entry]), ranks.place[np.uint64(column[entry])]
+        at = np.uint64(node[entry])
+        place = ranks.place[np.uint64(column[entry])]
         if entry == 0 or node[entry] != node[entry - 1]:
-            node_bins, classes = 0, 0 if counts.shape[1] else 1
+            node_bins = 0
+            classes = 0 if counts.shape[1] else 1
             for label in range(counts.shape[1]):
                 classes += counts[at, label] > 0
         first_cell[entry] = _SORTED
@@ -176,15 +181,18 @@ def _fill(
     spans: Out[I2],
 ) -> None:
     """Take a node at a time, so that its rows stay in the cache for all of its columns."""
-    first, cell = start, -1
+    first = start
+    cell = -1
     while first < stop:
-        at, last = node[first], first + 1
+        at = node[first]
+        last = first + 1
         while last < stop and node[last] == at:
             last += 1
         # In a histogram, a value has a weight for each class present, or else a weight and amounts.
         width = 0 if labels.shape[1] else 1 + amounts.shape[1]
         for label in range(counts.shape[1] if labels.shape[1] == 1 else 0):
-            room.present[width], room.number[label] = label, width
+            room.present[width] = label
+            room.number[label] = width
             width += counts[at, label] > 0
         count = offset = 0
         for entry in range(first, last):
@@ -205,7 +213,8 @@ def _fill(
 
         offset = 0
         for entry in range(first, last):
-            place, span = ranks.place[np.uint64(column[entry])], spans[entry]
+            place = ranks.place[np.uint64(column[entry])]
+            span = spans[entry]
             if place == UNRANKED:
                 continue
             values = ranks.starts[place], ranks.starts[place + 1]
@@ -267,7 +276,10 @@ def _list_bins(
     `known` is left where the last value begins. Every bin writes a cell, which the next overwrites
     if it was empty: a jump would be mispredicted.
     """
-    one, at, cell, read = np.uint64(1), np.uint64(span[0]), np.uint64(first_cell), np.uint64(offset)
+    one = np.uint64(1)
+    at = np.uint64(span[0])
+    cell = np.uint64(first_cell)
+    read = np.uint64(offset)
     histogram = room.histogram
     last_value = at
     for value in range(values[0], values[1]):
@@ -284,7 +296,8 @@ def _list_bins(
                 read += one
             keys[at] = cell << one | np.uint64(at == last_value)
             counted[cell - np.uint64(slots)] = value
-            at, cell = at + np.uint64(held > 0), cell + np.uint64(held > 0)
+            at = at + np.uint64(held > 0)
+            cell = cell + np.uint64(held > 0)
     span[1], span[2] = last_value, at
     return widened(cell)
 
@@ -302,7 +315,8 @@ def _sort_slots(
     span: Out[I1],
 ) -> None:
     """Sort pairs of a rank and a slot, which are the high and the low half of one integer."""
-    size, pairs = end - first, room.pairs
+    size = end - first
+    pairs = room.pairs
     for i in range(size):
         rank = ranks.of[rows[np.uint64(first + i)], np.uint64(place)]
         pairs[0, i] = np.int64(rank) << 32 | first + i
@@ -311,7 +325,8 @@ def _sort_slots(
     else:
         values = ranks.starts[place + 1] - ranks.starts[place]
         side = _sort_by_digits(pairs, size, values, room.tally)
-    begin, previous = span[0], -1
+    begin = span[0]
+    previous = -1
     for i in range(size):
         pair = pairs[side, i]
         keys[np.uint64(begin + i)] = (pair & 0x7FFFFFFF) << 1 | (pair >> 32 != previous)
@@ -328,7 +343,8 @@ def _sort_slots(
 def _sort_by_comparing(pairs: Out[I2], size: int) -> np.uint64:
     """Sort `pairs[0]`, and return the side that they end on. It has no jump to mispredict."""
     for i in range(size):
-        pair, lower = pairs[0, i], 0
+        pair = pairs[0, i]
+        lower = 0
         for other in range(size):
             lower += pairs[0, other] < pair
         pairs[1, np.uint64(lower)] = pair
@@ -345,9 +361,11 @@ def _sort_by_digits(pairs: Out[I2], size: int, values: int, tally: Out[U1]) -> n
     while 1 << widest < min(3 * size, _DIGITS):
         widest += 1
     passes = -(-bits // widest)
-    width, side = -(-bits // passes), np.uint64(0)
+    width = -(-bits // passes)
+    side = np.uint64(0)
     for shift in range(32, 32 + bits, width):
-        digits, other = 1 << width, side ^ np.uint64(1)
+        digits = 1 << width
+        other = side ^ np.uint64(1)
         for digit in range(digits):
             tally[digit] = 0
         for i in range(size):

@@ -15,11 +15,12 @@ LIGHT = 0.05
 
 def is_crowded(members: Members, branch: Small1, children: Ints, rows: int) -> bool:
     """Say whether one tree's splits would make too many slots for its rows."""
-    most, widths = max(SLOTS_PER_ROW * rows, SLOTS_ALWAYS_ALLOWED), np.diff(children)
+    most = max(SLOTS_PER_ROW * rows, SLOTS_ALWAYS_ALLOWED)
+    widths = np.diff(children)
     if members.sizes @ widths <= most:
         return False
     shared = np.add.reduceat(branch == SHARED, members.starts[:-1], dtype=np.int64)
-    return bool(((members.sizes + shared * (widths - 1)) * (widths > 0)).sum() > most)
+    return bool((members.sizes + shared * (widths - 1))[widths > 0].sum() > most)
 
 
 def place_light_fractions(
@@ -30,7 +31,8 @@ def place_light_fractions(
     Return those weights, by which `spread` should divide the other SHARED slots. Always taking
     the heaviest branch would be simpler, but skews the nodes' estimates and costs accuracy.
     """
-    known, light = np.zeros(children[-1]), LIGHT * (1 - TIE) * row_weight
+    known = np.zeros(children[-1])
+    light = LIGHT * (1 - TIE) * row_weight
     draws = uniform(mix(fingerprints(x.T), depth))  # which owe nothing to the order of the rows
     _place(*members, children, light, draws, branch, known)
     return known
@@ -58,7 +60,9 @@ def _place(
                 total += weight[slot]
         for slot in range(starts[node], starts[node + 1]):
             if branch[slot] == SHARED and weight[slot] < light[rows[slot]]:
-                child, beyond = eldest, draws[rows[slot]] * total
+                child = eldest
+                beyond = draws[rows[slot]] * total
                 while child < end - 1 and beyond >= known[child]:
-                    child, beyond = child + 1, beyond - known[child]
+                    beyond = beyond - known[child]
+                    child = child + 1
                 branch[slot] = child - eldest

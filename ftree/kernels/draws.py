@@ -60,7 +60,8 @@ def draw_columns(
 
     Where none of them varies, the last gives way to the next drawn that does.
     """
-    drawn, swaps = np.empty((len(nodes), count), np.int64), np.empty(len(columns), np.int64)
+    drawn = np.empty((len(nodes), count), np.int64)
+    swaps = np.empty(len(columns), np.int64)
     _draw_columns(ranks, members.rows, members.starts, nodes, seeds, columns.copy(), swaps, drawn)
     return drawn
 
@@ -78,11 +79,14 @@ def _draw_columns(
     drawn: Out[I2],
 ) -> None:
     for i, node in enumerate(nodes):
-        turn, varies, count = 0, False, drawn.shape[1]
+        turn = 0
+        varies = False
+        count = drawn.shape[1]
         while turn < count or (not varies and turn < len(columns)):
             _draw(seeds[node], turn, columns, swaps)
             column = drawn[i, min(turn, count - 1)] = columns[turn]
-            slot, first = starts[node] + 1, ranks[rows[starts[node]], column]
+            slot = starts[node] + 1
+            first = ranks[rows[starts[node]], column]
             while not varies and slot < starts[node + 1]:
                 varies = ranks[rows[slot], column] != first
                 slot += 1

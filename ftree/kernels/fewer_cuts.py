@@ -12,7 +12,8 @@ from ftree.kernels.ranking import Ranks
 
 def by_weight(cells: Cells, bins: int) -> U1:
     """Keep in each span the cuts nearest to the edges of `bins` bins of equal weight."""
-    kept, spans = cells.keys.copy(), cells.spans
+    kept = cells.keys.copy()
+    spans = cells.spans
     threads.run(_by_weight, len(spans), work_of(kept, spans), spans, cells.stats.weight, bins, kept)
     return kept
 
@@ -22,7 +23,8 @@ def by_width(cells: Cells, bins: int, shift: Floats) -> U1:
 
     The edges of span i lie `shift[i]` of a bin lower. Each infinity is a bin of its own.
     """
-    kept, spans = cells.keys.copy(), cells.spans
+    kept = cells.keys.copy()
+    spans = cells.spans
     given = spans, cells.column, *cells.value_sources, bins, shift
     threads.run(_by_width, len(spans), work_of(kept, spans), *given, kept)
     return kept
@@ -31,12 +33,16 @@ def by_width(cells: Cells, bins: int, shift: Floats) -> U1:
 @kernel
 def _by_weight(start: int, stop: int, spans: I2, weight: F1, bins: int, keys: Out[U1]) -> None:
     for i in range(start, stop):
-        at, known, total = spans[i, 0], spans[i, 1], 0.0
+        at = spans[i, 0]
+        known = spans[i, 1]
+        total = 0.0
         for key in keys[at:known]:
             total += weight[key >> 1]
-        below, previous = 0.0, -1.0
+        below = 0.0
+        previous = -1.0
         while at < known:
-            first, own = at, 0.0
+            first = at
+            own = 0.0
             while at < known and (at == first or not keys[at] & 1):
                 own += weight[keys[at] >> 1]
                 at += 1
@@ -44,7 +50,8 @@ def _by_weight(start: int, stop: int, spans: I2, weight: F1, bins: int, keys: Ou
             current = max(np.ceil((below + own / 2) / total * bins - TIE), 1.0)
             if current == previous:
                 keys[first] &= ~np.uint32(1)
-            below, previous = below + own, current
+            below = below + own
+            previous = current
 
 
 @kernel
@@ -63,7 +70,9 @@ def _by_width(
     keys: Out[U1],
 ) -> None:
     for i in range(start, stop):
-        first, last, where = spans[i, 0], spans[i, 1] - 1, (column[i], rows, counted, ranks, x)
+        first = spans[i, 0]
+        last = spans[i, 1] - 1
+        where = (column[i], rows, counted, ranks, x)
         while first < last and np.isinf(value_of(keys[first] >> 1, *where)):
             first += 1
         while first < last and np.isinf(value_of(keys[last] >> 1, *where)):
@@ -71,7 +80,8 @@ def _by_width(
         if first >= last:
             continue
         low = value_of(keys[first] >> 1, *where) / 2  # in halves, no range overflows
-        width, previous = value_of(keys[last] >> 1, *where) / 2 - low, 1.0
+        width = value_of(keys[last] >> 1, *where) / 2 - low
+        previous = 1.0
         for at in range(first + 1, last + 1):
             if keys[at] & 1:
                 place = (value_of(keys[at] >> 1, *where) / 2 - low) / width

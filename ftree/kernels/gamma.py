@@ -19,7 +19,8 @@ def log_chi_square_tail(statistic: Floats, freedom: Floats) -> Floats:
 def _log_tail(statistic: F1, freedom: F1, logs: Out[F1]) -> None:
     """With x half the statistic, each two more degrees add x^a exp(-x) / Γ(a + 1) to the tail."""
     for i in range(len(logs)):
-        x, degrees = statistic[i] / 2, round(freedom[i])
+        x = statistic[i] / 2
+        degrees = round(freedom[i])
         if x <= 0 or degrees < 1:
             continue
         if degrees % 2 == 0:

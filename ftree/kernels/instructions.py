@@ -56,10 +56,13 @@ def _trailing_zeros(context: Any, builder: Any, signature: Any, arguments: Any) 
 def _prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
     from llvmlite import ir
 
-    pointer, integer = ir.IntType(8).as_pointer(), ir.IntType(32)
+    pointer = ir.IntType(8).as_pointer()
+    integer = ir.IntType(32)
     kind = ir.FunctionType(ir.VoidType(), [pointer, integer, integer, integer])
     function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
-    for_reading, keep_close, as_data = integer(0), integer(3), integer(1)
+    for_reading = integer(0)
+    keep_close = integer(3)
+    as_data = integer(1)
     builder.call(
         function, [builder.inttoptr(*arguments, pointer), for_reading, keep_close, as_data]
     )
@@ -68,8 +71,10 @@ def _prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> Non
 def _add_pair(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
     from llvmlite import ir
 
-    (address, *numbers), pair = arguments, ir.VectorType(ir.DoubleType(), 2)
-    place, added = builder.inttoptr(address, pair.as_pointer()), pair(None)
+    (address, *numbers) = arguments
+    pair = ir.VectorType(ir.DoubleType(), 2)
+    place = builder.inttoptr(address, pair.as_pointer())
+    added = pair(None)
     for i, number in enumerate(numbers):
         added = builder.insert_element(added, number, ir.IntType(32)(i))
     builder.store(builder.fadd(builder.load(place, align=8), added), place, align=8)

@@ -54,7 +54,8 @@ class Lanes(NamedTuple):
 
     def best_tests(self, keys: U1, best: BestCuts, node_weight: Floats) -> tuple[Ints, Floats]:
         """Return each span's test, and its score scaled by the share of the node that it places."""
-        tests, scores = np.zeros((len(self.node), 4), np.int64), np.empty(len(self.node))
+        tests = np.zeros((len(self.node), 4), np.int64)
+        scores = np.empty(len(self.node))
         given = keys, self.spans, self.node, self.missing, *best, node_weight
         count = _best_tests(*given, tests, scores)
         return tests[:count], scores[:count]
@@ -62,7 +63,8 @@ class Lanes(NamedTuple):
 
 def count_cuts(cells: Cells, least: Floats) -> Ints:
     """Count the places between distinct values that leave `least` known weight on both sides."""
-    (keys, spans), cuts = cells[:2], np.empty(len(least), np.int64)
+    (keys, spans) = cells[:2]
+    cuts = np.empty(len(least), np.int64)
     given = keys, spans, cells.stats.weight, least
     threads.run(_count_cuts, len(spans), work_of(keys, spans), *given, cuts)
     return cuts
@@ -130,5 +132,7 @@ def _best_tests(
             if values >= tests[span, CUT] if tied else found < scores[span]:
                 continue
         tests[span, KIND], tests[span, BRANCHES] = THRESHOLD, 2
-        tests[span, CUT], tests[span, MISSING], scores[span] = values, missing[lane], found
+        tests[span, CUT] = values
+        tests[span, MISSING] = missing[lane]
+        scores[span] = found
     return span + 1

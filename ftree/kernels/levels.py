@@ -15,7 +15,8 @@ def sort_levels(cells: Cells, key: Floats, starts: Ints) -> tuple[Cells, Ints]:
     missing value. Return the cells, and for each value how many of its span's now come before it.
     """
     keys = np.empty((cells.spans[:, 2] - cells.spans[:, 0]).sum(), np.uint32)
-    spans, before = np.empty_like(cells.spans), np.empty(len(key), np.int64)
+    spans = np.empty_like(cells.spans)
+    before = np.empty(len(key), np.int64)
     _sort_levels(cells.keys, cells.spans, np.ascontiguousarray(key), starts, keys, spans, before)
     return Cells(keys, spans, *cells[2:]), before
 
@@ -24,11 +25,16 @@ def sort_levels(cells: Cells, key: Floats, starts: Ints) -> tuple[Cells, Ints]:
 def _sort_levels(
     keys: U1, spans: I2, key: F1, starts: I1, new_keys: Out[U1], new_spans: Out[I2], before: Out[I1]
 ) -> None:
-    rounded, order = np.empty(len(key)), np.empty(len(key), np.int64)
-    begins, done = np.empty(len(key) + 1, np.int64), 0
+    rounded = np.empty(len(key))
+    order = np.empty(len(key), np.int64)
+    begins = np.empty(len(key) + 1, np.int64)
+    done = 0
     for i in range(len(spans)):
-        first, size, end = starts[i], starts[i + 1] - starts[i], spans[i, 2]
-        begins[0], largest = spans[i, 0], 0.0
+        first = starts[i]
+        size = starts[i + 1] - starts[i]
+        end = spans[i, 2]
+        begins[0] = spans[i, 0]
+        largest = 0.0
         for level in range(size):
             begins[level + 1] = next_value(keys, begins[level] + 1, end)
             largest = max(largest, abs(key[first + level]))
@@ -59,7 +65,8 @@ def shell_sort(order: Out[I1], size: int, key: F1) -> None:
     while gap > 1:
         gap = gap // 3 | 1 if gap > 12 else 1
         for i in range(gap, size):
-            own, at = order[i], i
+            own = order[i]
+            at = i
             while at >= gap:
                 other = order[at - gap]
                 if key[other] < key[own] or (key[other] == key[own] and other < own):

@@ -23,7 +23,8 @@ def running_deviations(y: Floats, weight: Floats) -> tuple[Floats, Floats]:
     if y.ndim != 1 or y.shape != weight.shape or not len(y):
         raise ValueError(f"expected a weight for each target, got shapes {y.shape}, {weight.shape}")
     order = y.argsort(kind="stable")
-    rank, losses = np.empty(len(y), np.int64), np.empty((2, len(y)))
+    rank = np.empty(len(y), np.int64)
+    losses = np.empty((2, len(y)))
     rank[order] = np.arange(len(y))
     _sweep_once(rank, y[order].astype(np.float64), weight[order], losses)
     return losses[0], losses[1]
@@ -36,7 +37,8 @@ def deviation_cuts(keys: U1, lanes: Lanes, members: Members, y: Floats) -> BestC
     """
     by_target = np.ascontiguousarray(y.T, np.float64)
     grades = np.array([_grades(members, values) for values in by_target])
-    count, sizes = len(lanes.node), lanes.spans[:, 2] - lanes.spans[:, 0]
+    count = len(lanes.node)
+    sizes = lanes.spans[:, 2] - lanes.spans[:, 0]
     best = BestCuts.none(count)
     given = keys, lanes.spans, lanes.missing, lanes.least, members.weight, by_target, grades
     work = 20 * len(by_target) * sizes  # a row costs many steps of a plain scan
@@ -46,7 +48,8 @@ def deviation_cuts(keys: U1, lanes: Lanes, members: Members, y: Floats) -> BestC
 
 def _sorted_in_nodes(members: Members, values: Floats) -> Ints:
     """Return the slots by node, and then by value. Two plain sorts are quicker than `lexsort`."""
-    order, count = values.argsort(), len(values)
+    order = values.argsort()
+    count = len(values)
     return np.asarray(order[np.sort(members.owners[order] * count + np.arange(count)) % count])
 
 
@@ -82,7 +85,8 @@ def _sweep(count: int, rank: I1, values: F1, weight: F1, tree: F2, losses: F2) -
 
     Two heaps would be simpler, but one heavy row can move all the others between them.
     """
-    top, origin = 1, values[count // 2]  # measured from the middle, little cancels
+    top = 1
+    origin = values[count // 2]  # measured from the middle, little cancels
     while 2 * top <= count:
         top *= 2
     for backwards in range(2):
@@ -91,18 +95,24 @@ def _sweep(count: int, rank: I1, values: F1, weight: F1, tree: F2, losses: F2) -
             tree[at, 0] = tree[at, 1] = 0.0
         for i in range(count):
             row = count - 1 - i if backwards else i
-            w, at = weight[rank[row]], rank[row] + 1
+            w = weight[rank[row]]
+            at = rank[row] + 1
             wy = w * (values[at - 1] - origin)
-            total, moment = total + w, moment + wy
+            total = total + w
+            moment = moment + wy
             while at <= count:
                 tree[at, 0] += w
                 tree[at, 1] += wy
                 at += at & -at
-            at, step, below, moment_below = 0, top, 0.0, 0.0
+            at = 0
+            step = top
+            below = 0.0
+            moment_below = 0.0
             while step:
                 if at + step < count and below + tree[at + step, 0] < total / 2:
                     at += step
-                    below, moment_below = below + tree[at, 0], moment_below + tree[at, 1]
+                    below = below + tree[at, 0]
+                    moment_below = moment_below + tree[at, 1]
                 step //= 2
             median = values[at] - origin
             losses[backwards, row] = moment - 2 * moment_below - median * (total - 2 * below)
@@ -148,7 +158,8 @@ def _best_cuts(
     slots, rank = np.empty(room, np.int64), np.empty(room, np.int64)
     cursor = np.empty(room, np.int64)
     values, weights, gains = np.empty(room), np.empty(room), np.empty(room)
-    tree, losses = np.empty((room, 2)), np.empty((2, room))
+    tree = np.empty((room, 2))
+    losses = np.empty((2, room))
     for lane in range(start, stop):
         begin, known, end = spans[lane, 0], spans[lane, 1], spans[lane, 2]
         count = (known if missing[lane] < 0 else end) - begin
@@ -160,12 +171,14 @@ def _best_cuts(
         totals[lane] = total
 
         # `gains[i]` is for the cut that sends i slots left, and -inf where that is not allowed.
-        left, any_cut = 0.0, False
+        left = 0.0
+        any_cut = False
         for i in range(1, count):
             left += weight[slots[i - 1]]
             gains[i] = -np.inf
             if i > head and keys[begin + i - head] & 1 and min(left, total - left) >= least[lane]:
-                gains[i], any_cut = 0.0, True
+                gains[i] = 0.0
+                any_cut = True
         if not any_cut:
             continue
 

@@ -66,7 +66,8 @@ class Weighing(NamedTuple):
 
     @classmethod
     def of(cls, slots: Members, node_weight: Floats) -> "Weighing":
-        weight, node = slots.weight, float(node_weight.max())
+        weight = slots.weight
+        node = float(node_weight.max())
         lightest, heaviest = np.minimum.reduceat(weight, slots.starts[:-1]), float(weight.max())
         if lightest.min() == heaviest == 1:
             return cls(unit=True, whole=True, subtractable=True, heaviest_node=node)
@@ -96,12 +97,14 @@ def spread(
     SHARED rows are divided in proportion to `shares[child]`, by default the weight that the
     other rows bring there.
     """
-    nodes, work = len(children) - 1, _work(members)
+    nodes = len(children) - 1
+    work = _work(members)
     sizes = np.zeros(children[-1], np.int64)
     learn = shares is None
     share = np.zeros(len(sizes)) if shares is None else shares.copy()
     given = members.starts, members.weight, branch, children
-    threads.run(_count, nodes, work, *given, learn, share, sizes)
+    in_two = np.zeros(nodes, bool)  # with no row shared
+    threads.run(_count, nodes, work, *given, learn, share, sizes, in_two)
     starts = starts_of(sizes)
     slots = int(starts[-1])
     if slots >= 2**31:
@@ -110,10 +113,11 @@ def spread(
             "limit the depth, or use missing='best_side'"
         )
     below = Members(np.empty(slots, np.uint32), np.empty(slots), starts)
-    first, further = np.empty(len(branch), np.int32), np.empty(slots, np.int32)
+    first = np.empty(len(branch), np.int32)
+    further = np.empty(slots, np.int32)
     moves = Moves(children, first, further, np.empty(slots, np.int32))
     outputs = starts[:-1].copy(), below.rows, below.weight, *moves[1:]
-    threads.run(_fill, nodes, work, *given, members.rows, share, *outputs)
+    threads.run(_fill, nodes, work, *given, members.rows, share, in_two, *outputs)
     return below, moves
 
 
@@ -144,7 +148,8 @@ def have_more_classes(counts: Floats, classes: int) -> Mask:
 
 def centre(members: Members, y: Floats) -> tuple[Floats, Floats, Floats, Floats]:
     """Return each node's weight, means and sums of squares, and each slot's y less its mean."""
-    nodes, targets = len(members.starts) - 1, y.shape[1]
+    nodes = len(members.starts) - 1
+    targets = y.shape[1]
     totals = np.zeros(nodes), np.zeros((nodes, targets)), np.zeros((nodes, targets))
     centred = np.empty((len(members.rows), targets))
     threads.run(_centre, nodes, _work(members), *members, y, *totals, centred)
@@ -168,6 +173,7 @@ def _count(
     learn: bool,
     share: Out[F1],
     sizes: Out[I1],
+    in_two: Out[Marks],
 ) -> None:
     for node in range(start, stop):
         eldest, end = children[node], children[node + 1]
@@ -180,7 +186,7 @@ def _count(
                 right += branch[np.uint64(slot)] == 1
             if not shared:
                 sizes[eldest], sizes[eldest + 1] = starts[node + 1] - starts[node] - right, right
-                share[eldest] = np.nan  # nothing is to be shared
+                in_two[node] = True
                 continue
             shared = 0
         for slot in range(starts[node], starts[node + 1]):
@@ -194,7 +200,7 @@ def _count(
             total += share[child]
         for child in range(eldest, end):
             share[child] = share[child] / total if total > 0 else 1 / (end - eldest)
-            sizes[child] += shared * (share[child] > 0)
+            sizes[child] += shared if share[child] > 0 else 0
 
 
 @kernel
@@ -208,6 +214,7 @@ def _fill(
     children: I1,
     rows: U1,
     share: F1,
+    in_two: Marks,
     cursor: Out[I1],
     new_rows: Out[U1],
     new_weight: Out[F1],
@@ -219,13 +226,15 @@ def _fill(
         eldest, end = children[node], children[node + 1]
         if eldest == end:
             continue
-        if np.isnan(share[eldest]):  # with both cursors in registers, and no jump
+        if in_two[node]:  # with both cursors in registers, and no jump: three times as quick
             left, right = np.uint64(cursor[eldest]), np.uint64(cursor[eldest + 1])
             for at in range(starts[node], starts[node + 1]):
                 old = np.uint64(at)
                 side = np.uint64(branch[old])
-                to = left ^ ((left ^ right) * side)
-                new_rows[to], new_weight[to], first[old] = rows[old], weight[old], to
+                to = right if side else left
+                new_rows[to] = rows[old]
+                new_weight[to] = weight[old]
+                first[old] = to
                 left, right = left + np.uint64(1) - side, right + side
             continue
         for slot in range(starts[node], starts[node + 1]):
@@ -234,7 +243,9 @@ def _fill(
                 new = cursor[child]
                 cursor[child] = new + 1
                 new_rows[new], new_weight[new] = rows[slot], weight[slot]
-                first[slot], further[new], owner[new] = new, -1, child
+                first[slot] = new
+                further[new] = -1
+                owner[new] = child
                 continue
             first[slot] = -1
             for child in range(eldest, end):
@@ -242,7 +253,9 @@ def _fill(
                     new = cursor[child]
                     cursor[child] = new + 1
                     new_rows[new], new_weight[new] = rows[slot], weight[slot] * share[child]
-                    first[slot], further[new], owner[new] = new, first[slot], child
+                    further[new] = first[slot]
+                    first[slot] = new
+                    owner[new] = child
 
 
 @kernel
@@ -327,4 +340,6 @@ def _centre(
             for slot in range(begin, end):
                 centred[slot, target] -= shift
                 square += weight[slot] * centred[slot, target] * centred[slot, target]
-            totals[node], means[node, target], squares[node, target] = total, origin + shift, square
+            totals[node] = total
+            means[node, target] = origin + shift
+            squares[node, target] = square

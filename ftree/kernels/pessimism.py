@@ -36,7 +36,8 @@ def extra_errors(weight: float, errors: float, confidence: float, z: float) -> f
     """Return what the upper confidence limit of a binomial adds to the errors seen."""
     if weight < 1e-6:
         return 0.0
-    n, e = weight, max(errors, 1.0)
+    n = weight
+    e = max(errors, 1.0)
     normal = max(n - e, 0.0)
     if e + 0.5 < n:
         f = (e + 0.5) / n
@@ -52,10 +53,13 @@ def extra_errors(weight: float, errors: float, confidence: float, z: float) -> f
 @helper
 @allocates_nothing
 def leaf_errors(counts: F1, rule: Pessimism) -> float:
-    total, prices = 0.0, rule.prices
+    total = 0.0
+    prices = rule.prices
     for target in range(len(rule.offsets) - 1):
         first, stop = rule.offsets[target], rule.offsets[target + 1]
-        weight, least, label = 0.0, np.inf, first
+        weight = 0.0
+        least = np.inf
+        label = first
         for true in range(first, stop):
             weight += counts[true]
         for answer in range(first, stop):
@@ -63,7 +67,8 @@ def leaf_errors(counts: F1, rule: Pessimism) -> float:
             for true in range(len(prices)):
                 cost += counts[true] * prices[true, answer]
             if cost < least * (1 - TIE):
-                least, label = cost, answer
+                least = cost
+                label = answer
         typical = 0.0 if len(prices) else 1.0  # the price of a mistake that was not seen
         for true in range(len(prices)):
             typical += prices[true, label] / max(len(prices) - 1, 1)

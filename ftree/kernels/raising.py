@@ -82,13 +82,16 @@ def prune(layout: Layout, size: int, x: Floats, y: Codes, root: Members, rule: P
     )
     slots.rows[:held], slots.weight[:held] = root.rows, root.weight
     nodes.end[0] = nodes.free[0] = held
-    pending, tally = np.zeros(size, np.int64), np.zeros(rule.offsets[-1])
-    height, as_branch = 1, 0.0
+    pending = np.zeros(size, np.int64)
+    tally = np.zeros(rule.offsets[-1])
+    height = 1
+    as_branch = 0.0
     while height:
         given = *layout, x, y, rule, nodes, slots, pending, tally, _STINT
         height, as_branch, room = _work(*given, height, as_branch)
         if room > len(slots.rows):
-            rows, weight = np.resize(slots.rows, 2 * room), np.resize(slots.weight, 2 * room)
+            rows = np.resize(slots.rows, 2 * room)
+            weight = np.resize(slots.weight, 2 * room)
             slots = slots._replace(rows=rows, weight=weight)
     return nodes
 
@@ -114,7 +117,8 @@ def _work(
     done = 0
     while height and done < stint:
         node = pending[height - 1]
-        job, size = nodes.job[node], nodes.end[node] - nodes.begin[node]
+        job = nodes.job[node]
+        size = nodes.end[node] - nodes.begin[node]
         eldest = tests[nodes.source[node], ELDEST]
         stop = eldest + nodes.width[node]
         done += size + len(tally)
@@ -123,7 +127,8 @@ def _work(
             as_tree, heaviest = _look_at_children(nodes, node, eldest)
             if job == _START_TRIAL:
                 _start_trial(nodes, slots, node, heaviest)
-                pending[height], as_branch = heaviest, 0.0
+                pending[height] = heaviest
+                as_branch = 0.0
                 height += 1
             elif nodes.cost[node] < min(as_tree, as_branch) + SLACK:
                 nodes.width[node] = 0
@@ -131,7 +136,9 @@ def _work(
             elif as_branch < as_tree + SLACK:
                 nodes.source[node] = nodes.source[heaviest]
                 nodes.width[node] = nodes.width[heaviest]
-                nodes.job[node], nodes.weight[node], nodes.only_gained[node] = _SEND, np.nan, 1
+                nodes.job[node] = _SEND
+                nodes.weight[node] = np.nan
+                nodes.only_gained[node] = 1
             else:
                 nodes.cost[node] = as_tree
                 height -= 1
@@ -144,7 +151,9 @@ def _work(
             height -= 1
             continue
 
-        shared, low, high = 0, np.nan, np.nan
+        shared = 0
+        low = np.nan
+        high = np.nan
         if stop > eldest:
             shared, low, high = _ask(tests, thresholds, levels, x, nodes, slots, node)
             if shared and job == _TRY_GAINED:  # the shares depend on all the rows, so try those
@@ -170,7 +179,8 @@ def _work(
         if job != _SEND or stop == eldest:
             height -= 1
         for child in range(eldest, stop):
-            pending[height], nodes.job[child] = child, job
+            pending[height] = child
+            nodes.job[child] = job
             height += 1
     return height, as_branch, 0
 
@@ -195,7 +205,9 @@ def _count(y: Codes, offsets: I1, nodes: Nodes, slots: Slots, node: int, tally: 
 @allocates_nothing
 def _look_at_children(nodes: Nodes, node: int, eldest: int) -> tuple[float, int]:
     """Note whether they share rows. Return their cost, and the last of the heaviest."""
-    cost, most, heaviest = 0.0, 0.0, eldest
+    cost = 0.0
+    most = 0.0
+    heaviest = eldest
     for child in range(eldest, eldest + nodes.width[node]):
         cost += nodes.cost[child]
         nodes.shares_rows[node] |= nodes.shares_rows[child]
@@ -209,13 +221,19 @@ def _look_at_children(nodes: Nodes, node: int, eldest: int) -> tuple[float, int]
 @allocates_nothing
 def _start_trial(nodes: Nodes, slots: Slots, node: int, heaviest: int) -> None:
     """Give a split's heaviest child all of its rows, or if that will do, those of the others."""
-    job, begin, end = _TRY_ALL, nodes.begin[node], nodes.end[node]
+    job = _TRY_ALL
+    begin = nodes.begin[node]
+    end = nodes.end[node]
     if not nodes.shares_rows[node]:
-        job, begin, end = _TRY_GAINED, nodes.free[node], nodes.begin[heaviest]
+        job = _TRY_GAINED
+        begin = nodes.free[node]
+        end = nodes.begin[heaviest]
         for slot in range(nodes.end[heaviest], nodes.free[heaviest]):
             slots.rows[end], slots.weight[end] = slots.rows[slot], slots.weight[slot]
             end += 1
-    nodes.job[node], nodes.job[heaviest], nodes.only_gained[heaviest] = _DECIDE, job, 1
+    nodes.job[node] = _DECIDE
+    nodes.job[heaviest] = job
+    nodes.only_gained[heaviest] = 1
     nodes.begin[heaviest], nodes.end[heaviest] = begin, end
 
 
@@ -226,10 +244,13 @@ def _ask(
 ) -> tuple[int, float, float]:
     """Find the branch of a node's slots. Return how many are shared, and the `low` and `high`."""
     test, begin = nodes.source[node], nodes.begin[node]
-    eldest, threshold = tests[test, ELDEST], thresholds[test]
+    eldest = tests[test, ELDEST]
+    threshold = thresholds[test]
     for child in range(eldest, eldest + nodes.width[node]):
         nodes.end[child], nodes.share[child] = 0, 0.0
-    shared, low, high = 0, np.nan, np.nan
+    shared = 0
+    low = np.nan
+    high = np.nan
     for i in range(nodes.end[node] - begin):  # apart, so that many reads are under way at once
         slots.value[i] = x[slots.rows[np.uint64(begin + i)], np.uint64(tests[test, COLUMN])]
     for i in range(nodes.end[node] - begin):
@@ -254,20 +275,25 @@ def _ask(
 @allocates_nothing
 def _deal(nodes: Nodes, slots: Slots, node: int, eldest: int, shared: int) -> None:
     """Deal a node's slots out, given the number (`end`) and weight (`share`) of each child's."""
-    stop, free, total = eldest + nodes.width[node], nodes.free[node], 0.0
+    stop = eldest + nodes.width[node]
+    free = nodes.free[node]
+    total = 0.0
     for child in range(eldest, stop):
         total += nodes.share[child]
     for child in range(eldest, stop):
         nodes.share[child] = nodes.share[child] / total if total > 0 else 1 / (stop - eldest)
-        size = nodes.end[child] + shared * (nodes.share[child] > 0)
+        size = nodes.end[child] + (shared if nodes.share[child] > 0 else 0)
         nodes.begin[child] = nodes.end[child] = free
         free += size
     for child in range(eldest, stop):
-        nodes.free[child], nodes.only_gained[child] = free, nodes.only_gained[node] * (shared == 0)
+        nodes.free[child] = free
+        nodes.only_gained[child] = 0 if shared else nodes.only_gained[node]
     begin = nodes.begin[node]
     for i in range(nodes.end[node] - begin):
         slot = np.uint64(begin + i)
-        row, weight, branch = slots.rows[slot], slots.weight[slot], slots.branch[i]
+        row = slots.rows[slot]
+        weight = slots.weight[slot]
+        branch = slots.branch[i]
         if branch != SHARED:
             new = np.uint64(nodes.end[np.uint64(eldest + branch)])
             slots.rows[new], slots.weight[new] = row, weight

@@ -24,10 +24,14 @@ from ftree.kernels.jit import (
 from ftree.kernels.sorting import presort
 
 UNRANKED = -1
-FEWEST_VALUES, MOST_VALUES, ROWS_FOR_EACH_VALUE = 24, 2048, 16
+FEWEST_VALUES = 24
+MOST_VALUES = 2048
+ROWS_FOR_EACH_VALUE = 16
 """A column is coarse if it has few values for its rows. The limit on them stays in this range."""
 
-_COLUMNS_AT_ONCE, _ROWS_AT_ONCE = 16, 256  # which stay in the cache, whatever the table's layout
+# So much of a table stays in the cache, whatever its layout.
+_COLUMNS_AT_ONCE = 16
+_ROWS_AT_ONCE = 256
 _GOLDEN = -0x61C8864680B583EB  # 2**64 over the golden ratio
 _NAN = 0x7FF8 << 48  # of the many that there are
 
@@ -53,11 +57,14 @@ def rank_columns(x: Floats, every: bool) -> Ranks:
     """Rank the coarse columns, which needs no sort of their rows, or else `every` one."""
     rows, width = x.shape
     most = min(max(rows // ROWS_FOR_EACH_VALUE, FEWEST_VALUES), MOST_VALUES)
-    numbers, found = np.empty((width, rows), np.uint16), np.empty((width, most))
-    counts, batches = np.zeros(width, np.int64), -(-width // _COLUMNS_AT_ONCE)
+    numbers = np.empty((width, rows), np.uint16)
+    found = np.empty((width, most))
+    counts = np.zeros(width, np.int64)
+    batches = -(-width // _COLUMNS_AT_ONCE)
     threads.run(_number_values, batches, x.size, x, found.view(np.int64), counts, numbers)
     is_coarse = counts <= most
-    (coarse,), (fine,) = is_coarse.nonzero(), (~is_coarse & every).nonzero()
+    (coarse,) = is_coarse.nonzero()
+    (fine,) = (~is_coarse & every).nonzero()
     if len(fine):
         keys = presort(x, fine).keys.reshape(len(fine), rows)
         counts[fine] = (keys & 1).sum(1)
@@ -65,7 +72,8 @@ def rank_columns(x: Floats, every: bool) -> Ranks:
     is_ranked = is_coarse | every
     place = np.where(is_ranked, is_ranked.cumsum() - 1, UNRANKED)
     starts = starts_of(counts[is_ranked])
-    of, values = np.empty((rows, len(starts) - 1), np.uint32), np.empty(starts[-1])
+    of = np.empty((rows, len(starts) - 1), np.uint32)
+    values = np.empty(starts[-1])
     if len(coarse):
         unsorted = np.where(np.arange(most) < counts[coarse, None], found[coarse], np.nan)
         order = unsorted[:, : counts[coarse].max()].argsort(kind="stable")  # a real NaN comes first
@@ -80,8 +88,10 @@ def number_equal_rows(ranks: Ranks, labels: Codes1, most: int) -> tuple[U1, U1] 
 
     Give up beyond `most` of them. The rows' ranks and labels must fit one integer together.
     """
-    numbers, first_rows = np.empty(len(labels), np.uint32), np.empty(most, np.uint32)
-    table, keys = np.zeros(2 << most.bit_length(), np.uint32), np.empty(most, np.int64)
+    numbers = np.empty(len(labels), np.uint32)
+    first_rows = np.empty(most, np.uint32)
+    table = np.zeros(2 << most.bit_length(), np.uint32)
+    keys = np.empty(most, np.int64)
     count = _number_rows(ranks.of, np.diff(ranks.starts), labels, table, keys, numbers, first_rows)
     return None if count > most else (numbers, first_rows[:count])
 
@@ -98,7 +108,8 @@ def _number_values(
     start: int, stop: int, x: Strided, found: Out[I2], counts: Out[I1], numbers: Out[Codes]
 ) -> None:
     """Number each column's values as they come, until there are more than `found` has room for."""
-    most, size = found.shape[1], 1024
+    most = found.shape[1]
+    size = 1024
     while size < 4 * most:
         size *= 2
     tables = np.empty((_COLUMNS_AT_ONCE, size), np.uint16)  # of numbers from 1, by a value's hash

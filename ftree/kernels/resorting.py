@@ -34,7 +34,8 @@ def sort_entries(x: Floats, members: Members, node: Ints, column: Ints) -> tuple
     spans[:, 0], spans[:, 2] = starts[:-1], starts[1:]
 
     def sort(start: int, stop: int) -> None:
-        most, given = sizes[start:stop].max(), (members.rows, members.starts, node, column)
+        most = sizes[start:stop].max()
+        given = (members.rows, members.starts, node, column)
         room = np.empty((2, most)), np.empty((2, most), np.uint32)
         runs = np.empty((most // _FEW + 1, 2), np.int64)
         counts = np.empty(_MOST_BUCKETS + 1, np.uint32)
@@ -61,10 +62,14 @@ def _sort(
     keys: Out[U1],
     spans: Out[I2],
 ) -> None:
-    values, slots, spare_slots = value_room[0], slot_room[0], slot_room[1]
+    values = value_room[0]
+    slots = slot_room[0]
+    spare_slots = slot_room[1]
     for entry in range(start, stop):
-        cells, own = x[:, column[entry]], keys[spans[entry, 0] : spans[entry, 2]]
-        first, known = starts[node[entry]], np.uint64(0)
+        cells = x[:, column[entry]]
+        own = keys[spans[entry, 0] : spans[entry, 2]]
+        first = starts[node[entry]]
+        known = np.uint64(0)
         for i, row in enumerate(rows[first : first + len(own)]):
             value = values[known] = cells[row]
             slots[known] = spare_slots[np.uint64(i) - known] = first + i
@@ -73,13 +78,16 @@ def _sort(
         for i in range(count, len(own)):
             own[i] = spare_slots[i - count] << 1 | (i == count)
         spans[entry, 1] = spans[entry, 0] + count
-        waiting, runs[0, 0], runs[0, 1] = int(count > _FEW), 0, count
+        waiting = int(count > _FEW)
+        runs[0, 0] = 0
+        runs[0, 1] = count
         while waiting:
             waiting = _deal(waiting - 1, runs, value_room, slot_room, counts)
         _insert(values[:count], slots)
         previous = np.nan
         for i in range(count):
-            own[i], previous = slots[i] << 1 | (values[i] != previous), values[i]
+            own[i] = slots[i] << 1 | (values[i] != previous)
+            previous = values[i]
 
 
 @helper
@@ -105,7 +113,8 @@ def _deal(
     for bucket in range(buckets):
         if counts[bucket + 1] > _FEW:
             runs[waiting, 0] = begin + counts[bucket]
-            runs[waiting, 1], waiting = runs[waiting, 0] + counts[bucket + 1], waiting + 1
+            runs[waiting, 1] = runs[waiting, 0] + counts[bucket + 1]
+            waiting = waiting + 1
         counts[bucket + 1] += counts[bucket]
     for i in range(len(values)):
         own = _bucket(value_room[1, i], low, high, scale)
@@ -126,8 +135,12 @@ def _bucket(value: float, low: float, high: float, scale: float) -> Any:
 @allocates_nothing
 def _insert(values: Out[F1], slots: Out[U1]) -> None:
     for i in range(1, len(values)):
-        at, value, slot = np.uint64(i), values[i], slots[i]
+        at = np.uint64(i)
+        value = values[i]
+        slot = slots[i]
         while at and values[at - np.uint64(1)] > value:
             below = at - np.uint64(1)
-            values[at], slots[at], at = values[below], slots[below], below
+            values[at] = values[below]
+            slots[at] = slots[below]
+            at = below
         values[at], slots[at] = value, slot

@@ -30,7 +30,9 @@ def best_cuts(
     cells: Cells, lanes: Lanes, weight: Floats, counts: Floats, weighing: Weighing, by_entropy: bool
 ) -> BestCuts:
     """Scan classes, given each node's `weight` and `counts`, or else deviations from its mean."""
-    stats, best, table = cells.stats, BestCuts.none(len(lanes.node)), _NO_TABLE
+    stats = cells.stats
+    best = BestCuts.none(len(lanes.node))
+    table = _NO_TABLE
     if by_entropy and weighing.whole and weighing.heaviest_node < _LONGEST_TABLE:
         table = _n_log_n(1 << int(weighing.heaviest_node).bit_length())
     squares = _NO_TABLE if stats.squares is None else stats.squares
@@ -42,7 +44,8 @@ def best_cuts(
     else:
         advance = _along_a_line if stats.width == 1 else _to_next_value
     given = cells.keys, *lanes, stats.weight, stats.labels, stats.amounts, unit_cells
-    of_nodes, scan = (weight, counts, squares, by_entropy, table), _scan_with(advance)
+    of_nodes = (weight, counts, squares, by_entropy, table)
+    scan = _scan_with(advance)
 
     def scan_some(start: int, stop: int) -> None:
         room = stats.width + _PADDING
@@ -131,7 +134,10 @@ def _scan_with(advance: Callable[..., tuple[int, float]]) -> Callable[..., None]
             first, highest = cut_range(keys, spans[lane], missing[lane], least[lane], weight)
             if first > highest:
                 continue
-            begin, known, end, at = spans[lane, 0], spans[lane, 1], spans[lane, 2], node[lane]
+            begin = spans[lane, 0]
+            known = spans[lane, 1]
+            end = spans[lane, 2]
+            at = node[lane]
             whole = node_weight[at]
             if at != last_node:
                 impurity = (
@@ -139,7 +145,8 @@ def _scan_with(advance: Callable[..., tuple[int, float]]) -> Callable[..., None]
                 )
             if contest[lane] != last_contest:
                 record = 0.0
-            last_node, last_contest = at, contest[lane]
+            last_node = at
+            last_contest = contest[lane]
 
             leaves_out = missing[lane] == NOWHERE and known < end
             for k in range(width):
@@ -155,18 +162,23 @@ def _scan_with(advance: Callable[..., tuple[int, float]]) -> Callable[..., None]
             bar = record * (1 - 10 * TIE) - TIE * impurity
             best, best_gain = (0 if bar > NEGLIGIBLE * impurity else first), 0.0
             bar = max(bar, NEGLIGIBLE * impurity)
-            position, is_unit = first, keys[begin] >> 1 < unit_cells
+            position = first
+            is_unit = keys[begin] >> 1 < unit_cells
             while position <= highest:
                 gain = _gain(left, total, below, whole, by_entropy, table)
                 if gain > bar:
-                    best, best_gain, bar = position, gain, gain * (1 + TIE)
+                    best = position
+                    best_gain = gain
+                    bar = gain * (1 + TIE)
                 if position == highest:
                     break
                 position, below = advance(
                     sweep, position, highest, is_unit, below, whole, gain, bar
                 )
             if best:
-                cut[lane], score[lane], lane_weight[lane] = best - begin, best_gain / whole, whole
+                cut[lane] = best - begin
+                score[lane] = best_gain / whole
+                lane_weight[lane] = whole
                 record = max(record, best_gain)
 
     return scan
@@ -185,7 +197,8 @@ def _impurity(counts: F1, whole: float, by_entropy: bool, table: F1) -> float:
 @allocates_nothing
 def _gain(left: F1, total: F1, below: float, whole: float, by_entropy: bool, table: F1) -> float:
     """Gini's impurity is the variance of one-hot classes, so those two have one formula."""
-    above, gain = whole - below, 0.0
+    above = whole - below
+    gain = 0.0
     if by_entropy:
         for k in range(len(left)):
             sides = _xlogx(left[k], table) + _xlogx(total[k] - left[k], table)
@@ -216,8 +229,11 @@ def _along_a_line(
 ) -> tuple[int, float]:
     """For two classes or one target. The bound on a gain in entropy is chi-square."""
     keys, weight, labels, amounts, by_entropy, _, left, total, _, _ = sweep
-    last, has_classes = len(left) - 1, len(left) == 2
-    running, mean, hurdle = left[last], total[last] / whole, bar / whole
+    last = len(left) - 1
+    has_classes = len(left) == 2
+    running = left[last]
+    mean = total[last] / whole
+    hurdle = bar / whole
     if has_classes:
         hurdle *= mean * (1 - mean) * math.log(2) if by_entropy else 0.5
     for at in range(position + 1, highest + 1):
@@ -259,14 +275,16 @@ def _by_squares(
     label = labels[keys[np.uint64(position)] >> 1, 0]
     for at in range(position + 1, highest + 1):
         own = 1.0 if is_unit else weight[keys[np.uint64(at - 1)] >> 1]
-        key, before = keys[np.uint64(at)], left[label]
+        key = keys[np.uint64(at)]
+        before = left[label]
         following = labels[key >> 1, 0]  # read a step early, or it waits for the count below
         left[label] = before + own
         scaled = own * scale[label] if by_entropy else own
         on_left += scaled * (2 * before + own)
         on_right -= scaled * (2 * (total[label] - before) - own)
         below += own
-        above, label = whole - below, following
+        above = whole - below
+        label = following
         if (on_left * above + on_right * below > hurdle * below * above) & key:
             return at, below
     return highest + 1, below
@@ -294,15 +312,15 @@ def _by_table(
     label = labels[keys[np.uint64(position)] >> 1, 0]
     for at in range(position + 1, highest + 1):
         own = np.uint64(1 if is_unit else np.int64(weight[keys[np.uint64(at - 1)] >> 1]))
-        key, before, rest = (
-            keys[np.uint64(at)],
-            np.uint64(sides[label, 0]),
-            np.uint64(sides[label, 1]),
-        )
+        key = keys[np.uint64(at)]
+        before = np.uint64(sides[label, 0])
+        rest = np.uint64(sides[label, 1])
         following = labels[key >> 1, 0]
         sides[label, 0], sides[label, 1] = before + own, rest - own
         running += (table[before + own] - table[before]) - (table[rest] - table[rest - own])
-        lower, upper, label = lower + own, upper - own, following
+        lower = lower + own
+        upper = upper - own
+        label = following
         if (running - table[lower] - table[upper] > hurdle) & key:
             for k in range(len(left)):
                 left[k] = sides[k, 0]

@@ -56,8 +56,11 @@ def best_cuts(cells: Cells, lanes: Lanes, judge: Judge) -> BestCuts:
 
 class _Search:
     def __init__(self, cells: Cells, lanes: Lanes, judge: Judge) -> None:
-        self.stats, self.lanes, self.judge = cells.stats, lanes, judge
-        stats, count = cells.stats, len(lanes.node)
+        self.stats = cells.stats
+        self.lanes = lanes
+        self.judge = judge
+        stats = cells.stats
+        count = len(lanes.node)
         # A cut between rows of one class never beats both its neighbours (Fayyad and Irani, 1992).
         boundaries_only: bool = judge.concave and stats.labels.shape[1] == 1
         scratch = np.empty((3, stats.width))
@@ -74,7 +77,8 @@ class _Search:
 
     def run(self) -> BestCuts:
         lanes, best, judge = self.lanes, self.best, self.judge
-        done, skipped = 0, False
+        done = 0
+        skipped = False
         while done < len(lanes.node):
             chunk = self._new_chunk()
             how = judge.concave, judge.by_loss, self.step, best.weight
@@ -96,7 +100,9 @@ class _Search:
 
     def _score(self, chunk: _Chunk, count: int, has_blocks: bool) -> tuple[Floats, Floats]:
         """Keep the best of a chunk's cuts. Return their scores, and `[side, cut]` losses if any."""
-        judge, best, losses = self.judge, self.best, _NO_LOSSES
+        judge = self.judge
+        best = self.best
+        losses = _NO_LOSSES
         pairs = chunk.sums[..., :count].transpose(2, 0, 1)
         if self.stats.factors is not None:
             pairs = pairs * self.stats.factors
@@ -152,12 +158,15 @@ def _list_lanes(
 
     Return the next lane, the number of cuts, and whether there are blocks between any of them.
     """
-    count, has_blocks, whole_of_node = 0, False, -1
+    count = 0
+    has_blocks = False
+    whole_of_node = -1
     for lane in range(done, len(node)):
         lowest, highest = cut_range(keys, spans[lane], missing[lane], least[lane], weight)
         if lowest > highest:
             continue
-        size, wanted = highest - lowest + 1, values_between(keys, lowest, highest + 1)
+        size = highest - lowest + 1
+        wanted = values_between(keys, lowest, highest + 1)
         step = 1
         if concave and wanted > _LONG:
             step = max(int(math.sqrt(size)) // 3, SMALLEST_BLOCK)
@@ -165,7 +174,8 @@ def _list_lanes(
             step = int(math.sqrt(size))
         if count and count + min(wanted, size // step) + 3 > len(cuts):
             return lane, count, has_blocks
-        steps[lane], has_blocks = step, has_blocks or step > 1
+        steps[lane] = step
+        has_blocks = has_blocks or step > 1
 
         begin, known, end = spans[lane, 0], spans[lane, 1], spans[lane, 2]
         leaves_out = missing[lane] == NOWHERE and known < end
@@ -223,7 +233,9 @@ def _list_blocks(
     count = 0
     for block in range(done, len(blocks)):
         edge = blocks[block]
-        begin, end, lane = edges[edge], edges[edge + 1], edge_lane[edge]
+        begin = edges[edge]
+        end = edges[edge + 1]
+        lane = edge_lane[edge]
         if count + steps[lane] > len(cuts):
             return block, count
         stop = _find_cuts(keys, begin + 1, end - 1, labels, boundaries_only, count, cuts)
@@ -272,7 +284,10 @@ def _find_cuts(
             count += int(keys[np.uint64(at)] & 1)
         return count
     # All cells from `run` on have one label. If the last two cuts do, the later one is needless.
-    run, label, last, before_last = lowest, -1, -1, -1
+    run = lowest
+    label = -1
+    last = -1
+    before_last = -1
     for at in range(lowest, highest + 1):
         key = keys[np.uint64(at)]
         is_cut = int(key & 1)
@@ -281,14 +296,16 @@ def _find_cuts(
         count += is_cut
         before_last, last = (last, at) if is_cut else (before_last, last)
         own = int(labels[key >> 1, 0])
-        run, label = (run if own == label else at), own
+        run = run if own == label else at
+        label = own
     return count
 
 
 @helper
 @allocates_nothing
 def _has_one_label(keys: U1, begin: int, end: int, labels: Codes) -> bool:
-    label, at = labels[keys[begin] >> 1, 0], begin + 1
+    label = labels[keys[begin] >> 1, 0]
+    at = begin + 1
     while at < end and labels[keys[np.uint64(at)] >> 1, 0] == label:
         at += 1
     return at == end
@@ -338,13 +355,14 @@ def _add_up_sides(
 @allocates_nothing
 def _falls(losses: F2, cuts: I1, lane_of: I1, weight: F1, whole: Out[F1], scores: Out[F1]) -> bool:
     """Score cuts by their sides' losses. Say whether all the scores are numbers."""
-    latest, are_numbers = np.nan, True
+    latest = -1  # of the wholes, of which a chunk of blocks has none
+    are_numbers = True
     for i in range(len(scores)):
         lane = np.uint64(lane_of[i])
         if cuts[i] == _WHOLE:
-            latest = losses[LEFT, i]
-        if not np.isnan(latest):  # a chunk of blocks has no wholes of its own
-            whole[lane] = latest
+            latest = i
+        if latest >= 0:
+            whole[lane] = losses[LEFT, latest]
         fall = whole[lane] - (losses[LEFT, i] + losses[RIGHT, i])
         scores[i] = 0.0 if abs(fall) <= NEGLIGIBLE * abs(whole[lane]) else fall / weight[lane]
         are_numbers &= not np.isnan(fall)
@@ -366,7 +384,8 @@ def _keep_best(
 ) -> None:
     """Keep each lane's highest score, and the lowest cut on a tie. A score of -inf is none."""
     for i in range(len(scores)):
-        lane, score = np.uint64(lane_of[i]), scores[i]
+        lane = np.uint64(lane_of[i])
+        score = scores[i]
         low, high = best[lane] * (1 - TIE), best[lane] * (1 + TIE)
         if (cut[lane] and score < min(low, high)) or cuts[i] == _WHOLE or score == -np.inf:
             continue
@@ -393,13 +412,15 @@ def _hopeful_blocks(
     Rows added to a branch never lower its loss. So no cut in a block gains more than its first edge
     would, if the block's own rows cost nothing.
     """
-    blocks, count = np.empty(len(scores), np.int64), 0
+    blocks = np.empty(len(scores), np.int64)
+    count = 0
     for i in range(len(scores) - 1):
         lane = lane_of[i]
         if steps[lane] == 1 or lane_of[i + 1] != lane or cuts[i] == _WHOLE:
             continue
         if losses.shape[1]:
-            gain, own = scores[i] * weight[lane], contest[lane]
+            gain = scores[i] * weight[lane]
+            own = contest[lane]
             slack[own] = max(slack[own], 10 * TIE * (gain + losses[LEFT, i] + losses[RIGHT, i]))
             if gain + losses[RIGHT, i] - losses[RIGHT, i + 1] < record[own] - slack[own]:
                 continue

@@ -67,7 +67,8 @@ def _coarsened(fine: Sketch) -> Sketch:
     """Join the cells that agree in the bits that are kept, dropping more if they are too many."""
     if not len(fine.low):
         return fine
-    bits, dropped = fine.low.view(np.uint64), fine.dropped_bits
+    bits = fine.low.view(np.uint64)
+    dropped = fine.dropped_bits
     differences = bits[1:] ^ bits[:-1]
     if np.count_nonzero(differences) >= fine.room:
         one_too_many = np.partition(differences, -fine.room)[-fine.room]

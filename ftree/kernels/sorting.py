@@ -56,7 +56,8 @@ def _sort(start: int, stop: int, x: Floats, columns: Ints, keys: U2, known: Ints
     rows = len(x)
     values = np.ascontiguousarray(x.T[columns[start:stop]])
     values += 0.0  # which makes -0.0 into 0.0
-    missing, ranks = np.isnan(values), values.view(np.int64)
+    missing = np.isnan(values)
+    ranks = values.view(np.int64)
     packed = ranks >> 63
     packed &= _MISSING
     ranks ^= packed  # now the integers are in the order of the floats
@@ -71,23 +72,26 @@ def _sort(start: int, stop: int, x: Floats, columns: Ints, keys: U2, known: Ints
     packed.sort()
     np.bitwise_and(packed, (1 << bits) - 1, out=keys[start:stop], casting="unsafe")
     packed >>= bits
-    unsure = packed[:, 1:] == packed[:, :-1]
-    for column in np.flatnonzero(unsure.any(1)):
-        ours, pairs = keys[start + column], unsure[column]
-        (places,) = (np.append(pairs, False) | np.append(False, pairs)).nonzero()
+    is_unsure = np.zeros(packed.shape, bool)
+    is_unsure[:, 1:] = packed[:, 1:] == packed[:, :-1]
+    is_unsure[:, :-1] |= is_unsure[:, 1:]
+    if len(places := np.flatnonzero(is_unsure)):
+        column = places // rows
+        ours = keys[start:stop].ravel()
         found = ours[places]
-        exact = ranks[column].take(found >> 1)
-        if (exact[1:] < exact[:-1]).any():
-            order = exact.argsort(kind="stable")  # quick on nearly sorted input
+        exact = ranks.take(column * rows + (found >> 1))
+        in_one_column = column[1:] == column[:-1]
+        if ((exact[1:] < exact[:-1]) & in_one_column).any():
+            order = np.lexsort((exact, column))
             found, exact = found[order], exact[order]
-        found[1:] ^= exact[1:] == exact[:-1]
+        found[1:] ^= (exact[1:] == exact[:-1]) & in_one_column
         ours[places] = found
 
 
 def partition(columns: Columns, moves: Moves, starts: Ints, wanted: Mask) -> Columns:
     """Deal the keys out to the `wanted` children, whose slots begin at `starts`, in order."""
     width = columns.spans.shape[1]
-    room = (starts[1:] - starts[:-1]) * wanted
+    room = np.where(wanted, starts[1:] - starts[:-1], 0)
     offsets = starts_of(room)
     keys = _allocate(int(offsets[-1]) * width, columns.spare)
     below = Columns(keys, np.zeros((len(room), width, 3), np.int64), columns.spare)
@@ -176,21 +180,26 @@ def _deal_two(
     A block's sides go into the bits of one integer first. Then no jump and no address that is
     written to depends on a read, either of which would stall the processor at every key.
     """
-    at_left, at_right, value, last_left, last_right = left[0], right[0], 0, -1, -1
+    at_left = left[0]
+    at_right = right[0]
+    value = 0
+    last_left = -1
+    last_right = -1
     for part in range(2):
         some = keys[known:] if part else keys[:known]
         for begin in range(0, len(some), _BLOCK):
-            ours, goes_left = some[begin : begin + _BLOCK], 0
+            ours = some[begin : begin + _BLOCK]
+            goes_left = 0
             for i in range(len(ours)):
                 slot = first[ours[i] >> 1]
                 value += int(ours[i] & 1)
                 block[i], block[_BLOCK + i] = slot << 1, value
                 goes_left |= (slot < middle) << i
             goes_right = goes_left ^ ((1 << len(ours)) - 1)
-            at_left, last_left = _copy(block, goes_left * wanted[0], at_left, last_left, new_keys)
-            at_right, last_right = _copy(
-                block, goes_right * wanted[1], at_right, last_right, new_keys
-            )
+            if wanted[0]:
+                at_left, last_left = _copy(block, goes_left, at_left, last_left, new_keys)
+            if wanted[1]:
+                at_right, last_right = _copy(block, goes_right, at_right, last_right, new_keys)
         left[1 + part], right[1 + part] = at_left, at_right
 
 
@@ -199,5 +208,7 @@ def _copy(block: I1, bits: int, at: int, last: int, new_keys: Out[U1]) -> tuple[
     while bits:
         i = lowest_bit(bits)
         new_keys[np.uint64(at)] = block[i] | (block[_BLOCK + i] != last)
-        bits, at, last = bits & (bits - 1), at + 1, block[_BLOCK + i]
+        bits = bits & (bits - 1)
+        at = at + 1
+        last = block[_BLOCK + i]
     return at, last

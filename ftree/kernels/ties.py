@@ -29,7 +29,8 @@ def first_best_by(values: Floats, owner: Ints) -> Ints:
 @helper
 @allocates_nothing
 def _best_between(values: F1, begin: int, end: int, last: bool) -> int:
-    top, best = -np.inf, begin
+    top = -np.inf
+    best = begin
     for i in range(begin, end):
         top = max(top, values[np.uint64(i)])
     tied = min(top * (1 - TIE), top * (1 + TIE))
@@ -53,5 +54,6 @@ def _best_by(values: F1, owner: I1, best: Out[I1]) -> int:
     for end in range(1, len(owner) + 1):
         if end == len(owner) or owner[end] != owner[begin]:
             best[count] = _best_between(values, begin, end, False)
-            begin, count = end, count + 1
+            begin = end
+            count = count + 1
     return count

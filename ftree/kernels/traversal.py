@@ -138,9 +138,11 @@ def _last_nodes(
     rows, at = np.empty(_TOGETHER, np.uint32), np.empty(_TOGETHER, np.uint32)
     # Reading short rows through first, in order, lets the processor fetch them ahead of need.
     # The sum is returned only so that the compiler keeps those reads.
-    fetched, width = 0.0, x.shape[1] * (x.strides[1] == 8 and x.shape[1] <= 64)
+    fetched = 0.0
+    width = x.shape[1] if x.strides[1] == 8 and x.shape[1] <= 64 else 0
     for first in range(start, stop, _TOGETHER):
-        ours, ends = x[first : min(first + _TOGETHER, stop)], nodes[first:]
+        ours = x[first : min(first + _TOGETHER, stop)]
+        ends = nodes[first:]
         count = len(ours)
         for i in range(count):
             rows[i], at[i] = i, ends[i]
@@ -150,11 +152,13 @@ def _last_nodes(
             for _ in range(_STEPS):
                 for i in range(count):
                     node = at[i]
-                    value, threshold = ours[rows[i], column[node]], limit[node]
+                    value = ours[rows[i], column[node]]
+                    threshold = limit[node]
                     if not (np.isnan(value) | np.isnan(threshold)):
                         at[i] = eldest[node] + (value > threshold)
                     elif eldest[node] != node:
-                        branch, row = int(otherwise[node]), rows[i]
+                        branch = int(otherwise[node])
+                        row = rows[i]
                         if len(tests):
                             branch = branch_at(tests, thresholds, levels, ours, row, np.int64(node))
                         at[i] = node if branch < 0 else eldest[node] + branch
@@ -162,7 +166,9 @@ def _last_nodes(
             for i in range(count):
                 row, node = rows[i], at[i]
                 moving = (eldest[node] != node) & (ends[row] != node)
-                rows[walking], at[walking], ends[row] = row, node, node
+                rows[walking] = row
+                at[walking] = node
+                ends[row] = node
                 walking += moving
             count = walking
     return fetched
@@ -182,9 +188,12 @@ def _blend(
     answers: F2,
     blended: Out[F2],
 ) -> None:
-    pending, amounts = np.empty(len(shares), np.int64), np.empty(len(shares), np.float64)
+    pending = np.empty(len(shares), np.int64)
+    amounts = np.empty(len(shares), np.float64)
     for i in range(start, stop):
-        pending[0], amounts[0], count = nodes[i], 1.0, 1
+        pending[0] = nodes[i]
+        amounts[0] = 1.0
+        count = 1
         while count:
             count -= 1
             node, amount = pending[count], amounts[count]

@@ -88,39 +88,45 @@ def sort_rows(
     """Make a cell of each row, in time that hardly depends on the column's number of `values`."""
     if len(rows) <= _FEW_ROWS:
         for slot in range(len(rows)):
-            rank, at = ranks[rows[slot], column], np.uint64(slot)
+            rank = ranks[rows[slot], column]
+            at = np.uint64(slot)
             while at and ordered.rank[at - np.uint64(1)] > rank:
                 below = at - np.uint64(1)
-                ordered.rank[at], ordered.slot[at], at = (
-                    ordered.rank[below],
-                    ordered.slot[below],
-                    below,
-                )
+                ordered.rank[at] = ordered.rank[below]
+                ordered.slot[at] = ordered.slot[below]
+                at = below
             ordered.rank[at], ordered.slot[at] = rank, slot
         return len(rows)
     words = (values >> 6) + 1
     sparse = words > len(rows) >> 2  # otherwise it is quicker to look at every word
     for slot in range(len(rows)):
         rank = ranks[rows[slot], column]
-        buckets.next[slot], buckets.first[rank] = buckets.first[rank], slot + 1
+        buckets.next[slot] = buckets.first[rank]
+        buckets.first[rank] = slot + 1
         buckets.used[rank >> 6] |= np.int64(1) << np.int64(rank & 63)
         if sparse:
             buckets.busy[rank >> 12] |= np.int64(1) << np.int64(rank >> 6 & 63)
     count = 0
     for block in range((values >> 12) + 1):
-        busy, buckets.busy[block] = buckets.busy[block], 0
+        busy = buckets.busy[block]
+        buckets.busy[block] = 0
         if not sparse:
             busy = (1 << (words - (block << 6))) - 1 if words - (block << 6) < 64 else -1
         while busy:
-            word, busy = block << 6 | lowest_bit(busy), busy & (busy - 1)
-            used, buckets.used[np.uint64(word)] = buckets.used[np.uint64(word)], 0
+            word = block << 6 | lowest_bit(busy)
+            busy = busy & (busy - 1)
+            used = buckets.used[np.uint64(word)]
+            buckets.used[np.uint64(word)] = 0
             while used:
-                rank, used = np.uint32(word << 6 | lowest_bit(used)), used & (used - 1)
-                following, buckets.first[rank] = buckets.first[rank], 0
+                rank = np.uint32(word << 6 | lowest_bit(used))
+                used = used & (used - 1)
+                following = buckets.first[rank]
+                buckets.first[rank] = 0
                 while following:
                     own = np.uint32(following - 1)
                     ordered.rank[np.uint64(count)], ordered.slot[np.uint64(count)] = rank, own
-                    following, count = buckets.next[own], count + 1
+                    following = buckets.next[own]
+                    count = count + 1
     return count
 
 
@@ -133,10 +139,12 @@ def count_rows(
 
     A value has a weight for each class, or else a weight and an amount.
     """
-    width, last = np.uint64(max(node.width, 2)), np.uint64(len(rows) - 1)
+    width = np.uint64(max(node.width, 2))
+    last = np.uint64(len(rows) - 1)
     for slot in range(len(rows)):
         fetch_row(ranks, rows[min(np.uint64(slot + _AHEAD), last)])
-        own, weight = ranks[rows[slot]], slots.weight[slot]
+        own = ranks[rows[slot]]
+        weight = slots.weight[slot]
         if node.many_classes or node.two_classes:
             label = np.uint64(slots.label[slot])
             for i in range(len(columns)):
@@ -156,16 +164,20 @@ def list_counts(
     count, at = np.uint64(0), np.uint64(0)
     for rank in range(values):
         for label in range(node.width):
-            slot, weight, histogram[at] = np.uint64(rows) + count, histogram[at], 0
+            slot = np.uint64(rows) + count
+            weight = histogram[at]
+            histogram[at] = 0
             if not node.many_classes:
                 at += np.uint64(1)
-                amount, histogram[at] = histogram[at], 0
+                amount = histogram[at]
+                histogram[at] = 0
                 if node.two_classes:  # those were their weights
                     weight, amount = weight + amount, weight * (1 - node.mean) - amount * node.mean
                 slots.amount[slot] = amount
             ordered.rank[count], ordered.slot[count] = rank, slot
             slots.weight[slot], slots.label[slot] = weight, label
-            count, at = count + np.uint64(weight > 0), at + np.uint64(1)
+            count = count + np.uint64(weight > 0)
+            at = at + np.uint64(1)
     return widened(count)
 
 
@@ -184,7 +196,8 @@ def _gain(below: float, node: Node, bar: float) -> float:
     With `scale` 1, the sum is the gain in Gini or in variance. For entropy it is chi-square, which
     is never less than the gain, and so spares most splits their logarithms.
     """
-    above, gain = node.weight - below, 0.0
+    above = node.weight - below
+    gain = 0.0
     for k in range(node.width):
         gain += node.scale[k] * (node.left[k] - below * node.share[k]) ** 2
     gain *= node.weight / (below * above)
@@ -194,8 +207,8 @@ def _gain(below: float, node: Node, bar: float) -> float:
             if node.many_classes:
                 share, left = node.share[k], node.left[k]
             else:
-                share = abs(k - node.mean)
-                left = below * share + (1 - 2 * k) * node.left[0]
+                share = 1 - node.mean if k else node.mean
+                left = below * share + (-node.left[0] if k else node.left[0])
             right = node.weight * share - left
             if left > 0:
                 gain += left * math.log2(left / (below * share))
@@ -215,11 +228,14 @@ def best_cut(
 
     The last so many cells, which are those of missing values, go `ahead` of the others.
     """
-    best, best_gain, unit = -1, -1.0, 0.0
+    best = -1
+    best_gain = -1.0
+    unit = 0.0
     for k in range(node.width):
         node.left[k] = 0
         unit += node.scale[k] * node.share[k] ** 2
-    known, sums = count - ahead, (0.0, 0.0, 0.0)
+    known = count - ahead
+    sums = (0.0, 0.0, 0.0)
     at, stop = (known, count) if ahead else (0, known - 1)
     while at < stop:
         hurdle = np.inf if stop == count else bar / node.weight
@@ -228,9 +244,12 @@ def best_cut(
         if hopeful and min(below, node.weight - below) >= node.least:
             gain = _gain(below, node, bar)
             if gain >= 0:
-                best, best_gain, bar = at - 1, gain, bar_after(gain, node)
+                best = at - 1
+                best_gain = gain
+                bar = bar_after(gain, node)
         if at == count:
-            at, stop = 0, known - 1
+            at = 0
+            stop = known - 1
     return best, best_gain
 
 
@@ -251,28 +270,36 @@ def _advance(
     The sum in `_gain` is squares - 2 below cross + below² unit, which a cell changes in one step.
     These loops call nothing, so that their sums stay in registers.
     """
-    (below, squares, cross), left, hopeful = sums, node.left, False
-    at, end, one = np.uint64(start), np.uint64(stop), np.uint64(1)
+    (below, squares, cross) = sums
+    left = node.left
+    hopeful = False
+    at = np.uint64(start)
+    end = np.uint64(stop)
+    one = np.uint64(1)
     if node.width == 1:
-        running, hurdle = left[0], hurdle / node.scale[0]
+        running = left[0]
+        hurdle = hurdle / node.scale[0]
         while at < end and not hopeful:
             below += slots.weight[ordered.slot[at]]
             running += slots.amount[ordered.slot[at]]
             hopeful = running * running > hurdle * below * (node.weight - below)
-            hopeful, at = hopeful & (ordered.rank[at] != ordered.rank[at + one]), at + one
+            hopeful = hopeful & (ordered.rank[at] != ordered.rank[at + one])
+            at = at + one
         left[0] = running
     while at < end and not hopeful:
         slot = ordered.slot[at]
         weight = slots.weight[slot]
         below += weight
         label = slots.label[slot]
-        before, scaled = left[label], node.scale[label] * weight
+        before = left[label]
+        scaled = node.scale[label] * weight
         left[label] = before + weight
         squares += scaled * (2 * before + weight)
         cross += scaled * node.share[label]
         hope = squares * (1 + 1e-12) - below * (2 * cross - below * unit)
         hopeful = hope > hurdle * below * (node.weight - below)
-        hopeful, at = hopeful & (ordered.rank[at] != ordered.rank[at + one]), at + one
+        hopeful = hopeful & (ordered.rank[at] != ordered.rank[at + one])
+        at = at + one
     return widened(at), hopeful, (below, squares, cross)
 
 
@@ -302,12 +329,16 @@ def best_groups(
     Levels are moved over one at a time: in order of their means if `sortable`, and otherwise to and
     fro in Gray-code order, which tries every subset.
     """
-    size, sums, width = _add_up_levels(ordered, count, slots, node, levels), levels.sums, node.width
+    size = _add_up_levels(ordered, count, slots, node, levels)
+    sums = levels.sums
+    width = node.width
     if sortable:
         _sort_levels(levels, size, node.mean)
     for k in range(width):
         node.left[k] = 0
-    best, best_gain, below = 0, -1.0, 0.0
+    best = 0
+    best_gain = -1.0
+    below = 0.0
     for step in range(1, size if sortable else 1 << (size - 1)):
         level = int(levels.order[step - 1]) if sortable else lowest_bit(step)
         sign = 1.0 if sortable or (step ^ step >> 1) >> level & 1 else -1.0
@@ -317,7 +348,9 @@ def best_groups(
         if min(below, node.weight - below) >= node.least:
             gain = _gain(below, node, bar)
             if gain >= 0:
-                best, best_gain, bar = step, gain, bar_after(gain, node)
+                best = step
+                best_gain = gain
+                bar = bar_after(gain, node)
     for i in range(size):
         if sortable:
             levels.side[levels.order[i]] = i < best
@@ -329,7 +362,8 @@ def best_groups(
 @helper
 @allocates_nothing
 def _add_up_levels(ordered: Ordered, count: int, slots: Slots, node: Node, levels: Levels) -> int:
-    level, sums = -1, levels.sums
+    level = -1
+    sums = levels.sums
     for cell in range(count):
         if cell == 0 or ordered.rank[cell] != ordered.rank[cell - 1]:
             level += 1
@@ -349,7 +383,9 @@ def _add_up_levels(ordered: Ordered, count: int, slots: Slots, node: Node, level
 @allocates_nothing
 def _sort_levels(levels: Levels, size: int, mean: float) -> None:
     """Sort by the one target's mean. Means that differ by rounding alone keep their order."""
-    key, order, scale = levels.key, levels.order, 0.0
+    key = levels.key
+    order = levels.order
+    scale = 0.0
     for level in range(size):
         key[level] = mean + levels.sums[level, 0] / levels.sums[level, 1]
         scale = max(scale, abs(key[level]))

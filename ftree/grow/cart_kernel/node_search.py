@@ -47,10 +47,12 @@ def search_node(
     groups: Out[Small2],
 ) -> Best:
     """Try a node's columns in turn."""
-    best, counted = Best(-1.0, 0, 0, 0, 0, 0), 0
+    best = Best(-1.0, 0, 0, 0, 0, 0)
+    counted = 0
     with_counts = _count(own[CONSTANT], rows, node, ranks, room, slots)
     for column in range(len(sample.nominal)):
-        values, count = ranks.starts[column + 1] - ranks.starts[column], 0
+        values = ranks.starts[column + 1] - ranks.starts[column]
+        count = 0
         if counted < with_counts and room.counted[counted] == column:
             histogram = room.histogram[room.offsets[counted] :]
             count = list_counts(histogram, values, len(rows), slots, node, ordered)
@@ -89,7 +91,8 @@ def _count(constant: int, rows: U1, node: Node, ranks: Ranks, room: Room, slots:
         bins = (ranks.starts[column + 1] - ranks.starts[column]) * max(node.width, 2)
         if bins <= most_bins(len(rows)) and not _is_marked(constant, column):
             room.counted[count], room.offsets[count] = column, offset
-            count, offset = count + 1, offset + bins
+            count = count + 1
+            offset = offset + bins
     if count:
         count_rows(ranks.of, room.counted[:count], room.offsets, rows, slots, node, room.histogram)
     return count

@@ -68,11 +68,14 @@ def _grow(
             break
         progress[WAITING] -= 1
         own = room.waiting[progress[WAITING]]
-        at, rows = own[NUMBER], room.rows[own[BEGIN] : own[END]]
+        at = own[NUMBER]
+        rows = room.rows[own[BEGIN] : own[END]]
         if rules.classes:
             kinds, impurity, mean = _count_classes(at, rows, sample, rules, nodes, room, slots)
         else:
-            kinds, impurity, mean = 0, _centre(at, rows, sample, nodes, slots), 0.0
+            kinds = 0
+            impurity = _centre(at, rows, sample, nodes, slots)
+            mean = 0.0
         weight = nodes.weight[at]
         nodes.neighbours[at, 0] = nodes.neighbours[at, 1] = np.inf
         if at and at % 2 == 0 and nodes.missing[own[PARENT]] == UNLEARNT:
@@ -104,7 +107,9 @@ def _grow(
         _record(at, best, ranks, nodes, room, groups)
         middle = own[BEGIN] + _divide(rows, best, ranks, room)
         # The right child takes its parent's place, and the left one is visited first.
-        left, right, eldest = room.waiting[progress[WAITING] + 1], own, progress[NODES]
+        left = room.waiting[progress[WAITING] + 1]
+        right = own
+        eldest = progress[NODES]
         left[NUMBER], left[BEGIN], left[END] = eldest, own[BEGIN], middle
         left[CONSTANT] = own[CONSTANT]
         right[NUMBER], right[PARENT], right[BEGIN] = eldest + 1, at, middle
@@ -124,7 +129,10 @@ def _count_classes(
 
     Return how many classes it has, its total impurity, and the share of the first of them.
     """
-    counts, weight, kinds, impurity = nodes.counts[at], 0.0, 0, 0.0
+    counts = nodes.counts[at]
+    weight = 0.0
+    kinds = 0
+    impurity = 0.0
     first = second = 0.0
     for slot in range(len(rows)):
         label = slots.label[slot] = sample.labels[rows[slot], 0]
@@ -143,8 +151,10 @@ def _count_classes(
             share = room.share[kinds] = counts[label] / weight
             room.scale[kinds] = 1 / (share * math.log(2)) if rules.by_entropy else 1
             impurity -= counts[label] * (math.log2(share) if rules.by_entropy else share - 1)
-            room.label_of_class[label], kinds = kinds, kinds + 1
-    nodes.weight[at], mean = weight, room.share[0]
+            room.label_of_class[label] = kinds
+            kinds = kinds + 1
+    nodes.weight[at] = weight
+    mean = room.share[0]
     if kinds > 1 and nodes.depth[at] < rules.max_depth:
         if kinds < len(counts):
             for slot in range(len(rows)):
@@ -173,7 +183,9 @@ def _centre(at: int, rows: U1, sample: Sample, nodes: Nodes, slots: Slots) -> fl
         centred = slots.amount[slot] - shift
         slots.amount[slot] = slots.weight[slot] * centred
         square += slots.amount[slot] * centred
-    nodes.weight[at], nodes.means[at, 0], nodes.squares[at, 0] = total, origin + shift, square
+    nodes.weight[at] = total
+    nodes.means[at, 0] = origin + shift
+    nodes.squares[at, 0] = square
     return square
 
 
@@ -183,7 +195,9 @@ def _record(
     at: int, best: Best, ranks: Ranks, nodes: Nodes, room: Room, groups: Out[Small2]
 ) -> None:
     values = ranks.values[ranks.starts[best.column] :]
-    nodes.width[at], nodes.column[at], nodes.missing[at] = 2, best.column, best.missing
+    nodes.width[at] = 2
+    nodes.column[at] = best.column
+    nodes.missing[at] = best.missing
     for group in groups[: best.grouped]:
         room.side_of_rank[group[1]] = group[2]
         group[0], group[1] = at, values[group[1]]
@@ -197,7 +211,9 @@ def _divide(rows: Out[U1], best: Best, ranks: Ranks, room: Room) -> int:
     """Put the rows that go left first, with both sides in order. Return how many those are."""
     last = ranks.starts[best.column + 1] - ranks.starts[best.column] - 1
     highest = last - (best.missing == 0)  # that goes right at a threshold
-    left, right, one = np.uint64(0), np.uint64(0), np.uint64(1)
+    left = np.uint64(0)
+    right = np.uint64(0)
+    one = np.uint64(1)
     if best.grouped and best.missing >= 0:
         room.side_of_rank[last] = best.missing
     for row in rows:

@@ -29,7 +29,8 @@ WAITING, NODES, GROUPED = range(3)
 
 UNLEARNT = -1
 _LARGE = 2**22  # counts
-_BINS_A_ROW, _SPARE_BINS = 2, 8  # a column with more is sorted, and not counted
+_BINS_A_ROW = 2  # a column with more is sorted, and not counted
+_SPARE_BINS = 8
 
 
 class Sample(NamedTuple):
@@ -111,10 +112,14 @@ class Workspace(NamedTuple):
     def of(cls, ranks: Ranks, sample: Sample, rules: Rules, most_nodes: int) -> "Workspace":
         """Return one with the root waiting, which holds the rows that have weight."""
         rows = sample.weight.nonzero()[0].astype(np.uint32)
-        size, width, targets = len(rows), len(sample.nominal), sample.targets.shape[1]
+        size = len(rows)
+        width = len(sample.nominal)
+        targets = sample.targets.shape[1]
         capacity = min(2 * size - 1, 2 ** min(rules.max_depth + 1, 32) - 1, most_nodes)
-        values, parts = ranks.starts[1:] - ranks.starts[:-1], max(rules.classes, targets)
-        most_values, most_levels = int(values.max()), int((values * sample.nominal).max())
+        values = ranks.starts[1:] - ranks.starts[:-1]
+        parts = max(rules.classes, targets)
+        most_values = int(values.max())
+        most_levels = int((values * sample.nominal).max())
         nodes = Nodes(
             depth=np.zeros(capacity, np.uint32),
             width=np.zeros(capacity, np.int32),
@@ -147,7 +152,8 @@ class Workspace(NamedTuple):
             np.empty(2 * size + 1, np.uint32),
             np.empty(2 * size + 1),
         )
-        ordered, buckets = Ordered.for_rows(size), Buckets.for_sorting(size, most_values)
+        ordered = Ordered.for_rows(size)
+        buckets = Buckets.for_sorting(size, most_values)
         levels = Levels(
             rank=np.empty(most_levels, np.uint32),
             sums=np.empty((most_levels, parts + 1)),
@@ -162,7 +168,8 @@ def breadth_first(nodes: Nodes, count: int, grouped: int) -> Nodes:
     """Return the nodes that were made, which within each depth are in order already."""
     depth = nodes.depth[:count]
     order = depth.astype(np.min_scalar_type(depth.max())).argsort(kind="stable")
-    groups, counts = nodes.groups[:grouped], nodes.counts
+    groups = nodes.groups[:grouped]
+    counts = nodes.counts
     if grouped:
         groups[:, 0] = order.argsort()[groups[:, 0]]
     if counts.size <= _LARGE:
