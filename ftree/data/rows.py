@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ftree.conventions import Floats, read_only
+from ftree.conventions import Floats, Ints, read_only
 from ftree.data.frames import column_name
 from ftree.data.table import Table
 from ftree.kernels.members import Members
@@ -54,6 +54,16 @@ class Rows:
         """The targets: numbers, or positions in the classes; `[row, target]` for several."""
         y = self.table.targets_of(self.positions)
         return y[:, 0] if y.shape[1] == 1 else y
+
+    @property
+    def weight_each(self) -> Floats:
+        """The weight of one copy of each row. A row with a count stands for several copies."""
+        return self.table.weight_each[self.positions]
+
+    @property
+    def groups(self) -> Ints | None:
+        """A number for each row's group, if `fit` was given `groups`."""
+        return None if self.table.groups is None else self.table.groups[self.positions]
 
     @property
     def constants(self) -> Details:

@@ -7,16 +7,14 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import attrs
-import numpy as np
 
-from ftree.conventions import Floats
 from ftree.display import wording
 from ftree.display.conditions import Phrase, printed_phrases, surrogates
 from ftree.display.outcomes import Outcomes, significance
 from ftree.display.outline import Depth, Room, Shown, outline
 from ftree.display.palette import Key, Palette
 from ftree.display.wording import TAKES_MISSING, label
-from ftree.tree import Label, Leaf, Path, Schema, Split, Summary, Surrogates, Tree
+from ftree.tree import Label, Leaf, Path, Schema, Split, Surrogates, Tree
 
 _ROOM = Room(depth=6, tips=24, branches=20)
 _LONGEST = 17  # ems of text on one line
@@ -98,7 +96,7 @@ def cards(tree: Tree, max_depth: Depth, path: Path | None = None, room: Room = _
             heading=shorten(heading),
             detail=shorten(detail),
             notes=tuple(map(shorten, notes)),
-            curve=not shown.children and curve_of(summary) is not None,
+            curve=not shown.children and summary.details.curve is not None,
             hidden=f"{wording.leaves(leaves)} hidden" if leaves else "",
             about="\n".join(filter(None, about)),
         )
@@ -106,15 +104,9 @@ def cards(tree: Tree, max_depth: Depth, path: Path | None = None, room: Room = _
     return made
 
 
-def curve_of(summary: Summary) -> tuple[Floats, Floats] | None:
-    """Return the times at which a node's survival curve falls, and its level after each."""
-    times, levels = (summary.details.get(name, 0) for name in ("times", "survival"))
-    return (times, levels) if np.ndim(times) == 1 and np.shape(times) == np.shape(levels) else None
-
-
 def last_time_of(made: list[Card]) -> float:
     """Return where the axis that all the cards' survival curves share ends."""
-    curves = [curve_of(card.shown.node.summary) for card in made if card.curve]
+    curves = [card.shown.node.summary.details.curve for card in made if card.curve]
     return float(max((curve[0].max(initial=0) for curve in curves if curve), default=0))
 
 

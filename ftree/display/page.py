@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from html import escape
 
 from ftree.display import wording
-from ftree.display.cards import Card, cards, curve_of, last_time_of, legend_keys
+from ftree.display.cards import Card, cards, last_time_of, legend_keys
 from ftree.display.charts import WIDTH, Distribution, chart
 from ftree.display.outline import Depth, Room, outline
 from ftree.display.palette import FONTS, INK, LINE, MUTED, Key, Palette, tint
@@ -126,7 +126,7 @@ def _leaves_below(made: list[Card]) -> list[int]:
 
 def _face(card: Card, palette: Palette, last_time: float, toggle: str = "") -> str:
     summary, drawn, top = card.shown.node.summary, "", 0
-    if card.curve and (curve := curve_of(summary)):
+    if card.curve and (curve := summary.details.curve):
         drawn, top = survival_curve(0, 0, WIDTH, *curve, last_time), CURVE
     drawn += summary_bar(0, top, WIDTH, summary, palette)
     return "".join(

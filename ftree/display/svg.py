@@ -15,7 +15,7 @@ import attrs
 
 from ftree.conventions import collector_paused
 from ftree.display import wording
-from ftree.display.cards import Card, cards, curve_of, ems, last_time_of, legend_keys
+from ftree.display.cards import Card, cards, ems, last_time_of, legend_keys
 from ftree.display.layout import stack
 from ftree.display.outline import Depth
 from ftree.display.palette import (
@@ -206,7 +206,7 @@ def _node(card: Card, box: _Box, palette: Palette, last_time: float) -> str:
         parts.append(text_at(left, top + 35, note, SMALL, INK))
         top += _NOTE
     parts.append(text_at(left, top + 35, card.detail, SMALL, MUTED))
-    if card.curve and (curve := curve_of(summary)):
+    if card.curve and (curve := summary.details.curve):
         parts.append(survival_curve(left, top + 42, box.width - 2 * _PAD, *curve, last_time))
         top += CURVE
     parts.append(summary_bar(left, top + 41, box.width - 2 * _PAD, summary, palette))

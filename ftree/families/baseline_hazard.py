@@ -9,7 +9,7 @@ import numpy as np
 
 from ftree.arrays import sums_by
 from ftree.conventions import Floats, Ints
-from ftree.data import Table
+from ftree.data import Rows
 
 _BANDS = 8  # of a column of numbers
 _MOST_COLUMNS = 6
@@ -17,18 +17,19 @@ _ALPHA = 0.05  # the chance of choosing any, where none matters
 _SWEEPS = 10  # over the chosen columns, after each is added
 
 
-def cumulative_hazard(table: Table, rank: Ints, event: Floats) -> Floats:
-    """Return it at each `rank` of time, scaled to expect as many events as the table has."""
-    rows = table.weight / table.row_weight
-    seen = rows * event
-    events, risk = np.bincount(rank, seen), rows.copy()
+def cumulative_hazard(rows: Rows, rank: Ints, event: Floats) -> Floats:
+    """Return it at each `rank` of time for all the rows, scaled to expect the events they have."""
+    weight = rows.weight / rows.table.row_weight
+    seen = weight * event
+    events = np.bincount(rank, seen)
+    risk = weight.copy()
 
     def baseline() -> Floats:
         return np.asarray((events / np.bincount(rank, risk)[::-1].cumsum()[::-1]).cumsum())
 
     columns = [
-        _bands(values, rows, feature.kind == "nominal")
-        for feature, values in zip(table.schema.features, table.x.T, strict=True)
+        _bands(values, weight, feature.kind == "nominal")
+        for feature, values in zip(rows.table.schema.features, rows.table.x.T, strict=True)
     ]
     chosen: list[Ints] = []
     while columns and len(chosen) < _MOST_COLUMNS:
@@ -43,7 +44,7 @@ def cumulative_hazard(table: Table, rank: Ints, event: Floats) -> Floats:
                 found, due = (sums_by(band, own, band.max() + 1) for own in (seen, risk * hazard))
                 risk *= hazard_ratio(found, due)[band]
     hazard = baseline()
-    return np.asarray(hazard * seen.sum() / (rows @ hazard[rank]))
+    return np.asarray(hazard * seen.sum() / (weight @ hazard[rank]))
 
 
 def hazard_ratio(events: Floats, expected: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """What the details in a tree's nodes say about new rows: survival curves, and intervals."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from ftree.data import Data, Unseen, encode
 from ftree.data.columns import read_column
 from ftree.prediction.functions import abstaining
 from ftree.prediction.predictor import predictor_of
-from ftree.tree import Details, Forest, Model, Tree, combination_of, flatten, trees_of
+from ftree.tree import Forest, Model, Tree, combination_of, flatten, trees_of
 
 
 def predict_survival(
@@ -31,8 +31,7 @@ def predict_survival(
         unseen: What to do with a level that training never saw. "missing" treats it as a missing
             value and warns, "error" refuses it, and "abstain" answers None for its row.
     """
-    refusal = "predict_survival needs curves, and this tree has none; fit with objectives.survival"
-    curves = [_details(own, ("times", "survival"), refusal) for own in trees_of(tree)]
+    curves = list(map(_curves, trees_of(tree)))
     given = times if np.ndim(times) else [times]
     column = read_column("times", given).as_numbers("give numbers or durations")
     # A tree that does not say what its target held takes either.
@@ -45,12 +44,21 @@ def predict_survival(
     if np.isnan(asked).any():
         raise ValueError(f"times must not be missing, got {times!r}")
 
-    def level(curve: Details) -> Floats:
-        return np.asarray(
-            np.append(1, curve["survival"])[curve["times"].searchsorted(asked, "right")]
-        )
+    by_node = (
+        np.array([np.append(1, left)[falls.searchsorted(asked, "right")] for falls, left in own])
+        for own in curves
+    )
+    return _for_rows(tree, data, by_node, unseen)
 
-    return _for_rows(tree, data, (np.array(list(map(level, own))) for own in curves), unseen)
+
+def _curves(tree: Tree) -> list[tuple[Floats, Floats]]:
+    details = flatten(tree).details
+    curves = [curve for own in details if (curve := own.curve)]
+    if len(curves) < len(details):
+        raise ValueError(
+            "predict_survival needs curves, and this tree has none; fit with objectives.survival"
+        )
+    return curves
 
 
 def predict_interval(
@@ -77,27 +85,19 @@ def predict_interval(
             "fit ftree.causal_tree alone, or use predict for the forest's effects"
         )
     Range(0, 1, open_low=True, open_high=True).check("level", level)
-    names = "standard_error", "treated", "controls"
-    details = _details(
-        tree,
-        names,
-        "predict_interval is for treatment effects, as from ftree.causal_tree, and this tree has "
-        "none; for a range that holds 90% of new values, fit with "
-        "objective=objectives.quantiles([0.05, 0.95]) and call predict",
-    )
+    flat = flatten(tree)
+    details = flat.details
+    if not all({"standard_error", "treated", "controls"} <= own.keys() for own in details):
+        raise ValueError(
+            "predict_interval is for treatment effects, as from ftree.causal_tree, and this tree "
+            "has none; for a range that holds 90% of new values, fit with "
+            "objective=objectives.quantiles([0.05, 0.95]) and call predict"
+        )
     error = np.array([own["standard_error"] for own in details])
     freedom = [own.get("freedom", min(own["treated"], own["controls"]) - 1) for own in details]
     margin = error * stdtrit(freedom, (1 + level) / 2)
-    flat = flatten(tree)
     unshrunk = flat.estimates - flat.shift  # which is what the standard error belongs to
     return _for_rows(tree, data, [unshrunk + margin[:, None] * [-1, 1]], unseen)
-
-
-def _details(tree: Tree, names: tuple[str, ...], refusal: str) -> Sequence[Details]:
-    details = flatten(tree).details
-    if not all(name in own for own in details for name in names):
-        raise ValueError(refusal)
-    return details
 
 
 def _for_rows(model: Model, data: Data, by_node: Iterable[Floats], unseen: Unseen) -> NDArray[Any]:

@@ -45,7 +45,7 @@ def effect(treatment: str, propensity: str | float | None = None) -> Objective:
         criterion=effect_gain(),
         details=own.details,
         constants=own.constants,
-        reads=[name for name in attrs.astuple(own) if name is not None],
+        reads=[name for name in (own.treatment, own.propensity) if name is not None],
         task="regression",
         record=ObjectiveRecord("effect", attrs.asdict(own).items(), gives="number"),
     )
@@ -84,31 +84,32 @@ class _Effect:
     def arms(self, rows: Rows) -> _Arms:
         coding = "1 for a treated row and 0 for a control"
         arm = rows.computed(Flags(self.treatment, "treatment", coding)).astype(np.int64)
-        y, factor = rows.computed(_OUTCOME), np.ones(len(rows))
+        outcome = rows.computed(_OUTCOME)
+        factor = np.ones(len(rows))
         if self.propensity is not None:
             remedy = "a row that was sure to get its arm has no counterpart, so leave it out"
             chance = rows.computed(Amounts(self.propensity, "propensity", _CHANCE, remedy))
             factor = 1 / np.where(arm, chance, 1 - chance)
         weight, total = sums_by(arm, rows.weight, 2), sums_by(arm, rows.weight * factor, 2)
-        origin, y = y[0], y - y[0]  # so that a large offset costs no digits
+        y = outcome - outcome[0]  # so that a large offset costs no digits
         mean = sums_by(arm, rows.weight * factor * y, 2) / np.where(total > 0, total, 1)
-        units = sums_by(arm, rows.weight / rows.computed(_weight_each), 2)
-        if (groups := rows.table.groups) is not None:
-            groups_in_arms = np.unique(2 * groups[rows.positions] + arm)
+        units = sums_by(arm, rows.weight / rows.weight_each, 2)
+        if (groups := rows.groups) is not None:
+            groups_in_arms = np.unique(2 * groups + arm)
             units = np.bincount(groups_in_arms % 2, minlength=2).astype(float)
-        return _Arms(arm, factor, y - mean[arm], weight, total, origin + mean, units)
+        return _Arms(arm, factor, y - mean[arm], weight, total, outcome[0] + mean, units)
 
     def constants(self, rows: Rows) -> dict[str, Floats]:
         arms = self.arms(rows)
         if arms.units.min() < FEWEST * (1 - TIE):
-            unit = "rows" if rows.table.groups is None else "groups"
+            unit = "rows" if rows.groups is None else "groups"
             raise ValueError(
                 f"the treatment {self.treatment!r} has {arms.units[1]:g} treated {unit} and "
                 f"{arms.units[0]:g} controls; an effect needs both arms, so give at least "
                 f"{FEWEST} of each, and for an honest tree that many in each half"
             )
         constants = {"means": arms.mean, "shares": arms.total / rows.weight.sum()}
-        return constants if rows.table.groups is None else constants | {"groups": arms.units}
+        return constants if rows.groups is None else constants | {"groups": arms.units}
 
     def estimate(self, rows: Rows) -> float | None:
         arms = self.arms(rows)
@@ -130,7 +131,8 @@ class _Effect:
 
         A row's own effect is never seen, so a number with the same mean stands in for it.
         """
-        arms, means = self.arms(rows), rows.constants["means"]
+        arms = self.arms(rows)
+        means = rows.constants["means"]
         overall = means[1] - means[0]
         if arms.weight.all():
             seen = arms.effect - overall + arms.influence * rows.weight.sum()
@@ -144,17 +146,14 @@ class _Effect:
 
         f is the row's factor, and v is what the row adds to the variance of their sum.
         """
-        arms, each = self.arms(rows), rows.computed(_weight_each)
-        row = float(np.average(each, weights=rows.weight))
+        arms = self.arms(rows)
         f, y = arms.factor, arms.residuals
-        v = f * f * (each / row)
+        if np.ptp(y) <= NEGLIGIBLE * abs(arms.effect):  # all alike, which makes the node pure
+            return np.zeros((len(rows), 12))
+        row = float(np.average(rows.weight_each, weights=rows.weight))
+        v = f * f * (rows.weight_each / row)
         own = np.column_stack([np.ones(len(rows)), f, f * y, v, v * y, v * y * y]) / row
-        varies = bool(np.ptp(y) > NEGLIGIBLE * abs(arms.effect))
-        return np.hstack([own * ((arms.arm == arm) & varies)[:, None] for arm in (0, 1)])
-
-
-def _weight_each(rows: Rows) -> Floats:
-    return rows.table.weight_each
+        return np.hstack([np.where(arms.arm[:, None] == arm, own, 0) for arm in (0, 1)])
 
 
 def _standard_error(arms: _Arms, rows: Rows) -> tuple[float, float]:
@@ -163,11 +162,11 @@ def _standard_error(arms: _Arms, rows: Rows) -> tuple[float, float]:
     The rows of a group err together, so their errors are added before they are squared.
     """
     share = rows.weight * arms.factor / arms.total[arms.arm]
-    if (groups := rows.table.groups) is None:
-        copies = rows.weight / rows.computed(_weight_each)
+    if (groups := rows.groups) is None:
+        copies = rows.weight / rows.weight_each
         unit_share = share / copies
     else:
-        group = np.unique(groups[rows.positions], return_inverse=True)[1]
+        group = np.unique(groups, return_inverse=True)[1]
         unit_share = np.bincount(2 * group + arms.arm, share)[2 * group + arms.arm]
     squares = sums_by(arms.arm, share * unit_share, 2)
     # A unit pulls its arm's mean towards itself, which leaves this much of its error to be seen.
@@ -178,7 +177,8 @@ def _standard_error(arms: _Arms, rows: Rows) -> tuple[float, float]:
     # Outcomes that are all alike, as rare ones often are, get the spread of one that differs.
     outcomes = rows.computed(_OUTCOME)
     alike = np.array([not np.ptp(outcomes[arms.arm == arm]) for arm in (0, 1)])
-    alike |= variance <= NEGLIGIBLE * (errors**2).sum() and groups is not None
+    if groups is not None and variance <= NEGLIGIBLE * (errors**2).sum():  # each group's cancel
+        alike[:] = True
     if alike.any():
         variance += ((rows.computed(_typical_difference)[0] * squares[alike]) ** 2).sum()
     freedom = squares**2 / sums_by(arms.arm, share * unit_share**3, 2) - 1

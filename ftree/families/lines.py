@@ -77,8 +77,10 @@ class _Line:
         return np.column_stack([rows[name] for name in self.regressors])
 
     def fit(self, rows: Rows) -> _Fit:
-        x, y, share = self.x(rows), rows.computed(_OUTCOME), rows.weight / rows.weight.sum()
-        known, root = ~np.isnan(x), np.sqrt(share)
+        x, y = self.x(rows), rows.computed(_OUTCOME)
+        known = ~np.isnan(x)
+        share = rows.weight / rows.weight.sum()
+        root = np.sqrt(share)
         means = share @ np.where(known, x, 0) / np.maximum(share @ known, np.finfo(float).tiny)
         centred, outcome = np.where(known, x - means, 0), y - share @ y
         kept, basis = _independent(centred * root[:, None], means)
@@ -100,11 +102,14 @@ class _Line:
         The node's basis and residuals stand for those. They leave the same errors on each side,
         and lose no digits.
         """
-        fit, y = self.fit(rows), rows.y
+        fit = self.fit(rows)
         terms = np.zeros((len(rows), len(self.regressors) + 2))
-        if np.ptp(fit.residuals) > max(NEGLIGIBLE * np.ptp(y), _ROUNDING * np.abs(y).max()):
-            terms[:, 0], terms[:, -1] = 1, fit.residuals
+        if np.ptp(fit.residuals) > max(
+            NEGLIGIBLE * np.ptp(rows.y), _ROUNDING * np.abs(rows.y).max()
+        ):
+            terms[:, 0] = 1
             terms[:, 1 : 1 + fit.basis.shape[1]] = fit.basis
+            terms[:, -1] = fit.residuals
         return terms
 
     def scores(self, rows: Rows) -> Floats:
@@ -116,7 +121,7 @@ class _Line:
         """Return what adds up to the number of rows, and then the product of each pair of terms."""
         terms = self.terms(rows)
         first, second = np.triu_indices(terms.shape[1])
-        counting = terms[:, 0] / rows.table.weight_each[rows.positions]
+        counting = terms[:, 0] / rows.weight_each
         return np.column_stack([counting, terms[:, first] * terms[:, second]])
 
 
@@ -128,8 +133,9 @@ def _independent(centred: Floats, means: Floats) -> tuple[Ints, Floats]:
     """
     kept, basis = list[int](), np.empty((0, len(centred)))
     for i, column in enumerate(centred.T):
-        spread, rest = float(np.linalg.norm(column)), column
+        spread = float(np.linalg.norm(column))
         length = math.hypot(spread, means[i])
+        rest = column
         for _ in range(2):  # the second pass removes what rounding left in the first
             rest = rest - basis @ rest @ basis
         remains = float(np.linalg.norm(rest))

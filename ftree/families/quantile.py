@@ -35,10 +35,11 @@ def quantiles(levels: Iterable[float]) -> Objective:
     if not given or len(set(given)) < len(given):
         raise ValueError(f"quantiles needs distinct levels, such as [0.1, 0.5, 0.9], got {given}")
     shares = tuple(map(float, given))
+    band = _Band(shares)
     return Objective(
-        estimate=_Quantiles(shares),
-        loss=_Pinball(shares),
-        statistics=_Sides(shares),
+        band.estimate,
+        band.pinball,
+        statistics=band.sides,
         names=[f"{100 * level:.12g}%" for level in shares],
         task="regression",
         record=ObjectiveRecord("quantiles", [("levels", shares)], gives="number"),
@@ -46,36 +47,23 @@ def quantiles(levels: Iterable[float]) -> Objective:
 
 
 @attrs.frozen
-class _Quantiles:
-    """The least value that at least each level's share of the weight does not exceed."""
-
+class _Band:
     levels: tuple[float, ...]
 
-    def __call__(self, rows: Rows) -> Floats:
+    def estimate(self, rows: Rows) -> Floats:
+        """Return the least value that at least each level's share of the weight does not exceed."""
         if (y := rows.y).ndim > 1:
             raise ValueError(f"quantiles needs one target, got {y.shape[1]}; fit a tree for each")
         order = y.argsort()
         below = rows.weight[order].cumsum()
-        return np.asarray(
-            y[order[below.searchsorted(np.multiply(self.levels, below[-1] * (1 - _ROUNDING)))]]
-        )
+        wanted = np.multiply(self.levels, below[-1] * (1 - _ROUNDING))
+        return np.asarray(y[order[below.searchsorted(wanted)]])
 
-
-@attrs.frozen
-class _Pinball:
-    levels: tuple[float, ...]
-
-    def __call__(self, value: Floats, rows: Rows) -> Floats:
-        miss, levels = rows.y[:, None] - value, np.array(self.levels)
+    def pinball(self, value: Floats, rows: Rows) -> Floats:
+        levels = np.array(self.levels)
+        miss = rows.y[:, None] - value
         return np.asarray(np.maximum(levels * miss, (levels - 1) * miss).sum(1))
 
-
-@attrs.frozen
-class _Sides:
-    """-1, 0 or 1, so that rows tied with a quantile differ from those on either side."""
-
-    levels: tuple[float, ...]
-
-    def __call__(self, rows: Rows) -> Floats:
-        at = _Quantiles(self.levels)(rows)
-        return np.asarray(np.sign(rows.y[:, None] - at))
+    def sides(self, rows: Rows) -> Floats:
+        """Return -1, 0 or 1, so that rows tied with a quantile differ from those on either side."""
+        return np.asarray(np.sign(rows.y[:, None] - self.estimate(rows)))

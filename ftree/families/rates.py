@@ -88,8 +88,9 @@ class _Rate:
     def statistics(self, rows: Rows) -> Floats:
         """Return `(1, exposure, events)`. Where all rows have one rate, they are all alike."""
         events, exposure = self.events_and_exposures(rows)
-        varies = bool(np.ptp(events / exposure))
-        return np.asarray(np.column_stack([np.ones(len(rows)), exposure, events]) * varies)
+        if not np.ptp(events / exposure):
+            return np.zeros((len(rows), 3))
+        return np.column_stack([np.ones(len(rows)), exposure, events])
 
 
 def poisson_deviance(events: Floats, expected: Floats) -> Floats:
@@ -107,5 +108,5 @@ def rate_gain(sums: Floats) -> Floats:
     weight, exposure, events = np.moveaxis(sums, -1, 0)
     total = events.sum(-1, keepdims=True)  # is 0 if only rows with a missing value have events
     expected = np.where(total > 0, total, 1) * exposure / exposure.sum(-1, keepdims=True)
-    fall = poisson_deviance(events, expected).sum(-1) * (total[..., 0] > 0)
+    fall = np.where(total[..., 0] > 0, poisson_deviance(events, expected).sum(-1), 0)
     return np.asarray(drop_rounding_error(fall, total[..., 0]) / weight.sum(-1))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from ftree.conventions import NEGLIGIBLE, TIE, Floats, Ints, Range, comparable
+from ftree.conventions import NEGLIGIBLE, TIE, Floats, Ints, Range
 from ftree.criteria import by_rows
 from ftree.data import Rows
 from ftree.data.frames import column_name
@@ -51,9 +51,7 @@ def survival(event: str, *, horizon: float | timedelta | None = None) -> Objecti
         own.deviance,
         statistics=own.log_rank_scores,
         scores=own.log_rank_scores,
-        criterion=by_rows(
-            log_rank, statistics=comparable(own.ranked), additive=True, name="log_rank"
-        ),
+        criterion=by_rows(log_rank, statistics=own.ranked, additive=True, name="log_rank"),
         details=own.details,
         constants=own.constants,
         measures={"concordance": own.concordance},
@@ -118,7 +116,8 @@ class _Survival:
         return details | {"times": times, "survival": curve}
 
     def restricted_mean(self, rows: Rows) -> float:
-        curve, horizon = self.details(rows), rows.constants["horizon"]
+        curve = self.details(rows)
+        horizon = rows.constants["horizon"]
         widths = np.diff(np.minimum(curve["times"], horizon), prepend=0, append=horizon)
         return float(widths @ np.append(1, curve["survival"]))
 
@@ -135,7 +134,8 @@ class _Survival:
                 f"the horizon is a duration, but the time {rows.table.schema.targets[0]!r} holds "
                 "plain numbers; give the horizon as a number in the same unit"
             )
-        events, shares = sets.events.cumsum(), np.linspace(0, 1 - TIE, _KNOTS)
+        events = sets.events.cumsum()
+        shares = np.linspace(0, 1 - TIE, _KNOTS)
         knots = np.union1d(
             events.searchsorted((shares + TIE / 2) * events[-1]),
             times.searchsorted(np.linspace(0, times[-1], _KNOTS)),
@@ -143,7 +143,7 @@ class _Survival:
         return {
             "horizon": self.horizon or times[-1],
             "times": times[knots],
-            "hazard": cumulative_hazard(rows.table, rank, rows.computed(self.flags))[knots],
+            "hazard": cumulative_hazard(rows, rank, rows.computed(self.flags))[knots],
             "durations": float(rows.table.durations),
         }
 
@@ -160,13 +160,15 @@ class _Survival:
 
     def ranked(self, rows: Rows) -> Floats:
         """Return `(log-rank score, rank of time, event, the weight that is worth one row)`."""
-        (_, event), (_, rank, sets) = self.times_and_events(rows), self.life_table(rows)
+        event = rows.computed(self.flags)
+        _, rank, sets = self.life_table(rows)
         one_row = np.full(len(rows), rows.table.row_weight)
         return np.column_stack([event - sets.hazard.cumsum()[rank], rank, event, one_row])
 
     def concordance(self, means: Floats, rows: Rows) -> float | None:
         """Harrell's C: of the pairs in which one row is known to end first, the share ranked so."""
-        (time, event), weight = self.times_and_events(rows), rows.weight
+        time, event = self.times_and_events(rows)
+        weight = rows.weight
         _, rank, sets = self.life_table(rows)
         pairs = (weight * event) @ (sets.at_risk - sets.events)[rank]
         if pairs <= NEGLIGIBLE * weight.sum() ** 2 / len(rows):
@@ -210,13 +212,15 @@ def _restricted_means(constants: Details) -> Floats:
     return np.asarray((np.exp(-hazard[:, :-1]) * -np.expm1(-rise) / rise) @ np.diff(knots))
 
 
-def log_rank(rows: Floats, weight: Floats) -> Floats:
+def log_rank(ranked: Floats, weight: Floats) -> Floats:
     """Return the log-rank chi-square of each cut, divided by the rows; -inf where it has none.
 
     The variance is Σ a p (1 - p) over the times, where p is the left's share of those at risk. Its
     part in p² is a sum over pairs of rows on the left, of a term for the earlier of their times.
     """
-    rank, event, weight = rows[:, 1].astype(np.int64), rows[:, 2], weight / rows[:, 3]
+    _, rank, event, one_row = ranked.T
+    rank = rank.astype(np.int64)
+    weight = weight / one_row
     sets = _RiskSets.of(rank, event, weight)  # afresh, as rows with a missing value may be left out
     tie_factor = ((sets.at_risk - sets.events) / np.maximum(sets.at_risk - 1, TIE)).clip(0, 1)
     linear = (sets.hazard * tie_factor).cumsum()[rank]

@@ -35,6 +35,12 @@ class Totals(NamedTuple):
         return cls._make(map(np.concatenate, zip(*parts, strict=True)))
 
     @classmethod
+    def of_counts(cls, counts: Floats, first_classes: int) -> "Totals":
+        """Each node's weight is that in the first target's classes, of which there are so many."""
+        none = np.empty((len(counts), 0))
+        return cls(counts[:, :first_classes].sum(1), counts, means=none, squares=none)
+
+    @classmethod
     def of_summaries(cls, summaries: Sequence[Summary], answer: Answer) -> "Totals":
         """Read them back from classes or means. All the squares go to the first target."""
         weight, none = np.array([s.weight for s in summaries]), np.empty((len(summaries), 0))

@@ -80,9 +80,8 @@ class Search:
         return self.cut_short
 
     def _two_levels(self, rows: Subset, best: Plan) -> Plan:
-        table, errors = rows.table, rows.stump_errors
-        turns = errors.argsort(kind="stable")
-        views, classes, commonest = rows.views, len(rows.counts), rows.counts[0]
+        table = rows.table
+        turns = rows.stump_errors.argsort(kind="stable")
         state = np.array([best.cost, best.rank, best.view, best.cut, 0, 0, 0])
         ends = np.empty(depth_two.STACK, np.int64)
         lefts, rights = np.empty((2, depth_two.STACK, len(turns) + 1), np.int64)
@@ -90,16 +89,13 @@ class Search:
         while state[depth_two.TURN] < len(turns) and not self._must_stop():
             allowance = 1 + int(min(_PAUSE, self.budget - self.steps) / toll)
             steps = depth_two.best_root(
-                views.rows,
-                views.keys,
-                views.nominal,
-                views.ranks,
+                rows.views,
                 turns,
-                errors,
-                rows.slots,
+                rows.stump_errors,
+                rows.buckets,
                 table.weight,
-                classes,
-                commonest,
+                len(rows.counts),
+                rows.counts[0],
                 table.price,
                 table.noise,
                 allowance,
@@ -130,7 +126,8 @@ class Search:
         Each cut has a lower bound for either side. More rows never cost less, and taking rows
         away saves at most their weight; with all the rows, a side would cost at least `whole`.
         """
-        table, nominal = rows.table, rows.views.nominal[view]
+        table = rows.table
+        nominal = rows.views.nominal[view]
         cuts, on_left = rows.cuts(view, table.weight)
         ranks = rows.views.ranks[view] + 2 * cuts
         lefts = np.maximum(table.price, whole - (sum(rows.counts) - on_left))
@@ -146,11 +143,12 @@ class Search:
             # Bisect the first run of cuts that may still win.
             last = first + (hopeful[first:].argmin() or len(cuts) - first) - 1
             at = (first + last) // 2
-            untried[at], cut, limit = False, int(cuts[at]), int(limits[at])
+            untried[at] = False
+            cut, limit = int(cuts[at]), int(limits[at])
             spread = 0 if nominal else int(on_left[last] - on_left[first])
             costs = [int(lefts[at]), int(rights[at])]
-            sides, margin = rows.split(view, cut), _margin(rows, limit, spread)
-            left, right = self._solve_sides(sides, depth, limit, margin, costs)
+            margin = _margin(rows, limit, spread)
+            left, right = self._solve_sides(rows.split(view, cut), depth, limit, margin, costs)
             if left and right and sum(costs) < limit:
                 best = Plan(sum(costs), int(ranks[at]), view, cut, (left, right))
             shared = 0 if nominal else np.minimum(on_left, on_left[at])  # left at both cuts
@@ -185,7 +183,8 @@ class Search:
 
 def best_stump(rows: Subset) -> Plan:
     """Return the cheapest tree of one or two leaves."""
-    table, leaf = rows.table, Plan(rows.leaf_cost)
+    table = rows.table
+    leaf = Plan(rows.leaf_cost)
     if len(rows.counts) < 2 or not len(errors := rows.stump_errors):
         return leaf
     if 2 * table.price + errors.min() >= leaf.cost - table.noise:
@@ -197,18 +196,20 @@ def best_stump(rows: Subset) -> Plan:
     for view in views[columns == columns[0]].tolist():
         left = right = np.zeros(1, np.int64)
         for place, count in enumerate(rows.counts):
-            cuts, sent = rows.cuts(view, np.where(rows.slots >> 1 == place, table.weight, 0))
+            cuts, sent = rows.cuts(view, np.where(rows.buckets >> 1 == place, table.weight, 0))
             left, right = np.maximum(left, sent), np.maximum(right, count - sent)
         wrong = sum(rows.counts) - left - right
         for at in (wrong <= tied).nonzero()[0][:1]:  # none, if a twin's best is "is missing"
-            cost, rank = 2 * table.price + wrong[at], rows.views.ranks[view] + 2 * cuts[at]
+            cost = 2 * table.price + wrong[at]
+            rank = rows.views.ranks[view] + 2 * cuts[at]
             stumps.append(Plan(int(cost), int(rank), view, int(cuts[at]), _TWO_LEAVES))
     return min(stumps, key=lambda stump: stump.rank)
 
 
 def _floor(rows: Subset, depth: int) -> int:
     """Bound the cost of any split: at best, each leaf takes the whole of a class."""
-    price, leaves = rows.table.price, 1 << depth
+    price = rows.table.price
+    leaves = 1 << depth
     further = sum(min(count, price) for count in rows.counts[2:leaves])
     return 2 * price + further + sum(rows.counts[leaves:])
 

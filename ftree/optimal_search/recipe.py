@@ -3,7 +3,7 @@
 import logging
 import math
 import time
-from typing import ClassVar
+from typing import ClassVar, assert_never
 
 import attrs
 import numpy as np
@@ -79,7 +79,8 @@ class optimal(PrintsAsCode):
     def fit(self, table: Table) -> Tree:
         """Search for the tree."""
         classes = sole_classes(table, "optimal needs", "use cart instead")
-        depth, progress = int(self.max_depth), _Progress(self)
+        depth = int(self.max_depth)
+        progress = _Progress(self)
         nominal = [feature.kind == "nominal" for feature in table.schema.features]
         labels = table.y[:, 0].astype(np.int64)
         rows = prepare(table.x, nominal, labels, table.weight, float(self.leaf_cost))
@@ -130,10 +131,9 @@ def _between(low: Floats, high: Floats) -> float:
 
 
 def _has_subsets(node: Node, schema: Schema) -> bool:
-    match node:
-        case NominalSplit(feature, groups) if schema.by_name[feature].kind == "nominal":
-            return min(map(len, groups)) > 1
-    return False
+    if not isinstance(node, NominalSplit) or schema.by_name[node.feature].kind != "nominal":
+        return False
+    return min(map(len, node.groups)) > 1
 
 
 @attrs.define
@@ -202,7 +202,8 @@ class _Builder:
             return Leaf(self.blank)
         sides = rows.split(plan.view, plan.cut)
         left, right = map(self.build, plan.children or map(best_stump, sides), sides)
-        feature = self.table.schema.features[column := column_of(plan.rank)]
+        column = column_of(plan.rank)
+        feature = self.table.schema.features[column]
         low, high = (self._values(column, side) for side in sides)
         if np.isnan(low).all():  # "is missing" has the missing values second
             low, high, left, right = high, low, right, left
@@ -227,9 +228,11 @@ class _Builder:
     def _goes_left(self, split: Split, rows: Subset) -> Mask:
         schema = self.table.schema
         values = self._values(schema.positions[split.feature], rows)
-        match split.question:
+        match question := split.question:
             case Cut(threshold=threshold):
                 left = values <= threshold
             case Grouping(feature, groups):
                 left = np.isin(values, [schema.by_name[feature].codes[v] for v in groups[0]])
+            case _:
+                assert_never(question)
         return np.where(np.isnan(values), split.missing == 0, left)

@@ -4,35 +4,23 @@ import hashlib
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ftree.conventions import Floats, Ints, Mask
+from ftree.conventions import Floats, Ints, Mask, read_only
+from ftree.data.evidence import number_rows
 from ftree.optimal_search import depth_two
-
-Unsigned: TypeAlias = NDArray[np.uint32]
+from ftree.optimal_search.depth_two import Views
 
 _BITS = 58  # of the total weight, which leaves room in 64 to add up a few costs
-
-
-class Views(NamedTuple):
-    """Rows sorted by each column, as `depth_two` describes.
-
-    A column with missing values has two views: one sends them right, and its twin sends them
-    left. A split's rank, which settles ties, is `ranks[view] + 2 * cut`.
-    """
-
-    rows: Unsigned
-    keys: Unsigned
-    nominal: Ints
-    ranks: Ints
+_COLUMN_SHIFT = 34  # in a split's rank, above the bits of its cut and of its twin
 
 
 def column_of(rank: Any) -> Any:
-    return rank >> 34
+    return rank >> _COLUMN_SHIFT
 
 
 @attrs.frozen(eq=False)
@@ -81,12 +69,12 @@ class Subset:
         return sorted(filter(None, self._by_label.tolist()), reverse=True)
 
     @cached_property
-    def slots(self) -> Unsigned:
+    def buckets(self) -> NDArray[np.uint32]:
         """For each member, twice the position of its class in `counts`."""
         place = (-self._by_label).argsort().argsort()
-        slots = np.empty(len(self.table.weight), np.uint32)
-        slots[self.members] = 2 * place[self.table.labels[self.members]]
-        return slots
+        buckets = np.empty(len(self.table.weight), np.uint32)
+        buckets[self.members] = 2 * place[self.table.labels[self.members]]
+        return buckets
 
     @property
     def leaf_cost(self) -> int:
@@ -98,24 +86,18 @@ class Subset:
         wider = self.wider
         inside = np.zeros(len(self.table.weight), np.uint32)
         inside[self.members] = 1
-        rows, keys = np.empty((2, len(wider.rows), len(self.members)), np.uint32)
+        rows, codes = np.empty((2, len(wider.rows), len(self.members)), np.uint32)
         kept = np.empty(len(rows), np.int64)
-        count = depth_two.narrow(wider.rows, wider.keys, wider.ranks & 1, inside, rows, keys, kept)
+        count = depth_two.narrow(wider, inside, rows, codes, kept)
         kept = kept[:count]
-        return Views(rows[:count], keys[:count], wider.nominal[kept], wider.ranks[kept])
+        return _frozen_views(rows[:count], codes[:count], wider.nominal[kept], wider.ranks[kept])
 
     @cached_property
     def stump_errors(self) -> Ints:
         """The errors of the best stump in each view."""
         errors = np.full(len(self.views.rows), sum(self.counts))
         depth_two.stump_errors(
-            self.views.rows,
-            self.views.keys,
-            self.views.nominal,
-            self.slots,
-            self.table.weight,
-            len(self.counts),
-            errors,
+            self.views, self.buckets, self.table.weight, len(self.counts), errors
         )
         return errors
 
@@ -128,21 +110,24 @@ class Subset:
 
     def split(self, view: int, cut: int) -> tuple["Subset", "Subset"]:
         """Return the rows that a cut sends left, and the others."""
-        rows, keys, nominal, _ = self.views
+        rows, codes, nominal, _ = self.views
         left = np.empty(len(self.table.weight), np.bool_)
-        left[rows[view]] = depth_two.goes_left(keys[view], cut, nominal[view])
+        left[rows[view]] = depth_two.goes_left(codes[view], cut, nominal[view])
         return self.divide(left[self.members])
 
     def cuts(self, view: int, weight: Ints) -> tuple[Ints, Ints]:
         """Return a view's cuts, and how much of `weight[row]` each sends left."""
-        keys = self.views.keys[view]
-        ends = np.append(np.flatnonzero(keys[1:] != keys[:-1]), len(keys) - 1)
+        codes = self.views.codes[view]
+        ends = np.append(np.flatnonzero(codes[1:] != codes[:-1]), len(codes) - 1)
         left = weight[self.views.rows[view]].cumsum()[ends]
-        start = int(keys[0] == depth_two.ALWAYS_LEFT)
+        cuts = codes[ends].astype(np.int64)
+        missing = 0
+        if cuts[0] == depth_two.ALWAYS_LEFT:
+            missing = left[0]
+            cuts, left = cuts[1:], left[1:]
         if self.views.nominal[view]:
-            left = np.diff(left, prepend=0) + start * left[0]
-            return keys[ends[start:]].astype(np.int64), left[start:]
-        return keys[ends[start:-1]].astype(np.int64), left[start:-1]
+            return cuts, np.diff(left, prepend=missing) + missing
+        return cuts[:-1], left[:-1]
 
 
 def prepare(
@@ -155,38 +140,34 @@ def prepare(
     noise = 256 + int(np.count_nonzero(scaled % 1))
     price = round(math.ldexp(min(leaf_cost, weight.sum()), shift)) + 4 * noise
 
-    group = np.zeros(len(labels), np.int64)
-    for column in x.T:
-        if group.max() + 1 == len(group):
-            break
-        values, key = np.unique(column, return_inverse=True)
-        group = np.unique(group * len(values) + key, return_inverse=True)[1]
-    patterns, group = int(group.max()) + 1, group * (labels.max() + 1) + labels
-    _, source, group = np.unique(group, return_index=True, return_inverse=True)
+    pattern = number_rows(x.T, len(x))
+    distinct = number_rows([pattern, labels], len(x))
+    _, source = np.unique(distinct, return_index=True)
     merged = np.zeros(len(source), np.int64)
-    np.add.at(merged, group, whole)
-    lightest, separable = int(merged.min()), len(source) == patterns
+    np.add.at(merged, distinct, whole)
+    lightest = int(merged.min())
+    separable = len(source) == int(pattern.max()) + 1
     table = DistinctRows(source, labels[source], merged, lightest, shift, noise, price, separable)
     return Subset(table, np.arange(len(source)), _views(x, nominal, source))
 
 
 def _views(x: Floats, nominal: Sequence[bool], source: Ints) -> Views:
-    most = len(nominal) + sum(bool(np.isnan(column).any()) for column in x.T)
-    rows, keys = np.empty((2, most, len(source)), np.uint32)
-    views = Views(rows, keys, np.empty(most, np.int64), np.empty(most, np.int64))
-    view = 0
+    views = []
     for column, is_nominal in enumerate(nominal):
         values = x[source, column]
-        order = values.argsort()
-        known = len(values) - int(np.isnan(values).sum())
-        values = values[order]
-        key = np.append(True, (values[1:] != values[:-1]) & ~np.isnan(values[:-1])).cumsum()
+        rows = values.argsort().astype(np.uint32)
+        distinct, counts = np.unique(values, return_counts=True)  # all NaNs are one, and last
+        codes = np.arange(1, len(distinct) + 1, dtype=np.uint32).repeat(counts)
         # Two levels can be split in one way, as two numbers can, and that scan is quicker.
-        is_nominal = is_nominal and key[known - 1] > 2
-        for twin in range(1 + (known < len(values))):
-            if twin:
-                key[known:] = depth_two.ALWAYS_LEFT
-            rows[view], keys[view] = np.roll(order, -known * twin), np.roll(key, -known * twin)
-            views.nominal[view], views.ranks[view] = is_nominal, column << 34 | twin
-            view += 1
-    return views
+        by_level = int(is_nominal and np.count_nonzero(~np.isnan(distinct)) > 2)
+        views.append((rows, codes, by_level, column << _COLUMN_SHIFT))
+        if missing := np.count_nonzero(np.isnan(values)):
+            rows, codes = np.roll(rows, missing), np.roll(codes, missing)
+            codes[:missing] = depth_two.ALWAYS_LEFT
+            views.append((rows, codes, by_level, column << _COLUMN_SHIFT | 1))
+    return _frozen_views(*map(np.array, zip(*views, strict=True)))
+
+
+def _frozen_views(*fields: NDArray[Any]) -> Views:
+    """The kernels take the fields of a tuple only if they are read-only."""
+    return Views(*map(read_only, fields))

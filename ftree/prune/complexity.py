@@ -63,7 +63,8 @@ def cut_at_price(tree: Tree, risks: Floats, alpha: float) -> Tree:
 
 
 def path_under(flat: FlatTree, risks: Floats) -> tuple[PathStep, ...]:
-    points, alphas = breaking_points(flat, risks), [0.0]
+    points = breaking_points(flat, risks)
+    alphas = [0.0]
     for alpha in np.unique(points[points > 0]).tolist():
         if alpha > alphas[-1] * (1 + TIE):
             alphas.append(alpha)
@@ -81,7 +82,8 @@ class _Cluster(NamedTuple):
 
 def breaking_points(flat: FlatTree, risks: Floats) -> Floats:
     """Return the alpha from which each node is a leaf or gone, which for a leaf is 0."""
-    risk, points = risks.tolist(), [0.0] * len(flat)
+    risk = risks.tolist()
+    points = [0.0] * len(flat)
     # A split stands or falls with those below it that earn more per leaf than it does alone.
     # Each heap holds such clusters, the best first.
     heaps: dict[int, list[_Cluster]] = {}
@@ -90,15 +92,19 @@ def breaking_points(flat: FlatTree, risks: Floats) -> Floats:
         heap: list[_Cluster] = []
         for child in range(children.start, children.stop):
             other = heaps.pop(child, [])
-            heap, other = (heap, other) if len(heap) > len(other) else (other, heap)
+            if len(other) >= len(heap):
+                heap, other = other, heap
             for cluster in other:
                 heapq.heappush(heap, cluster)
-        saved, added = risk[node] - sum(risk[children]), children.stop - children.start - 1
-        saved *= abs(saved) > NEGLIGIBLE * abs(risk[node])
+        added = children.stop - children.start - 1
+        saved = risk[node] - sum(risk[children])
+        if abs(saved) <= NEGLIGIBLE * abs(risk[node]):
+            saved = 0.0
         while heap and -heap[0].minus_alpha > saved / added:
             cluster = heapq.heappop(heap)
             saved, added = saved + cluster.saved, added + cluster.added
-        points[node], heaps[node] = max(saved / added, 0), heap
+        points[node] = max(saved / added, 0)
+        heaps[node] = heap
         if saved > 0:
             heapq.heappush(heap, _Cluster(-points[node], saved, added))
     parent = flat.parent.tolist()
@@ -111,7 +117,8 @@ def over_leaves(flat: FlatTree, points: Floats, alphas: Floats, amounts: Floats)
     """Add up `amounts[node]` over the leaves of the subtree for each of the rising `alphas`."""
     since = (alphas * (1 + TIE)).searchsorted(points)
     until = since[flat.parent]
-    until[0], size = len(alphas), len(alphas) + 1
-    amounts = amounts * (since < until)
+    until[0] = len(alphas)
+    size = len(alphas) + 1
+    amounts = np.where(since < until, amounts, 0)
     sums = (np.bincount(since, amounts, size) - np.bincount(until, amounts, size)).cumsum()[:-1]
     return sums.clip(0) if (amounts >= 0).all() else sums  # rounding must not take it below 0

@@ -116,7 +116,8 @@ def _describes(table: Table, tree: Tree) -> bool:
 
 def cheapest_cuts(tree: Tree, as_leaf: Floats, slack: Floats) -> Mask:
     """Mark, from the leaves up, the splits that save no more than `slack` on being a leaf."""
-    cost, spare, cut = as_leaf.tolist(), slack.tolist(), np.zeros(len(as_leaf), bool)
+    cost, spare = as_leaf.tolist(), slack.tolist()
+    cut = np.zeros(len(as_leaf), bool)
     for node, children in flatten(tree).families():
         below = sum(cost[children])
         if cost[node] <= below + spare[node]:

@@ -51,7 +51,8 @@ class error_based(PrintsAsCode):
             training = required(self, tree, training, ", or set subtree_raising=False")
             return _with_raising(tree, training, rule)
         flat = flatten(tree)
-        estimate_errors(flat.counts, rule, as_leaf := np.empty(len(flat)))
+        as_leaf = np.empty(len(flat))
+        estimate_errors(flat.counts, rule, as_leaf)
         return cut_back(tree, cheapest_cuts(tree, as_leaf, np.full(len(flat), SLACK)))
 
 
@@ -62,19 +63,21 @@ def _pessimism(confidence: float, answer: Answer) -> Pessimism:
     elif prices.any():
         # In units of an average mistake, so that the slack means the same at any scale.
         prices = prices / (prices.sum() / (prices.size - len(prices)))
-    z, offsets = -NormalDist().inv_cdf(confidence), np.array([*answer.starts, answer.width])
+    z = -NormalDist().inv_cdf(confidence)
+    offsets = np.array([*answer.starts, answer.width])
     return Pessimism(float(confidence), z, read_only(offsets), read_only(prices))
 
 
 def _with_raising(tree: Tree, training: Training, rule: Pessimism) -> Tree:
-    table, flat, layout = training.table, flatten(tree), predictor_of(tree).layout
+    table = training.table
+    flat = flatten(tree)
+    layout = predictor_of(tree).layout
     nodes = raising.prune(layout, len(flat), table.x, table.y, training.root(), rule)
     kept = breadth_first(flat.eldest[nodes.source], nodes.width)
     tree = rearranged(tree, nodes.source[kept], nodes.width[kept])
     if not (objective := closed_form(training.objective)):
         return resummarise(tree, table, training.objective)
-    counts, none = nodes.counts[kept], np.empty((len(kept), 0))
-    totals = Totals(counts[:, : rule.offsets[1]].sum(1), counts, means=none, squares=none)
+    totals = Totals.of_counts(nodes.counts[kept], len(table.classes[0]))
     neighbours = np.column_stack([nodes.low[kept], nodes.high[kept]])
     found = objective.summarise(totals, tree.answer)
     return with_findings(tree, table, training.record, found, neighbours)

@@ -14,8 +14,6 @@ from ftree.prune.validated import losses_as_leaves
 from ftree.tree import SummaryArrays, Tree, Values, flatten
 from ftree.tree.model import trusted_tree
 
-_TIED_TO_THE_ESTIMATE = {"survival": "curves", "standard_error": "intervals"}
-
 
 @attrs.frozen(repr=False)
 class shrink(PrintsAsCode):
@@ -41,12 +39,13 @@ class shrink(PrintsAsCode):
         flat = flatten(tree)
         if not self.strength:
             return tree
-        for detail, what in _TIED_TO_THE_ESTIMATE.items():
-            if detail in flat.details[0]:
-                raise ValueError(
-                    f"{self} would move the estimates away from the tree's {what}; "
-                    "use a pruner that removes splits, such as cross_validated()"
-                )
+        at_root = flat.details[0]
+        if at_root.curve or "standard_error" in at_root:
+            raise ValueError(
+                f"{self} would move the estimates away from the tree's "
+                f"{'curves' if at_root.curve else 'intervals'}; "
+                "use a pruner that removes splits, such as cross_validated()"
+            )
         strength = self.strength * tree.schema.census.row_weight
         estimates = shrunk_estimates(flat.estimates, flat.parent, flat.weight, strength)
         shrunk = with_estimates(tree, estimates)
@@ -61,16 +60,19 @@ def shrunk_estimates(estimates: Floats, parent: Ints, weight: Floats, strength: 
     if not strength:
         return estimates
     shrunk = (estimates - estimates[parent]) * (weight / (weight + strength))[parent, None]
-    shrunk[0], start = estimates[0], 1
-    while start < len(parent):
-        nodes = slice(start, start := int(parent.searchsorted(start)))
-        shrunk[nodes] += shrunk[parent[nodes]]
+    shrunk[0] = estimates[0]
+    start = 1
+    while start < len(parent):  # a depth at a time
+        stop = int(parent.searchsorted(start))
+        shrunk[start:stop] += shrunk[parent[start:stop]]
+        start = stop
     return np.asarray(shrunk)
 
 
 def with_estimates(tree: Tree, estimates: Floats) -> Tree:
     """Give the nodes other estimates, and the risks of those if they follow from the totals."""
-    values, form = Values.of(tree.answer, estimates), closed_form(objective_of(tree))
+    values = Values.of(tree.answer, estimates)
+    form = closed_form(objective_of(tree))
     if not (form and tree.objective.has_risks):
         return _with_values(tree, values, None)
     totals = Totals.of_summaries([node.summary for node in flatten(tree).nodes], tree.answer)
@@ -85,12 +87,13 @@ def with_risks(tree: Tree, objective: Objective, table: Table, rows: Ints) -> Tr
 
 def _with_values(tree: Tree, values: Values, risks: Floats | None) -> Tree:
     flat = flatten(tree)
+    shift = flat.shift + (values.estimates - flat.estimates)
     arrays = SummaryArrays(
         weight=flat.weight,
         choices=values.choices,
         counts=flat.counts,
         risk=np.zeros(len(flat)) if risks is None else risks,
-        shift=(flat.shift + (values.estimates - flat.estimates)) * (flat.weight > 0)[:, None],
+        shift=np.where(flat.weight[:, None] > 0, shift, 0),
         details=flat.details,
     )
     root = flat.with_summaries(tree.answer.summaries(arrays))

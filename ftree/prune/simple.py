@@ -42,9 +42,8 @@ class merge_leaves(PrintsAsCode):
         flat, risks = flatten(tree), known_risks(tree)
         loss = risks
         if counts_mistakes(tree):
-            loss = (
-                len(flat.answer.parts) * xlogx(flat.weight) - xlogx(flat.counts).sum(1)
-            ) / np.log(2)
+            nats = len(flat.answer.parts) * xlogx(flat.weight) - xlogx(flat.counts).sum(1)
+            loss = nats / np.log(2)
         is_leaf = flat.width == 0
         for node, children in flat.families():
             saved = loss[node] - loss[children].sum()
@@ -94,5 +93,6 @@ def _share_out(first: Floats, second: Floats, most: int) -> tuple[Floats, Ints]:
     for i, own in enumerate(short[: len(risk)]):
         trial = own + long[: len(risk) - i]
         (j,) = (trial < risk[i : i + len(trial)]).nonzero()
-        risk[i + j], to_second[i + j] = trial[j], i if short is second else j
+        risk[i + j] = trial[j]
+        to_second[i + j] = i if short is second else j
     return risk, to_second

@@ -66,7 +66,7 @@ class cross_validated(PrintsAsCode):
         one_se: Take the smallest tree whose loss is within a standard error of the best.
     """
 
-    folds: Folds | None = attrs.field(default=None)
+    folds: Folds | None = None
     seed: int = attrs.field(default=0, validator=Range(0, whole=True))
     one_se: bool = attrs.field(default=False, kw_only=True)
     needs_rows: ClassVar[bool] = True
@@ -78,7 +78,7 @@ class cross_validated(PrintsAsCode):
     def __call__(self, tree: Tree, training: Training | None = None) -> Tree:
         steps = self.table(tree, training)
         best = min(steps, key=lambda step: step.error)
-        bar = best.error + self.one_se * best.standard_error
+        bar = best.error + best.standard_error if self.one_se else best.error
         bar += TIE * abs(bar)
         return cost_complexity(max(step.cp for step in steps if step.error <= bar))(tree)
 
@@ -90,8 +90,10 @@ class cross_validated(PrintsAsCode):
             training: Its training rows, from `ftree.training`.
         """
         training = required_to_regrow(self, tree, training)
-        table, path = training.table, cost_complexity_path(tree)
-        folds, unit = _folds(table, self.folds, 10, self.seed), _typical_loss(tree)
+        table = training.table
+        path = cost_complexity_path(tree)
+        folds = _folds(table, self.folds, 10, self.seed)
+        unit = _typical_loss(tree)
         # Each step stands for a range of cp, and is tried at the geometric middle of it.
         cps = np.array([step.cp for step in path])
         alphas = np.append(np.sqrt(cps[:-1] * cps[1:]) * unit_of_cp(known_risks(tree)), np.inf)
@@ -103,7 +105,8 @@ class cross_validated(PrintsAsCode):
                 grown = training.regrow(train)
             except TooFewRows:  # then this fold cannot tell one size from another
                 continue
-            flat, scaled = flatten(grown), alphas * flatten(grown).weight[0] / table.weight.sum()
+            flat = flatten(grown)
+            scaled = alphas * flat.weight[0] / table.weight.sum()
             points = breaking_points(flat, flat.risk)
             held_out = losses_as_leaves(grown, training.objective, table, test, unit)
             by_step = [over_leaves(flat, points, scaled, sums) for sums in held_out]
@@ -222,10 +225,10 @@ def losses_as_leaves(
     start = Members(rows.astype(np.uint32), table.weight[rows], np.array([0, len(rows)]))
     found = Losses(*np.zeros((3, len(predictor.flat))))
     for nodes, members in predictor.send(table.x, start, as_trained=True):
-        loss = (
-            slot_losses(objective, table, members, predictor.flat.values.take(nodes)).sum(1) / unit
-        )
-        weighted, each = members.weight * loss, table.weight_each[members.rows]
+        values = predictor.flat.values.take(nodes)
+        loss = slot_losses(objective, table, members, values).sum(1) / unit
+        weighted = members.weight * loss
+        each = table.weight_each[members.rows]
         found.sums[nodes] = sums_by(members.owners, weighted, len(nodes))
         found.linear[nodes] = sums_by(members.owners, weighted * each, len(nodes))
         found.squares[nodes] = sums_by(members.owners, weighted * each * loss, len(nodes))

@@ -9,6 +9,7 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ftree.conventions import Floats
 from ftree.tree.schema import check_name
 
 _FLOAT = "<f8"
@@ -43,6 +44,13 @@ class Details(Mapping[str, Any]):
 
     def __repr__(self) -> str:
         return f"Details({dict(self.pairs())})"
+
+    @property
+    def curve(self) -> tuple[Floats, Floats] | None:
+        """The times at which a survival curve falls and its level after each, if there is one."""
+        times, levels = self.get("times", 0), self.get("survival", 0)
+        is_curve = np.ndim(times) == 1 and np.shape(times) == np.shape(levels)
+        return (times, levels) if is_curve else None
 
     def pairs(self) -> list[tuple[str, Any]]:
         """Return the entries in Python's own types."""
