@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from decimal import ROUND_FLOOR, Decimal
-from typing import Literal
+from typing import Literal, assert_never
 
 import attrs
 
@@ -12,7 +12,6 @@ from ftree.tree import (
     Cut,
     Feature,
     Grouping,
-    Groups,
     Label,
     Question,
     Route,
@@ -87,24 +86,17 @@ def phrases(
             found = {below: Phrase("<=", bound), above: Phrase(">", bound)}
         case Grouping(groups=groups) if sorted(map(len, groups)) == [0, len(feature.levels)]:
             found = {i: known for i, group in enumerate(groups) if group}
-        case Grouping(groups=groups) if _cuts_the_order(groups, feature):
+        case Grouping(groups=groups) if question.parts_the_order(feature):
             bound = label(groups[0][-1])
             found = {0: Phrase("<=", bound), 1: Phrase(">", bound)}
         case Grouping(groups=groups):
             found = {i: Phrase("in", levels=group) for i, group in enumerate(groups) if group}
+        case _:
+            assert_never(question)
     if isinstance(missing, int):
         taken = found.get(missing)
         found[missing] = attrs.evolve(taken, or_missing=True) if taken else Phrase("is missing")
     return [found.get(i) or Phrase("never") for i in range(branches)]
-
-
-def _cuts_the_order(groups: Groups, feature: Feature) -> bool:
-    """Say whether the groups are the lower and the higher levels of an ordered feature."""
-    return (
-        feature.kind == "ordered"
-        and all(groups)
-        and groups == feature.groups_at(len(groups[0]) - 1)
-    )
 
 
 def membership(levels: Sequence[Label], at_most: int | None = None) -> str:

@@ -1,7 +1,7 @@
 """A tree as a rule for each leaf."""
 
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Any, Literal, assert_never
 
 import attrs
 
@@ -111,7 +111,7 @@ def _narrow(so_far: Condition, split: Split, feature: Feature) -> Iterator[Condi
             for condition, share in zip(narrowed, missing, strict=True):
                 yield attrs.evolve(condition, missing=share)
         case Grouping(groups=groups):
-            homes = {level: i for i, group in enumerate(groups) for level in group}
+            homes = question.branches()
             arriving: list[list[Label]] = [[] for _ in groups]
             for level in feature.levels if so_far.levels is None else so_far.levels:
                 if isinstance(home := homes.get(level, split.missing), int):
@@ -119,6 +119,8 @@ def _narrow(so_far: Condition, split: Split, feature: Feature) -> Iterator[Condi
             for levels, share in zip(arriving, missing, strict=True):
                 every = len(levels) == len(feature.levels) and not share
                 yield Condition(feature.name, levels=tuple(levels), missing=share, all_levels=every)
+        case _:
+            assert_never(question)
 
 
 def _between(so_far: Condition, cut: Cut, text: str) -> tuple[Condition, Condition]:

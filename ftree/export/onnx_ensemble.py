@@ -9,7 +9,7 @@ Runtimes misread some ensembles that the standard allows, so these keep to a for
 """
 
 from collections import defaultdict
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, assert_never
 
 import numpy as np
 
@@ -91,11 +91,11 @@ def _test_at(place: _Place, flat: FlatTree, schema: Schema) -> _Test | None:
             'or fit with missing="best_side"'
         )
     column = schema.positions[node.feature]
-    match node.question:
+    match question := node.question:
         case Cut(threshold=threshold):
             left, right = map(_Place, children)
             return _Test(column, left, right, threshold, missing_is_true=node.missing == 0)
-        case Grouping(feature, groups):
+        case Grouping(feature):
             # What is in no other group falls through to the child that takes missing values.
             asked = place.tried if place.tried < node.missing else place.tried + 1
             is_last = place.tried == len(children) - 2
@@ -103,5 +103,7 @@ def _test_at(place: _Place, flat: FlatTree, schema: Schema) -> _Test | None:
                 _Place(children[node.missing]) if is_last else _Place(place.node, place.tried + 1)
             )
             codes = schema.by_name[feature].codes
-            members = tuple(FIRST_LEVEL + codes[level] for level in groups[asked])
+            members = tuple(FIRST_LEVEL + codes[level] for level in question.groups[asked])
             return _Test(column, _Place(children[asked]), rest, members=members)
+        case _:
+            assert_never(question)

@@ -84,9 +84,10 @@ def _test(question: Question, children: range) -> tuple[Any, ...]:
     match question:
         case Cut(feature, threshold, below, above):
             return feature, threshold, children[below], children[above]
-        case Grouping(feature, groups):
-            homes = zip(groups, children, strict=True)
-            return feature, {level: child for group, child in homes for level in group}
+        case Grouping(feature):
+            return feature, {level: children[i] for level, i in question.branches().items()}
+        case _:
+            assert_never(question)
 
 
 def _fallback(flat: FlatTree, position: int) -> int | dict[int, float] | None:

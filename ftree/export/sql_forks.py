@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 from operator import mul
-from typing import TypeAlias
+from typing import TypeAlias, assert_never
 
 import attrs
 import numpy as np
@@ -96,7 +96,7 @@ class Fork:
             return f"{self.share(block, within)} = 1"
         (child,) = block
         column = self.columns[self.split.feature]
-        match self.split.question:
+        match question := self.split.question:
             case Cut(threshold=threshold):
                 below, above, _ = self.dialect.sides(column, threshold)
                 own, other = (above, below) if child else (below, above)
@@ -106,17 +106,21 @@ class Fork:
                     return self.dialect.among(column, groups[child])
                 others = [level for i, group in enumerate(groups) if i != child for level in group]
                 return f"({self.dialect.among(column, others)}) IS NOT TRUE"
+            case _:
+                assert_never(question)
 
     def is_unplaced(self) -> str:
         """Return the condition that no question can place a row, where there is no `otherwise`."""
         if self.has_surrogates:
             return f"{self.share(self.ways, self.ways)} = 0"
         column = self.columns[self.split.feature]
-        match self.split.question:
+        match question := self.split.question:
             case Cut(threshold=threshold):
                 return _unknown(self.dialect.sides(column, threshold).known)
-            case Grouping() as grouping:
-                return f"({self.dialect.among(column, list(grouping.levels()))}) IS NOT TRUE"
+            case Grouping():
+                return f"({self.dialect.among(column, list(question.levels()))}) IS NOT TRUE"
+            case _:
+                assert_never(question)
 
     def _arms(self, question: Question, results: Mapping[int, str]) -> list[tuple[str, str]]:
         column = self.columns[question.feature]
@@ -130,6 +134,8 @@ class Fork:
                 for k, result in results.items():
                     levels[result] += groups[k]
                 return [(self.dialect.among(column, own), result) for result, own in levels.items()]
+            case _:
+                assert_never(question)
 
 
 def _unknown(known: str) -> str:

@@ -9,7 +9,7 @@ from ftree.conventions import TIE
 from ftree.display import wording
 from ftree.display.conditions import phrases_of, surrogates
 from ftree.display.outcomes import Outcomes
-from ftree.tree import Cut, Leaf, Node, Path, Summary, Surrogates, Tree, preorder
+from ftree.tree import Leaf, Node, Path, Summary, Surrogates, ThresholdSplit, Tree, preorder
 from ftree.tree.schema import plain
 
 Aspect: TypeAlias = Literal["schema", "test", "threshold", "missing", "value", "summary"]
@@ -135,13 +135,9 @@ def _first_difference(one: Node, other: Node) -> Aspect | None:
     if not (isinstance(one, Leaf) and isinstance(other, Leaf)):
         if isinstance(one, Leaf) or isinstance(other, Leaf):
             return "test"
-        match one.question, other.question:
-            case ours, theirs if ours == theirs:
-                pass
-            case Cut(feature=ours_on), Cut(feature=theirs_on) if ours_on == theirs_on:
-                return "threshold"
-            case _:
-                return "test"
+        if one.question != other.question:
+            both_cut = isinstance(one, ThresholdSplit) and isinstance(other, ThresholdSplit)
+            return "threshold" if both_cut and one.feature == other.feature else "test"
         if one.missing != other.missing:
             return "missing"
     a, b = one.summary, other.summary

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from itertools import islice, pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, assert_never
 
 import attrs
 import numpy as np
@@ -21,7 +21,7 @@ from ftree.display.page import page, page_cards
 from ftree.display.palette import OTHER, ClassPalette, Palette, palette_of
 from ftree.display.wording import cut_point, label
 from ftree.prediction import predictor_of
-from ftree.tree import Cut, Feature, Grouping, Tree
+from ftree.tree import Cut, Feature, Grouping, Question, Tree
 from ftree.tree.forest import check_tree
 
 _BINS = 28  # at most, but for one at each end
@@ -139,13 +139,18 @@ def _distributions(
         present = ~np.isnan(values) & (weight > 0)
         y = sample.y[rows[present]] if sample.y is not None and comparable else None
         known = _Known(values[present], weight[present], y, palette)
-        spread: Histogram | LevelBars | None = None
-        match question:
-            case Cut() if present.any():
-                spread = _histogram(known, question, feature)
-            case Grouping() if present.any():
-                spread = _level_bars(known, question, feature)
+        spread = _spread(known, question, feature) if present.any() else None
         yield i, Distribution(float(weight.sum()), float(weight[~present].sum()), spread)
+
+
+def _spread(known: _Known, question: Question, feature: Feature) -> Histogram | LevelBars:
+    match question:
+        case Cut():
+            return _histogram(known, question, feature)
+        case Grouping():
+            return _level_bars(known, question, feature)
+        case _:
+            assert_never(question)
 
 
 def _rows_at_splits(
@@ -212,7 +217,7 @@ def _level_bars(known: _Known, question: Grouping, feature: Feature) -> LevelBar
     """Give a bar to the commonest levels of each branch, and one to the rest of that branch."""
     codes = known.values.astype(np.int64)
     totals = np.bincount(codes, known.weight, len(feature.levels))
-    groups = [[feature.codes[level] for level in group] for group in question.groups]
+    groups = question.codes(feature)
     groups = [present for group in groups if (present := [c for c in group if totals[c]])]
     heaviest = sorted(range(len(groups)), key=lambda i: -totals[groups[i]].sum())
     groups = [groups[i] for i in sorted(heaviest[:_LEVELS])]

@@ -197,9 +197,10 @@ class _Follower:
 
     def phrases(self, split: Split) -> list[Phrase]:
         value: Any = self.values[split.feature]
-        match question := split.question:
-            # A rounded threshold may lie on the wrong side of a value between its neighbours.
-            case Cut(neighbours=(low, high)) if value is not None and low < value < high:
+        question = split.question
+        if isinstance(question, Cut) and question.neighbours and value is not None:
+            low, high = question.neighbours
+            if low < value < high:  # a rounded threshold may lie on the wrong side of it
                 question = attrs.evolve(question, neighbours=None)
         return phrases(question, self.features[split.feature], len(split.children), split.missing)
 

@@ -62,10 +62,11 @@ def with_commonest(tree: Tree, weights: Mapping[int, Floats]) -> Tree:
     for node in sorted(weights):
         question = flat.groupings[node]
         feature = tree.schema.by_name[question.feature]
-        for child, group in enumerate(question.groups, start=flat.eldest[node]):
+        each = zip(question.groups, question.codes(feature), strict=True)
+        for child, (group, codes) in enumerate(each, start=flat.eldest[node]):
             if not _is_long(group):
                 continue
-            own = weights[node][[feature.codes[level] for level in group]]
+            own = weights[node][codes]
             shares = (own / (own.sum() or 1)).round(10)  # so that rounding error breaks no tie
             levels = tuple(group[i] for i in np.argsort(-shares, kind="stable").tolist())
             by_frequency.append(LevelOrder(feature.name, float(flat.weight[child]), levels))

@@ -1,6 +1,7 @@
 """A tree's questions, as the arrays that `kernels.traversal` reads."""
 
 from itertools import chain
+from typing import assert_never
 
 import numpy as np
 
@@ -49,10 +50,13 @@ def lay_out(flat: FlatTree) -> Layout:
                 cuts[row] = question
             case Grouping(feature, groups):
                 if (key := (feature, id(groups))) not in listed:
-                    codes, start = schema.by_name[feature].codes, len(levels)
+                    start = len(levels)
+                    codes = schema.by_name[feature].codes
                     levels += sorted((codes[v], i) for i, group in enumerate(groups) for v in group)
                     listed[key] = start, len(levels)
                 tests[row, FROM], tests[row, TO] = listed[key]
+            case _:
+                assert_never(question)
     rows = np.array(list(cuts), np.int64)
     thresholds[rows] = [cut.threshold for cut in cuts.values()]
     tests[rows, BELOW] = [cut.below for cut in cuts.values()]

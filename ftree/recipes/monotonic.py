@@ -5,7 +5,7 @@ whatever the stages, the missing values and the pruner did.
 """
 
 from collections.abc import Iterable, Mapping
-from typing import TypeAlias
+from typing import TypeAlias, assert_never
 
 import numpy as np
 
@@ -91,16 +91,19 @@ def made_monotonic(
 
 def _direction(node: Node, schema: Schema, directions: Ints) -> int:
     """Return that of a split's column, or 0 if it has none or only asks whether it is missing."""
-    for question in node.questions[:1]:
-        direction = int(directions[schema.positions[question.feature]])
-        match question:
-            case Cut(threshold=threshold):
-                return direction * (threshold < np.inf)
-            case Grouping(name, groups) if direction:
-                if groups != schema.by_name[name].groups_at(len(groups[0]) - 1):
-                    raise ValueError(
-                        f"monotonic needs {name!r} to be cut between neighbouring levels, but a "
-                        f"stage grouped it as {groups}; leave one of the two out"
-                    )
-                return direction * bool(groups[1])
-    return 0
+    if not node.questions:
+        return 0
+    question = node.questions[0]
+    direction = int(directions[schema.positions[question.feature]])
+    match question:
+        case Cut(threshold=threshold):
+            return direction if threshold < np.inf else 0
+        case Grouping(name, groups):
+            if direction and groups != schema.by_name[name].groups_at(len(groups[0]) - 1):
+                raise ValueError(
+                    f"monotonic needs {name!r} to be cut between neighbouring levels, but a "
+                    f"stage grouped it as {groups}; leave one of the two out"
+                )
+            return direction if groups[1] else 0
+        case _:
+            assert_never(question)

@@ -125,7 +125,10 @@ def _node(record: records.Leaf, children: list[Node]) -> Node:
             return ThresholdSplit(feature, cut, left, right, summary, route, neighbours=neighbours)
         case records.NominalSplit(feature, groups, missing):
             return NominalSplit(feature, groups, children, summary, _route(missing))
-    return Leaf(summary)
+        case records.Leaf():
+            return Leaf(summary)
+        case _:
+            assert_never(record)
 
 
 def _route(record: records.Route) -> Route:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import chain, islice
 from operator import is_
-from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar, assert_never
 
 import attrs
 
@@ -267,6 +267,8 @@ def split_on(
             )
         case Grouping(feature, groups):
             return _nominal_split(feature, groups, tuple(children), summary, missing)
+        case _:
+            assert_never(question)
 
 
 def with_children(node: Node, children: Sequence[Node]) -> Node:
@@ -376,5 +378,7 @@ def _describe(node: Node, children: list[str]) -> str:
             test = f"groups={node.groups!r}, children=({', '.join(children)})"
         case ThresholdSplit():
             test = f"threshold={node.threshold!r}, left={children[0]}, right={children[1]}"
+        case _:
+            assert_never(node)
     rest = f"summary={node.summary!r}, missing={node.missing!r}"
     return f"{type(node).__name__}(feature={node.feature!r}, {test}, {rest})"

@@ -50,8 +50,22 @@ class Grouping:
     def levels(self) -> Iterator[Label]:
         return chain.from_iterable(self.groups)
 
+    def branches(self) -> dict[Label, int]:
+        """Return the branch for each level that is in a group."""
+        return {level: i for i, group in enumerate(self.groups) for level in group}
+
+    def codes(self, feature: Feature) -> list[list[int]]:
+        """Return the groups with each level as a table holds it: its position in the feature."""
+        return [[feature.codes[level] for level in group] for group in self.groups]
+
+    def parts_the_order(self, feature: Feature) -> bool:
+        """Tell whether the groups are the lower and the higher levels of an ordered feature."""
+        lower_and_higher = feature.groups_at(len(self.groups[0]) - 1)
+        return feature.kind == "ordered" and all(self.groups) and self.groups == lower_and_higher
+
 
 Question: TypeAlias = Cut | Grouping
+"""Each has a `feature`, a `branch` and `levels`. A match on the kinds ends in `assert_never`."""
 
 
 def question_at(

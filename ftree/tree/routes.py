@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from itertools import chain
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, assert_never
 
 import attrs
 
@@ -69,6 +69,8 @@ def surrogate_of(question: Question, branches: Sequence[int], width: int) -> Sur
             for child, group in zip(branches, groups, strict=True):
                 sent[child] += group
             return NominalSurrogate(feature, sent)
+        case _:
+            assert_never(question)
 
 
 def _tests(tests: Iterable[Surrogate]) -> tuple[Surrogate, ...]:
@@ -99,16 +101,13 @@ def check_route(feature: str, route: object, children: int) -> None:
     if isinstance(route, Surrogates):
         positions = [] if route.otherwise is None else [route.otherwise]
         for test in route.tests:
-            match test:
-                case ThresholdSurrogate():
-                    positions += [test.below, test.above]
-                case NominalSurrogate() if len(test.groups) == children:
-                    pass
-                case _:
-                    raise ValueError(
-                        f"a surrogate for {feature!r} must be a ThresholdSurrogate, or a "
-                        f"NominalSurrogate with {children} groups, got {test!r}"
-                    )
+            if isinstance(test, ThresholdSurrogate):
+                positions += [test.below, test.above]
+            elif not isinstance(test, NominalSurrogate) or len(test.groups) != children:
+                raise ValueError(
+                    f"a surrogate for {feature!r} must be a ThresholdSurrogate, or a "
+                    f"NominalSurrogate with {children} groups, got {test!r}"
+                )
     for position in positions:
         if type(position) is not int or not 0 <= position < children:
             raise ValueError(
