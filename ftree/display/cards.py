@@ -58,9 +58,13 @@ class _Edge(NamedTuple):
 
 def cards(tree: Tree, max_depth: Depth, path: Path | None = None, room: Room = _ROOM) -> list[Card]:
     """Return a card for each node in view."""
-    outcomes, made, edges = Outcomes(tree), list[Card](), [_Edge()]
+    outcomes = Outcomes(tree)
+    made: list[Card] = []
+    edges = [_Edge()]
     for shown in outline(tree.root, max_depth, room, path):
-        edge, node, summary = edges.pop(), shown.node, shown.node.summary
+        edge = edges.pop()
+        node = shown.node
+        summary = shown.node.summary
         heading = value = outcomes.value(summary.value, named=False)
         detail = wording.rows(summary.weight)
         about = [edge.in_full, f"{outcomes.value(summary.value)}: {outcomes.rows(summary)}"]
@@ -70,7 +74,8 @@ def cards(tree: Tree, max_depth: Depth, path: Path | None = None, room: Room = _
             rates = [f"{shorten(name, 7)} {rate}" for name, rate in outcomes.rare_rates(summary)]
             detail = ", ".join([*rates, detail]) if rates else outcomes.agreeing(summary) or detail
         else:
-            heading, notes = label(node.feature), list(filter(None, [significance(summary)]))
+            heading = label(node.feature)
+            notes = list(filter(None, [significance(summary)]))
             if not summary.counts and tree.answer.is_bare:  # of the others, its bar says enough
                 on_one_line = f"{detail}, {outcomes.noun} {value}"
                 if ems(on_one_line) <= _LONGEST:
@@ -123,7 +128,8 @@ def _wrapped(parts: list[str], joint: str) -> list[str]:
 
 def legend_keys(tree: Tree, palette: Palette, made: list[Card]) -> list[Key]:
     """Return the tree's heading, and then what its colours and marks mean."""
-    answer, entries = tree.answer, [Key([], shorten(wording.heading(tree), 40))]
+    answer = tree.answer
+    entries = [Key([], shorten(wording.heading(tree), 40))]
     if answer.is_vector and not answer.regressors:
         entries.append(Key([], shorten(f"[{', '.join(map(wording.label, answer.names))}]", 30)))
     if not answer.is_bare:

@@ -72,8 +72,10 @@ def chart(distribution: Distribution) -> str:
 
 
 def _histogram(histogram: Histogram) -> Drawing:
-    bars, floor = histogram.bars, _ABOVE + _TALLEST
-    width, scale = WIDTH / len(bars), _TALLEST / max(bar.weight for bar in bars)
+    bars = histogram.bars
+    floor = _ABOVE + _TALLEST
+    width = WIDTH / len(bars)
+    scale = _TALLEST / max(bar.weight for bar in bars)
     parts = []
     for i, bar in enumerate(bars):
         stripes = [
@@ -87,7 +89,8 @@ def _histogram(histogram: Histogram) -> Drawing:
         text_at(WIDTH, floor + 12, histogram.high, _TEXT, MUTED, anchor="end"),
     ]
     if histogram.cut is not None:
-        x, half = histogram.below * width, _TEXT * ems(histogram.cut) / 2
+        x = histogram.below * width
+        half = _TEXT * ems(histogram.cut) / 2
         middle = min(max(x, half), WIDTH - half)
         parts.append(_cut_mark(f"M{x:.1f} {_ABOVE - 2}V{floor + 3}"))
         parts.append(text_at(middle, _TEXT, histogram.cut, _TEXT, INK, 700, anchor="middle"))
@@ -96,7 +99,8 @@ def _histogram(histogram: Histogram) -> Drawing:
 
 def _level_bars(levels: LevelBars) -> Drawing:
     scale = (WIDTH - _NAMES) / max(bar.weight for bars in levels.branches for bar in bars)
-    parts, y = [], 2
+    parts = []
+    y = 2
     for i, bars in enumerate(levels.branches):
         if i:
             parts.append(_cut_mark(f"M0 {y + 3}h{WIDTH}"))
@@ -114,7 +118,8 @@ def _level_bars(levels: LevelBars) -> Drawing:
 
 def _stacked(bar: Bar, scale: float) -> Iterator[tuple[str, int, int]]:
     """Yield each stripe's colour, start and size in whole pixels. Even one row gets a pixel."""
-    start, so_far = 0, 0.0
+    start = 0
+    so_far = 0.0
     for colour, weight in bar.stripes:
         so_far += weight
         end = max(round(so_far * scale), 1)

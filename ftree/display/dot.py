@@ -20,7 +20,8 @@ def to_dot(tree: Tree, *, max_depth: Depth = None) -> str:
     """
     check_tree(tree)
     made = cards(tree, max_depth)
-    palette, total = palette_of(tree), max(card.shown.node.summary.weight for card in made) or 1
+    palette = palette_of(tree)
+    total = max(card.shown.node.summary.weight for card in made) or 1
     caption = _label(shorten(wording.heading(tree), 60), *footnotes(made))
     lines = [
         "digraph tree {",

@@ -30,7 +30,8 @@ _NOUNS = {
 class Outcomes:
     def __init__(self, tree: Tree) -> None:
         check_tree(tree)
-        self.tree, self.answer = tree, tree.answer
+        self.tree = tree
+        self.answer = tree.answer
 
     @cached_property
     def digits(self) -> list[int]:
@@ -57,7 +58,8 @@ class Outcomes:
         """Return what a node predicts. A vector's entries have their names, if it has real ones."""
         if self.answer.regressors:
             return self._equation(Line.of(value))
-        texts, names = list(self.parts(value)), self.answer.names
+        texts = list(self.parts(value))
+        names = self.answer.names
         if not self.answer.is_vector:
             return ", ".join(texts) if self.answer.classes else _listed(texts)
         named &= names != tuple(map(str, range(len(names))))

@@ -48,7 +48,8 @@ def outline(root: Node, max_depth: Depth, room: Room, path: Path | None = None) 
         Range(0, whole=True).check("max_depth, unless 'auto' or None,", max_depth)
         room = Room(max_depth)
     top = Shown(root, on_path=path is not None)
-    order, tips = count(), 1
+    order = count()
+    tips = 1
     closed = [(False, 0.0, next(order), top)]
     while closed:
         shown = heapq.heappop(closed)[-1]
@@ -64,7 +65,8 @@ def outline(root: Node, max_depth: Depth, room: Room, path: Path | None = None) 
             child = Shown(children[i], i, shown.depth + 1, on_path=i == step)
             shown.children.append(child)
             heapq.heappush(closed, (i != step, -child.node.summary.weight, next(order), child))
-    listed, pending = [], [top]
+    listed = []
+    pending = [top]
     while pending:
         listed.append(pending.pop())
         pending += listed[-1].children[::-1]

@@ -92,7 +92,9 @@ def _nodes(
     """Nest the cards, which come in pre-order, so that each split is followed by its children."""
     first_seen = outline(tree.root, "auto", _OPEN_AT_FIRST)
     opened = {id(shown.node) for shown in first_seen if shown.children} | {id(tree.root)}
-    leaves, last_time, lines = _leaves_below(made), last_time_of(made), []
+    leaves = _leaves_below(made)
+    last_time = last_time_of(made)
+    lines = []
     next_depths = [card.shown.depth for card in made[1:]] + [0]
     for i, (card, next_depth) in enumerate(zip(made, next_depths, strict=True)):
         about = f'title="{escape(card.about)}"'
@@ -125,9 +127,12 @@ def _leaves_below(made: list[Card]) -> list[int]:
 
 
 def _face(card: Card, palette: Palette, last_time: float, toggle: str = "") -> str:
-    summary, drawn, top = card.shown.node.summary, "", 0
+    summary = card.shown.node.summary
+    drawn = ""
+    top = 0
     if card.curve and (curve := summary.details.curve):
-        drawn, top = survival_curve(0, 0, WIDTH, *curve, last_time), CURVE
+        drawn = survival_curve(0, 0, WIDTH, *curve, last_time)
+        top = CURVE
     drawn += summary_bar(0, top, WIDTH, summary, palette)
     return "".join(
         [

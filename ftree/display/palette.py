@@ -88,7 +88,7 @@ class ClassPalette:
             Key([colour], label(name)) for name, colour in self.colours.items() if colour != OTHER
         ]
         others = len(self.colours) - len(keys)
-        return keys + [Key([OTHER], f"{others:,} more")] * bool(others)
+        return [*keys, Key([OTHER], f"{others:,} more")] if others else keys
 
 
 @attrs.frozen
@@ -107,9 +107,10 @@ class ScalePalette:
 
     @classmethod
     def of(cls, tree: Tree) -> "ScalePalette":
-        flat, is_vector = flatten(tree), _spans(tree.answer)
+        flat = flatten(tree)
+        is_vector = _spans(tree.answer)
         numbers = flat.choices
-        part = numbers.shape[1] // 2 if is_vector else int(bool(tree.answer.regressors))
+        part = numbers.shape[1] // 2 if is_vector else 1 if tree.answer.regressors else 0
         own = numbers[:, part]
         drawn = numbers if is_vector else own
         return cls(Outcomes(tree), part, *_bulk(own, flat), axis=(drawn.min(), drawn.max()))
@@ -125,7 +126,8 @@ class ScalePalette:
 
     def extent(self, summary: Summary) -> tuple[float, float] | None:
         """Return the stretch of the axis, within 0 to 1, up to a number or across a vector."""
-        answer, (low, high) = self.outcomes.answer, self.axis
+        answer = self.outcomes.answer
+        low, high = self.axis
         numbers = answer.unpack(summary.value)
         if _spans(answer):
             return _position(min(numbers), low, high), _position(max(numbers), low, high)
@@ -148,7 +150,7 @@ def palette_of(tree: Tree) -> Palette:
 
 def _bulk(numbers: Floats, flat: FlatTree) -> tuple[float, float]:
     """Return the range of the nodes' numbers, without the leaves of the most extreme rows."""
-    weights = flat.weight * (flat.width == 0)
+    weights = np.where(flat.width == 0, flat.weight, 0)
     if weights.any():
         tails = [_OUTLYING, 1 - _OUTLYING]
         low, high = np.quantile(numbers, tails, weights=weights, method="inverted_cdf")

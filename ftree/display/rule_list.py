@@ -34,7 +34,8 @@ class Condition:
     _all_levels: bool = attrs.field(default=False, eq=False, repr=False)
 
     def __str__(self) -> str:
-        name, (low, high) = wording.label(self.feature), self._bounds
+        name = wording.label(self.feature)
+        low, high = self._bounds
         crossed = self.low is not None and self.high is not None and self.low >= self.high
         if self.levels == () or crossed or self.low == float("inf"):
             return f"{name} is missing" if self.missing else f"{name} is impossible"
@@ -86,7 +87,8 @@ def rules(tree: Tree) -> tuple[Rule, ...]:
     Args:
         tree: The tree to read. For a forest, pass one of its `trees`.
     """
-    outcomes, found = Outcomes(tree), []
+    outcomes = Outcomes(tree)
+    found = []
     pending: list[tuple[Node, dict[str, Condition]]] = [(tree.root, {})]
     while pending:
         node, asked = pending.pop()
@@ -125,7 +127,9 @@ def _narrow(so_far: Condition, split: Split, feature: Feature) -> Iterator[Condi
 
 def _between(so_far: Condition, cut: Cut, text: str) -> tuple[Condition, Condition]:
     """Return what is left of an interval on each side of a cut."""
-    left, right, (low, high) = so_far, so_far, so_far._bounds
+    left = so_far
+    right = so_far
+    low, high = so_far._bounds
     if so_far.high is None or cut.threshold < so_far.high:
         left = attrs.evolve(so_far, high=cut.threshold, bounds=(low, text))
     if so_far.low is None or cut.threshold > so_far.low:

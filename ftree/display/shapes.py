@@ -46,7 +46,8 @@ def survival_curve(
 
 def summary_bar(x: float, y: float, width: float, summary: Summary, palette: Palette) -> str:
     """Draw the share of each class, or where on the scale the node's value lies."""
-    mixture, extent = palette.mixture(summary), palette.extent(summary)
+    mixture = palette.mixture(summary)
+    extent = palette.extent(summary)
     parts = [rect(x, y, width, 6, INK, ' opacity="0.1"')] if extent or not mixture else []
     if extent:
         start, end = extent

@@ -87,7 +87,8 @@ def scrolling_picture(tree: Tree) -> str | None:
 
 @collector_paused()
 def picture(tree: Tree, max_depth: Depth, path: Path | None = None) -> SizedSvg:
-    made, palette = cards(tree, max_depth, path), palette_of(tree)
+    made = cards(tree, max_depth, path)
+    palette = palette_of(tree)
     boxes = _place(made)
     last_time = last_time_of(made)
     width = max(box.x + box.width for box in boxes)
@@ -131,14 +132,11 @@ def _place(made: list[Card]) -> list[_Box]:
         depth = card.shown.depth
         small = SMALL * max(map(ems, (card.detail, card.hidden, *card.notes)))
         bold = 1 if card.shown.children else _BOLD
-        text = max(HEADING * bold * ems(card.heading), small, 2.5 * CURVE * card.curve, 48)
+        text = max(HEADING * bold * ems(card.heading), small, 2.5 * CURVE if card.curve else 48)
         widths[depth] = max(widths[depth], math.ceil(text) + 2 * _PAD)
         if depth:
             labels[depth] = max(labels[depth], _label_width(card.condition) + _STUB)
-    heights = [
-        _CARD + _NOTE * len(card.notes) + CURVE * card.curve + _FOLD * bool(card.hidden)
-        for card in made
-    ]
+    heights = list(map(_height, made))
     middles = stack([card.parent for card in made], heights, _GAP)
     bends = [_BEND] * depths  # wider where the edges that leave a column have far to go
     for card, y in zip(made, middles, strict=True):
@@ -150,6 +148,12 @@ def _place(made: list[Card]) -> list[_Box]:
         _Box(starts[depth] + labels[depth], y, widths[depth], height, starts[depth])
         for depth, y, height in zip((c.shown.depth for c in made), middles, heights, strict=True)
     ]
+
+
+def _height(card: Card) -> int:
+    curve = CURVE if card.curve else 0
+    fold = _FOLD if card.hidden else 0
+    return _CARD + _NOTE * len(card.notes) + curve + fold
 
 
 def _label_width(text: str) -> int:
@@ -164,10 +168,12 @@ def _ribbons(made: list[Card], boxes: list[_Box], palette: Palette, dim: bool) -
     for card, box, share in zip(made, boxes, thickness, strict=True):
         if card.parent is None:
             continue
-        source, start = boxes[card.parent], leaving[card.parent] + share / 2
+        source = boxes[card.parent]
+        start = leaving[card.parent] + share / 2
         leaving[card.parent] += share
         thick = max(share, _THINNEST * (2 if card.shown.on_path else 1))
-        stripes, offset = [], -thick / 2
+        stripes = []
+        offset = -thick / 2
         for colour, part in palette.mixture(card.shown.node.summary) or [(OTHER, 1.0)]:
             # Each stripe runs on under the later ones, so that no seam shows between them.
             shape = _band(source.x + source.width, start, box, offset, thick / 2)
@@ -190,8 +196,11 @@ def _band(x: float, y: float, to: _Box, upper: float, lower: float) -> str:
 
 def _node(card: Card, box: _Box, palette: Palette, last_time: float) -> str:
     """Draw a card, and the label on the edge that leads to it."""
-    summary, answers = card.shown.node.summary, not card.shown.children
-    colour, top, left = palette.colour(summary), box.y - box.height / 2, box.x + _PAD
+    summary = card.shown.node.summary
+    answers = not card.shown.children
+    colour = palette.colour(summary)
+    top = box.y - box.height / 2
+    left = box.x + _PAD
     fill = tint(colour) if answers and summary.weight else "#fff"
     stroke = colour if answers else LINE
     marked = f' stroke="{PATH}" stroke-width="2.5"' if card.shown.on_path else ""
@@ -214,7 +223,8 @@ def _node(card: Card, box: _Box, palette: Palette, last_time: float) -> str:
         parts.append(text_at(left, top + 63, card.hidden, SMALL, MUTED))
     if card.parent is not None:
         width = _label_width(card.condition)
-        x, frame = box.x - _STUB - width, marked or f' stroke="{LINE}"'
+        x = box.x - _STUB - width
+        frame = marked or f' stroke="{LINE}"'
         look = f' rx="{_LABEL // 2}" class="label"{frame}'
         parts.append(rect(x, box.y - _LABEL / 2, width, _LABEL, "#fff", look))
         parts.append(text_at(x + width / 2, box.y + 4, card.condition, SMALL, INK, anchor="middle"))
@@ -223,15 +233,19 @@ def _node(card: Card, box: _Box, palette: Palette, last_time: float) -> str:
 
 def _legend(entries: list[Key], room: float) -> tuple[str, float, int]:
     """Return the legend, with the picture's width and the height that the legend takes."""
-    parts, x, y, widest = [], _PAD, 4, 0
+    parts = []
+    x = _PAD
+    y = 4
+    widest = 0
     for i, (colours, text) in enumerate(entries):
-        swatch = 10 * len(colours) + 5 * bool(colours)
+        swatch = 10 * len(colours) + 5 if colours else 0
         width = swatch + math.ceil(SMALL * ems(text))
         if i and x + width + _PAD > max(room, _NARROWEST):
             x, y = _PAD, y + _LEGEND_ROW
         parts += [rect(x + 10 * j, y + 6, 10, 10, colour) for j, colour in enumerate(colours)]
         parts.append(text_at(x + swatch, y + 15, text, SMALL, MUTED if i else INK))
-        widest, x = max(widest, x + width + _PAD), x + width + _PAD
+        widest = max(widest, x + width + _PAD)
+        x = x + width + _PAD
     height = y + _LEGEND_ROW + 4
     frame = rect(0, 0, widest, height, "#fff", f' rx="7" class="legend" stroke="{LINE}"')
     return frame + "".join(parts), max(room, widest), height + 14

@@ -29,7 +29,7 @@ def markdown_text(text: str) -> str:
 def markdown(rows: Cells) -> str:
     cells = [[f"**{c}**" if isinstance(c, Bold) else markdown_text(c) for c in row] for row in rows]
     header, *body = _aligned(cells, range(1, len(cells[0])))
-    rule = ["-" * max(_width(cell) - 1, 1) + "-:"[i > 0] for i, cell in enumerate(header)]
+    rule = ["-" * max(_width(cell) - 1, 1) + (":" if i else "-") for i, cell in enumerate(header)]
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *body))
 
 

@@ -24,9 +24,11 @@ def to_text(tree: Tree, *, max_depth: Depth = "auto") -> str:
     lines: list[str] = []
     notes: list[str] = []
     pending = [(wording.heading(tree), "")]  # how each node's line starts, and those below it
-    any_marked, all_hidden = False, 0
+    any_marked = False
+    all_hidden = 0
     for shown in outline(tree.root, max_depth, _ROOM):
-        (line, indent), node = pending.pop(), shown.node
+        line, indent = pending.pop()
+        node = shown.node
         if not shown.children:
             line += f" → {outcomes.outcome(node.summary)}"
         if hidden := shown.hidden_leaves():

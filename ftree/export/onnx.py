@@ -138,7 +138,8 @@ class _Graph:
         self._outputs: list[Any] = []
 
     def step(self, operator: str, *inputs: str, **settings: Any) -> str:
-        name, tensor = f"{operator}_{len(self._steps)}", self._onnx.numpy_helper.from_array
+        name = f"{operator}_{len(self._steps)}"
+        tensor = self._onnx.numpy_helper.from_array
         settings = {k: tensor(v) if isinstance(v, np.ndarray) else v for k, v in settings.items()}
         self._steps.append(self._onnx.helper.make_node(operator, inputs, [name], **settings))
         return name
@@ -162,7 +163,8 @@ class _Graph:
         self._outputs.append(self._by_row(name, dtype, *width))
 
     def model(self, features: int, about: dict[str, Any]) -> "ModelProto":
-        helper, rows = self._onnx.helper, self._by_row("X", np.float64, features)
+        helper = self._onnx.helper
+        rows = self._by_row("X", np.float64, features)
         model: ModelProto = helper.make_model(
             helper.make_graph(self._steps, "tree", [rows], self._outputs, self._constants),
             opset_imports=[helper.make_opsetid(*opset) for opset in _OPSETS.items()],

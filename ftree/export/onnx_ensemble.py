@@ -42,7 +42,8 @@ def ensemble_of(tree: Tree) -> dict[str, Any]:
     """Return the attributes of a TreeEnsemble whose answer is a leaf's number in the flat tree."""
     if not tree.schema.features:
         raise ValueError("an ONNX tree needs a feature to take as input, got none; use to_python")
-    flat, root = flatten(tree), _Place(0)
+    flat = flatten(tree)
+    root = _Place(0)
     tests: list[_Test] = []
     leaves: list[int] = []
     numbers: dict[_Place, int] = {}  # among the tests, or among the leaves

@@ -31,7 +31,8 @@ def to_python(tree: Model) -> str:
     Returns:
         The source. It is ASCII, so any encoding of the file will do.
     """
-    trees, tested = trees_of(tree), needed_features(tree).values()
+    trees = trees_of(tree)
+    tested = needed_features(tree).values()
     features = {f.name: f.levels if f.is_categorical else f.kind for f in tested}
     zoned = {f.name: f.zoned for f in tested if f.zoned is not None}
     answer = tree.answer
@@ -66,7 +67,8 @@ def _combining(combination: Combination) -> str:
 
 
 def _records(tree: Tree) -> list[tuple[Any, ...]]:
-    flat, answer = flatten(tree), tree.answer
+    flat = flatten(tree)
+    answer = tree.answer
     return [
         (
             answer.unpack(node.summary.value),

@@ -51,7 +51,8 @@ def to_sql(
     check_choice("output", output, get_args(Output))
     if label is not None and output != "probabilities":
         raise ValueError('label picks the class of a probability; add output="probabilities"')
-    writer, answer = _Writer.of(tree, DIALECTS[dialect], table), tree.row_answer
+    writer = _Writer.of(tree, DIALECTS[dialect], table)
+    answer = tree.row_answer
     if target is not None or not (answer.is_bare or output == "leaf"):
         what = "one entry of a vector" if answer.is_vector else "one target"
         check_choice(f"an SQL expression gives {what}, so target", target, answer.names)
@@ -77,7 +78,8 @@ class _Writer:
 
     @classmethod
     def of(cls, tree: Tree, dialect: Dialect, table: str | None) -> "_Writer":
-        flat, features = flatten(tree), needed_features(tree).values()
+        flat = flatten(tree)
+        features = needed_features(tree).values()
         _check_names([feature.name for feature in features], dialect)
         _check_contents(features)
         prefix = "" if table is None else dialect.name(table) + "."
@@ -139,11 +141,14 @@ class _Writer:
 
     def _on_line(self, entries: list[str]) -> str:
         """Return a line's value, from its intercept, slopes, and what missing regressors add."""
-        terms, regressors = entries[:1], self.flat.answer.regressors
+        terms = entries[:1]
+        regressors = self.flat.answer.regressors
         for i, name in enumerate(regressors, start=1):
             if entries[i] != number(0.0):
-                cell, when_missing = self.columns[name].identifier, entries[i + len(regressors)]
-                known, value = self.dialect.is_number(cell), self.dialect.double(cell)
+                cell = self.columns[name].identifier
+                when_missing = entries[i + len(regressors)]
+                known = self.dialect.is_number(cell)
+                value = self.dialect.double(cell)
                 terms.append(
                     f"CASE WHEN {known} THEN {entries[i]} * {value} ELSE {when_missing} END"
                 )
@@ -154,7 +159,8 @@ class _Writer:
         labels = list(map(self.dialect.literal, classes.labels))
         slack = 1 + TIE if (scores < 0).any() else 1 - TIE  # the first class wins a tie
         if len(labels) == 2 and np.allclose(scores.sum(1), 1, rtol=0, atol=1e-14):
-            chance, half = self.forks.weighted_sum(scores[:, 0]), number(slack / (1 + slack))
+            chance = self.forks.weighted_sum(scores[:, 0])
+            half = number(slack / (1 + slack))
             return case([(f"{chance} >= {half}", labels[0]), (NEVER, labels[1])])
         if len(labels) <= 2:
             lead = self.forks.weighted_sum(scores[:, 0] - slack * scores[:, -1])

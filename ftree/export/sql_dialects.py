@@ -83,7 +83,8 @@ class Dialect:
             return NEVER
         if column.feature.read_from in ("dates", "zoned dates"):
             return self.among_dates(column, [self._date_of(level, column) for level in levels])
-        cell, listed = column.identifier, ", ".join(map(self.literal, levels))
+        cell = column.identifier
+        listed = ", ".join(map(self.literal, levels))
         if isinstance(levels[0], str):
             cell = self.exact_text(cell)
         elif isinstance(levels[0], float):
@@ -251,7 +252,8 @@ class Postgres(Dialect):
 
     def text(self, text: str) -> str:
         """After an E, a backslash does not depend on standard_conforming_strings."""
-        return "E" * ("\\" in text) + super().text(text.replace("\\", "\\\\"))
+        prefix = "E" if "\\" in text else ""
+        return prefix + super().text(text.replace("\\", "\\\\"))
 
     def double(self, value: str) -> str:
         return f"CAST({value} AS DOUBLE PRECISION)"  # here even 1e0 is a decimal

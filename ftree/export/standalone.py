@@ -141,7 +141,8 @@ def _on_line(line: list[float], row: dict[str, Any]) -> float:
 
 def _choose(probabilities: list[float]) -> int:
     """Return the position of the likeliest class, or of the cheapest; the first on a tie."""
-    scores, classes = probabilities, range(len(probabilities))
+    scores = probabilities
+    classes = range(len(probabilities))
     if COSTS:
         scores = [-sum(p * COSTS[true][i] for true, p in enumerate(probabilities)) for i in classes]
     best = max(scores)

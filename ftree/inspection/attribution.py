@@ -85,7 +85,8 @@ def _mean_of_leaves(tree: Tree) -> Floats:
     reach = np.ones(len(flat))
     for nodes in flat.by_depth():
         reach[nodes] = reach[flat.parent[nodes]] * flat.shares[nodes]
-    root, leaves = flat.estimates[0], flat.width == 0
+    root = flat.estimates[0]
+    leaves = flat.width == 0
     return read_only(root + reach[leaves] @ (flat.estimates[leaves] - root))
 
 

@@ -37,7 +37,8 @@ class _Place:
     node: int
 
     def path(self) -> Path:
-        steps, node = [], self.node
+        steps = []
+        node = self.node
         while node:
             steps.append(self.trail.steps[node])
             node = self.trail.parents[node]
@@ -100,7 +101,9 @@ def diff(before: Tree, after: Tree) -> tuple[Change, ...]:
     Returns:
         A tuple that prints one change on each line. It is empty if the trees are the same.
     """
-    old, new, changes = _Describer(before), _Describer(after), []
+    old = _Describer(before)
+    new = _Describer(after)
+    changes = []
     trail = _Trail(parents=[0], steps=[0])
     if _differ_in_schema(before, after):
         texts = old.schema(new), new.schema(old)
@@ -169,20 +172,22 @@ def _in_full(node: Node, aspect: Aspect) -> str:
 
 class _Describer:
     def __init__(self, tree: Tree) -> None:
-        self.tree, self.outcomes = tree, Outcomes(tree)
+        self.tree = tree
+        self.outcomes = Outcomes(tree)
 
     def text(self, node: Node, aspect: Aspect) -> str:
         if isinstance(node, Leaf) or aspect in ("value", "summary"):
             outcome = self.outcomes.outcome(node.summary)
             return f"leaf {outcome}" if aspect == "test" else outcome
-        name, phrases = wording.label(node.feature), phrases_of(node, self.tree.schema)
+        name = wording.label(node.feature)
+        phrases = phrases_of(node, self.tree.schema)
         asked = [phrase.text(_LISTED) for phrase in phrases]
         if aspect == "missing":
             if isinstance(node.missing, Surrogates):
                 return surrogates(node.missing, self.tree.schema, len(asked))
             return node.missing if node.missing == "fractional" else f"{name} {asked[node.missing]}"
-        shown = asked[: _LISTED if any(phrase.levels for phrase in phrases) else 1]
-        text = f"{name} {' | '.join(shown)}{' | …' * (len(asked) > _LISTED)}"
+        lists_levels = any(phrase.levels for phrase in phrases)
+        text = f"{name} {_first_few(asked, ' | ') if lists_levels else asked[0]}"
         if aspect == "threshold":
             return text
         return f"{text} ({sum(not part.children for part in preorder(node)):,} leaves)"
@@ -191,7 +196,7 @@ class _Describer:
         """Name the parts of the schema that are not as in the other tree."""
         ours, theirs = self._parts(), other._parts()
         own = [f"{name} {part}" for name, part in ours.items() if part != theirs.get(name)]
-        return "; ".join(own[:_LISTED] + ["…"] * (len(own) > _LISTED))
+        return _first_few(own, "; ")
 
     def _parts(self) -> dict[str, str]:
         schema = self.tree.schema
@@ -199,11 +204,16 @@ class _Describer:
             "targets": schema.targets,
             "classes": self.tree.classes,
             "costs": schema.costs,
+            "objective": self.tree.objective,
+            "features": tuple(schema.by_name),
         }
-        parts |= {"objective": self.tree.objective, "features": tuple(schema.by_name)}
         texts = {name: wording.printable(str(part)) for name, part in parts.items()}
-        return texts | {
-            f"{f.name!r}:": str(f.levels or f.kind + " with a zone" * bool(f.zoned))
-            + (f" from {f.read_from}" if f.read_from else "")
-            for f in schema.features
-        }
+        for feature in schema.features:
+            kind = f"{feature.kind} with a zone" if feature.zoned else feature.kind
+            origin = f" from {feature.read_from}" if feature.read_from else ""
+            texts[f"{feature.name!r}:"] = f"{feature.levels or kind}{origin}"
+        return texts
+
+
+def _first_few(texts: list[str], joint: str) -> str:
+    return joint.join(texts if len(texts) <= _LISTED else [*texts[:_LISTED], "…"])

@@ -77,7 +77,8 @@ class Sample(NamedTuple):
 
 
 def page_of(tree: Tree, sample: Sample | None, max_depth: Depth) -> str:
-    made, palette = page_cards(tree, max_depth), palette_of(tree)
+    made = page_cards(tree, max_depth)
+    palette = palette_of(tree)
     found = {} if sample is None else dict(_distributions(tree, made, palette, sample))
     return page(tree, made, palette, found)
 
@@ -105,7 +106,8 @@ class _Known:
 
     def bars(self, bar_of_row: Ints, names: list[str], branches: list[int]) -> list[Bar]:
         """Colour each bar by its classes or its mean, or with no target by its branch."""
-        size, palette = len(names), self.palette
+        size = len(names)
+        palette = self.palette
         totals = np.bincount(bar_of_row, self.weight, size)
         if self.y is None:
             weights = totals[:, None]
@@ -118,7 +120,8 @@ class _Known:
             colours = [hues] * size
         else:
             means = np.bincount(bar_of_row, self.y * (self.weight / totals[bar_of_row]), size)
-            weights, colours = totals[:, None], [[palette.colour_of(mean)] for mean in means]
+            weights = totals[:, None]
+            colours = [[palette.colour_of(mean)] for mean in means]
         return [
             Bar(name, [stripe for stripe in zip(own, amounts, strict=True) if stripe[1]])
             for name, own, amounts in zip(
@@ -157,7 +160,8 @@ def _rows_at_splits(
     tree: Tree, made: list[Card], sample: Sample
 ) -> Iterator[tuple[int, NDArray[Any], Floats]]:
     """Yield the position of each split's card, the rows that reach it, and their weight there."""
-    predictor, numbers = predictor_of(tree), list[int]()
+    predictor = predictor_of(tree)
+    numbers: list[int] = []
     for card in made:
         eldest = 0 if card.parent is None else int(predictor.flat.eldest[numbers[card.parent]])
         numbers.append(eldest + card.shown.branch)
@@ -171,7 +175,8 @@ def _rows_at_splits(
 
 def _histogram(known: _Known, question: Cut, feature: Feature) -> Histogram:
     """Count in bins of a round width, laid out from the cut so that none straddles it."""
-    values, has_cut = known.values.clip(-_LARGEST, _LARGEST), abs(question.threshold) < _LARGEST
+    values = known.values.clip(-_LARGEST, _LARGEST)
+    has_cut = abs(question.threshold) < _LARGEST
     finite = np.where(abs(values) < _LARGEST, values, question.threshold if has_cut else 0)
     low, high = np.quantile(finite, [_TAIL, 1 - _TAIL], weights=known.weight, method="inverted_cdf")
     if has_cut:

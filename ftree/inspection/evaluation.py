@@ -137,7 +137,8 @@ def score_out_of_bag(forest: Forest, table: Table, recipe: Learner[Model]) -> An
     estimates = unseen_estimates(forest, table.x, places)
     if not (scored := ~np.isnan(estimates[:, 0])).any():
         return None
-    table, values = table.take(scored), Values.of(forest.answer, estimates[scored])
+    table = table.take(scored)
+    values = Values.of(forest.answer, estimates[scored])
     return score_groups(forest, objective, table, Members.each_alone(table.weight), values)
 
 
@@ -156,8 +157,11 @@ def score_groups(
 def _tally(
     tree: Model, objective: Objective, table: Table, members: Members, values: Values
 ) -> TableTally:
-    answer, weight, group = tree.answer, members.weight, members.owners
-    losses, parts = None, list[ClassTally | NumberTally]()
+    answer = tree.answer
+    weight = members.weight
+    group = members.owners
+    losses = None
+    parts: list[ClassTally | NumberTally] = []
     if objective.loss != NO_LOSS:
         losses = np.average(slot_losses(objective, table, members, values), 0, weight)
     if tree.objective.gives == "targets":

@@ -90,7 +90,8 @@ def explain(tree: Tree, row: Row | Data) -> Explanation:
     if (rows := as_frame(data).rows) != 1:
         raise ValueError(f"explain takes one row, got a table of {rows:,}; choose one of them")
     x, _ = encode(tree.schema, data, predictor.needed, "abstain")  # the steps mark what is unseen
-    answer, estimates = tree.answer, predictor.estimates(x)[0]
+    answer = tree.answer
+    estimates = predictor.estimates(x)[0]
     prediction = plain(tree.row_answer.present(predictor.choices(x))[0])
     probabilities = plain(answer.pack(answer.by_class(estimates)))
 
@@ -117,11 +118,14 @@ class _Follower:
     """One row's values, and the words for what the tree does with them."""
 
     def __init__(self, tree: Tree, codes: dict[int, float], data: Any) -> None:
-        self.tree, self.features, self.outcomes = tree, tree.schema.by_name, Outcomes(tree)
+        self.tree = tree
+        self.features = tree.schema.by_name
+        self.outcomes = Outcomes(tree)
         self.values: dict[str, Label | None] = {}
         self.unseen: set[str] = set()
         for i, code in codes.items():
-            feature, value = tree.schema.features[i], None
+            feature = tree.schema.features[i]
+            value = None
             if not math.isnan(code):
                 value = feature.levels[int(code)] if feature.is_categorical else code
             elif encode(tree.schema, data, [i], "abstain")[1] is not None:
@@ -130,7 +134,9 @@ class _Follower:
             self.values[feature.name] = value
 
     def follow(self) -> tuple[list[Step], list[str], Path]:
-        steps, lines, path = [], [], list[int]()
+        steps = []
+        lines = []
+        path: list[int] = []
         pending = [_Visit(self.tree.root)]
         while pending:
             node, step, line, forks, leads = pending.pop()
@@ -154,10 +160,13 @@ class _Follower:
     def branches(self, split: Split, depth: int, above: Step | None) -> Iterator[tuple[Step, str]]:
         """Yield each step that the row takes from a split, with its text."""
         own, *surrogates = split.questions
-        name, branch = split.feature, self.place(own)
-        value, status = self.values[name], self.status(split)
+        name = split.feature
+        branch = self.place(own)
+        value = self.values[name]
+        status = self.status(split)
         step = Step(depth, name, value, status, branch, above.share if above else 1.0)
-        asked, found = self.phrases(split), self.reading(name, status)
+        asked = self.phrases(split)
+        found = self.reading(name, status)
         conditions = [f"{wording.label(name)} {phrase.text(_LEVELS)}" for phrase in asked]
         if branch is not None:
             obvious = len(asked[branch].levels) == 1
@@ -205,7 +214,8 @@ class _Follower:
         return phrases(question, self.features[split.feature], len(split.children), split.missing)
 
     def reading(self, name: str, status: Status = "known") -> str:
-        value, feature = self.values[name], self.features[name]
+        value = self.values[name]
+        feature = self.features[name]
         if value is None:
             return "missing"
         if not feature.is_categorical:

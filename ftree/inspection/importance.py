@@ -29,7 +29,8 @@ def importances(tree: Model, impurity: Impurity | None = None) -> dict[str, floa
 
 
 def _shares(tree: Tree, impurity: Impurity | None) -> Floats:
-    flat, size = flatten(tree), len(tree.schema.features)
+    flat = flatten(tree)
+    size = len(tree.schema.features)
     saved = np.bincount(flat.column, falls(flat, node_losses(tree, impurity)), size)[:size]
     return np.asarray(saved / (sum(saved.tolist()) or 1))
 

@@ -25,7 +25,8 @@ def auc(shares: Floats, counts: Floats) -> float | None:
 
     It is a mean over the classes that occur, and None unless two do.
     """
-    present, totals = np.flatnonzero(counts.any(0)), counts.sum(1)
+    present = np.flatnonzero(counts.any(0))
+    totals = counts.sum(1)
     if len(present) < 2:
         return None
     areas = []

@@ -96,7 +96,8 @@ class ClassificationScores(Scores):
         totals, right = dict.fromkeys(self.classes, 0.0), dict.fromkeys(self.classes, 0.0)
         for owner, (true, predicted, weight) in zip(owners, self.outcomes, strict=True):
             totals[owner] += weight
-            right[owner] += weight * (true == predicted)
+            if true == predicted:
+                right[owner] += weight
         return {name: right[name] / total if total else None for name, total in totals.items()}
 
     @property

@@ -87,7 +87,8 @@ def add_values(games: Sequence[Game], x: Floats, values: Floats) -> None:
 
 def _add_batch(games: Sequence[Game], steps: int, x: Floats, values: Floats) -> None:
     rules = [_exact_rule(game.features) for game in games]
-    depths, points = 1 + max(game.depth for game in games), max(len(r.points) for r in rules)
+    depths = 1 + max(game.depth for game in games)
+    points = max(len(r.points) for r in rules)
     rows, features, entries = values.shape
     together = max(1, min(_TOGETHER, rows, _ROOM // (depths * points * (entries + 2))))
 
@@ -130,7 +131,8 @@ def _blank_path(depths: int, points: int, entries: int, features: int, rows: int
 def _add_values(game: Game, rule: _Rule, path: _Path, x: Strided, values: Out[F3]) -> None:
     together = len(path.integral)
     for first in range(0, len(x), together):
-        rows, depth = x[first : first + together], 0
+        rows = x[first : first + together]
+        depth = 0
         path.visited[0] = 0
         while True:
             node, visited = path.node[depth], path.visited[depth]
@@ -157,19 +159,27 @@ def _add_values(game: Game, rule: _Rule, path: _Path, x: Strided, values: Out[F3
 def _descend(game: Game, rule: _Rule, path: _Path, depth: int, rows: int) -> None:
     """Take the next branch of the node above `depth`."""
     parent, branch = path.node[depth - 1], path.visited[depth - 1] - 1
-    feature, width = game.tests[parent, COLUMN], game.tests[parent, WIDTH]
+    feature = game.tests[parent, COLUMN]
+    width = game.tests[parent, WIDTH]
     if branch < width:
         node = game.tests[parent, ELDEST] + branch
-        share, is_end = game.shares[node], game.tests[node, WIDTH] == 0
+        share = game.shares[node]
+        is_end = game.tests[node, WIDTH] == 0
         path.node[depth], path.visited[depth] = node, 0
     else:  # the split stands for a leaf of its own, and has no branch left to visit
-        node, branch, share, is_end = parent, STOP, 0.0, True
+        node = parent
+        branch = STOP
+        share = 0.0
+        is_end = True
         path.node[depth], path.visited[depth] = node, width + 1
 
     earlier = path.latest[feature]
-    path.earlier[depth], path.latest[feature] = earlier, depth
+    path.earlier[depth] = earlier
+    path.latest[feature] = depth
     unknown = path.unknown[depth] = path.unknown[earlier] * share
-    taken, known, known_before = path.branch[depth - 1], path.known[depth], path.known[earlier]
+    taken = path.branch[depth - 1]
+    known = path.known[depth]
+    known_before = path.known[earlier]
     for row in range(rows):
         passes = share if taken[row] == SHARED else 1.0 if taken[row] == branch else 0.0
         known[row] = known_before[row] * passes
@@ -203,7 +213,8 @@ def _start_sums(game: Game, rule: _Rule, path: _Path, depth: int, rows: int) -> 
 @allocates_nothing
 def _return(game: Game, rule: _Rule, path: _Path, depth: int, values: Out[F3]) -> None:
     """Credit the branch that led to `depth`, and move the sums below it to the node above."""
-    feature, earlier = game.tests[path.node[depth - 1], COLUMN], path.earlier[depth]
+    feature = game.tests[path.node[depth - 1], COLUMN]
+    earlier = path.earlier[depth]
     path.latest[feature] = earlier
     known, known_before = path.known[depth], path.known[earlier]
     unknown, unknown_before = path.unknown[depth], path.unknown[earlier]
@@ -211,7 +222,8 @@ def _return(game: Game, rule: _Rule, path: _Path, depth: int, values: Out[F3]) -
     for entry in range(len(game.origin)):
         if not path.occurs[depth, entry]:
             continue
-        path.occurs[depth, entry], path.occurs[depth - 1, entry] = 0, 1
+        path.occurs[depth, entry] = 0
+        path.occurs[depth - 1, entry] = 1
         for point, weight in enumerate(rule.weights):
             inverse, inverse_before = path.inverse[depth, point], path.inverse[earlier, point]
             at = entry * len(rule.points) + point

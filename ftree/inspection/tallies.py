@@ -53,9 +53,10 @@ class ClassTally(NamedTuple):
 
     def _scores(self, basic: Scores) -> ClassificationScores:
         classes, counts, choices, shares = self
-        (group, true), size = counts.nonzero(), len(classes)
-        cells, cell = np.unique(true * size + choices[group], return_inverse=True)
-        found = zip(cells.tolist(), np.bincount(cell, counts[group, true]).tolist(), strict=True)
+        group, true = counts.nonzero()
+        size = len(classes)
+        pairs, pair = np.unique(true * size + choices[group], return_inverse=True)
+        found = zip(pairs.tolist(), np.bincount(pair, counts[group, true]).tolist(), strict=True)
         return ClassificationScores(
             **attrs.asdict(basic, recurse=False),
             accuracy=float(np.average(true == choices[group], weights=counts[group, true])),
@@ -76,7 +77,8 @@ class NumberTally(NamedTuple):
 
     @classmethod
     def of(cls, truth: Floats, answer: Floats, weight: Floats) -> "NumberTally":
-        moments, errors = Moments.of(Members.everyone(weight), truth[:, None]), truth - answer
+        moments = Moments.of(Members.everyone(weight), truth[:, None])
+        errors = truth - answer
         return cls(moments, float((weight * errors**2).sum()), float((weight * abs(errors)).sum()))
 
     def pooled_with(self, other: "NumberTally") -> "NumberTally":

@@ -43,14 +43,14 @@ class Totals(NamedTuple):
     @classmethod
     def of_summaries(cls, summaries: Sequence[Summary], answer: Answer) -> "Totals":
         """Read them back from classes or means. All the squares go to the first target."""
-        weight, none = np.array([s.weight for s in summaries]), np.empty((len(summaries), 0))
+        nodes = answer.arrays(summaries)
+        none = np.empty((len(summaries), 0))
         if answer.classes:
-            counts = np.array([sum(answer.counts_of(s), ()) for s in summaries], float)
-            return cls(weight, counts, means=none, squares=none)
-        shift = np.array([s.shift or (0.0,) * answer.width for s in summaries])
+            return cls(nodes.weight, nodes.counts, means=none, squares=none)
+        shift = np.zeros(nodes.choices.shape) if nodes.shift is None else nodes.shift
         squares = np.zeros(shift.shape)
-        squares[:, 0] = ([s.risk for s in summaries] - weight * (shift**2).sum(1)).clip(0)
-        return cls(weight, none, answer.encode([s.value for s in summaries]) - shift, squares)
+        squares[:, 0] = (nodes.risk - nodes.weight * (shift**2).sum(1)).clip(0)
+        return cls(nodes.weight, none, nodes.choices - shift, squares)
 
     def take(self, nodes: Ints) -> "Totals":
         return Totals._make(array.take(nodes, 0) for array in self)

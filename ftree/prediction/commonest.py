@@ -33,7 +33,8 @@ def level_weights(tree: Tree, table: Table) -> dict[int, Floats]:
 
     The splits depend on the tree alone, so the results for the parts of a table add up.
     """
-    flat, splits = flatten(tree), set(with_long_lists(tree))
+    flat = flatten(tree)
+    splits = set(with_long_lists(tree))
     if not splits:
         return {}
     # Long lists are mostly near the root, and no row need go further than the way to them.
@@ -75,7 +76,8 @@ def with_commonest(tree: Tree, weights: Mapping[int, Floats]) -> Tree:
 
 def with_long_lists(tree: Tree) -> list[int]:
     """Return the heaviest splits that have a long list of nominal levels in some branch."""
-    flat, features = flatten(tree), tree.schema.by_name
+    flat = flatten(tree)
+    features = tree.schema.by_name
     is_long = cache(_is_long)  # a large tree has the same few lists over and over
     splits = [
         node

@@ -62,7 +62,8 @@ def predict_proba(
         An array `[row, class]` in the order of `tree.classes`, or a tuple of such arrays for
         several targets. For a Dask frame it is a lazy Dask frame.
     """
-    predictor, answer = predictor_of(tree), tree.answer
+    predictor = predictor_of(tree)
+    answer = tree.answer
     if not answer.classes:
         raise ValueError(
             "predict_proba needs a tree with classes, got an objective's numbers or a "

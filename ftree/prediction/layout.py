@@ -24,43 +24,45 @@ from ftree.tree import Cut, FlatTree, Grouping, Question
 
 def lay_out(flat: FlatTree) -> Layout:
     """Give each split the row of its own number, and each surrogate one after all the nodes."""
-    schema, size = flat.schema, len(flat)
+    schema = flat.schema
+    size = len(flat)
     asked: dict[int, Question] = dict(flat.groupings)
     following: dict[int, int] = {}
     for row, surrogates in flat.surrogates.items():
         for surrogate in surrogates:
             own = size + len(following)
-            following[row], asked[own], row = own, surrogate, own
+            following[row] = own
+            asked[own] = surrogate
+            row = own
 
     count = size + len(following)
-    tests, thresholds = np.zeros((count, TO + 1), np.int64), np.full(count, np.nan)
-    tests[:, NEXT], tests[:, ABOVE] = -1, 1
+    tests = np.zeros((count, TO + 1), np.int64)
+    thresholds = np.full(count, np.nan)
+    tests[:, NEXT] = -1
+    tests[:, ABOVE] = 1
     tests[:size, ELDEST], tests[:size, WIDTH] = flat.eldest, flat.width
-    tests[:size, COLUMN], tests[:size, OTHERWISE] = flat.column, flat.missing
+    tests[:size, COLUMN] = flat.column
+    tests[:size, OTHERWISE] = flat.missing
     thresholds[:size] = np.where(flat.width > 0, flat.threshold, np.nan)
     tests[list(following), NEXT] = list(following.values())
     tests[list(asked), COLUMN] = [schema.positions[q.feature] for q in asked.values()]
 
-    cuts: dict[int, Cut] = {}
     levels: list[tuple[int, int]] = []
     listed: dict[tuple[str, int], tuple[int, int]] = {}  # multiway splits share their groups
     for row, question in asked.items():
         match question:
             case Cut():
-                cuts[row] = question
+                thresholds[row] = question.threshold
+                tests[row, BELOW], tests[row, ABOVE] = question.below, question.above
             case Grouping(feature, groups):
-                if (key := (feature, id(groups))) not in listed:
+                if (which := (feature, id(groups))) not in listed:
                     start = len(levels)
                     codes = schema.by_name[feature].codes
                     levels += sorted((codes[v], i) for i, group in enumerate(groups) for v in group)
-                    listed[key] = start, len(levels)
-                tests[row, FROM], tests[row, TO] = listed[key]
+                    listed[which] = start, len(levels)
+                tests[row, FROM], tests[row, TO] = listed[which]
             case _:
                 assert_never(question)
-    rows = np.array(list(cuts), np.int64)
-    thresholds[rows] = [cut.threshold for cut in cuts.values()]
-    tests[rows, BELOW] = [cut.below for cut in cuts.values()]
-    tests[rows, ABOVE] = [cut.above for cut in cuts.values()]
     pairs = np.fromiter(chain.from_iterable(levels), np.int64).reshape(-1, 2)
     return Layout(read_only(tests), read_only(thresholds), read_only(pairs))
 

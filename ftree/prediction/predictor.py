@@ -111,7 +111,8 @@ class Predictor:
             nodes, members = traversal.step_down(self.layout, x, members, nodes, widths, shares)
 
     def _at_ends(self, x: Floats, nodes: Ints, by_node: Floats) -> Floats:
-        found, shared = by_node.take(nodes, 0), self._shared(nodes)
+        found = by_node.take(nodes, 0)
+        shared = self._shared(nodes)
         found[shared] = self._blend(x, shared, nodes, by_node)
         return found
 
@@ -137,7 +138,8 @@ class Predictor:
     @cached_property
     def _to_leaves(self) -> Layout:
         """A layout that takes every row to one leaf."""
-        flat, tests = self.flat, self.layout.tests.copy()
+        flat = self.flat
+        tests = self.layout.tests.copy()
         (splits,) = flat.width.nonzero()
         starts = starts_of(flat.width[splits])
         heaviest = first_best_in(flat.weight[1:], starts) - starts[:-1] if len(splits) else 0

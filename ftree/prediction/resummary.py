@@ -29,7 +29,8 @@ def resummarise(tree: Tree, table: Table, objective: Objective) -> Tree:
     A node that no row reaches predicts as its parent does. Unchanged subtrees are shared.
     """
     table = objective.prepare(table)
-    predictor, record = predictor_of(tree), objective.record_for(table)
+    predictor = predictor_of(tree)
+    record = objective.record_for(table)
     flat = predictor.flat
     summariser = Summariser(table, objective, record)
     gaps = []

@@ -315,7 +315,8 @@ class Answer:
     def arrays(self, summaries: Sequence[Summary]) -> "SummaryArrays":
         """Undo `summaries`."""
         counts = [summary.counts for summary in summaries]
-        shifts, zeros = [summary.shift for summary in summaries], (0.0,) * self.width
+        shifts = [summary.shift for summary in summaries]
+        zeros = (0.0,) * self.width
         return SummaryArrays(
             weight=np.array([summary.weight for summary in summaries]),
             choices=self.encode([summary.value for summary in summaries]),
@@ -330,7 +331,9 @@ class Answer:
 
     def check(self, summary: Summary) -> None:
         """Refuse a summary that does not give this kind of answer."""
-        values, counts, size = self.unpack(summary.value), self.counts_of(summary), len(self.parts)
+        values = self.unpack(summary.value)
+        counts = self.counts_of(summary)
+        size = len(self.parts)
         if not isinstance(values, tuple) or not len(values) == len(counts) == size:
             raise ValueError(f"a summary must have an entry for each of {self.names}: {summary}")
         for part, value, own in zip(self.parts, values, counts, strict=True):
@@ -352,7 +355,8 @@ def _as_tuples(counts: Floats) -> Iterator[tuple[float, ...]]:
         yield from map(tuple, counts.tolist())
         return
     for own in counts:
-        listed, (present,) = [0.0] * len(own), own.nonzero()
+        listed = [0.0] * len(own)
+        (present,) = own.nonzero()
         for label, count in zip(present.tolist(), own[present].tolist(), strict=True):
             listed[label] = count
         yield tuple(listed)

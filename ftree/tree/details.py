@@ -48,7 +48,8 @@ class Details(Mapping[str, Any]):
     @property
     def curve(self) -> tuple[Floats, Floats] | None:
         """The times at which a survival curve falls and its level after each, if there is one."""
-        times, levels = self.get("times", 0), self.get("survival", 0)
+        times = self.get("times", 0)
+        levels = self.get("survival", 0)
         is_curve = np.ndim(times) == 1 and np.shape(times) == np.shape(levels)
         return (times, levels) if is_curve else None
 

@@ -234,7 +234,8 @@ class FlatTree:
     @cached_property
     @collector_paused()
     def nodes(self) -> tuple[Node, ...]:
-        features, questions = self.schema.features, self.questions
+        features = self.schema.features
+        questions = self.questions
         summaries = self.answer.summaries(self.summaries)
         nodes: list[Node] = [None] * len(self)  # type: ignore[list-item]
         for at in (self.width == 0).nonzero()[0].tolist():
@@ -306,7 +307,8 @@ def _from_nodes(tree: Tree) -> FlatTree:
     nodes = [tree.root]
     for node in nodes:
         nodes += node.children
-    size, positions = len(nodes), tree.schema.positions
+    size = len(nodes)
+    positions = tree.schema.positions
     column = [0] * size
     missing = [0] * size
     threshold = [np.inf] * size

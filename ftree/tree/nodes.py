@@ -293,7 +293,8 @@ def with_summary(node: Node, summary: Summary) -> Node:
 
 def link(nodes: Sequence[Node], children: Callable[[int], Sequence[int]]) -> Node:
     """Return `nodes[0]`, with the nodes at `children(i)` put under each `nodes[i]` on the way."""
-    order, families = [0], []
+    order = [0]
+    families = []
     for node in order:
         families.append(children(node))
         order += families[-1]
