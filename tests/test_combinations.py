@@ -9,6 +9,7 @@ import re
 import warnings
 from typing import NamedTuple
 
+import attrs
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -221,3 +222,36 @@ def test_a_combination_is_right_or_refused_by_name(case):
             assert case.recipe in ("monotonic", "id3") or case.pruner in ("error_based", "shrink")
         for consumer in CONSUMERS if model is not None else ():
             unless_refused(consumer, case, model)
+
+
+WHOLE_TREE_LEARNERS = {
+    "default": (ftree.default(max_leaves=4), "means"),
+    "balanced": (ftree.default(max_leaves=4, class_weights="balanced"), "classes"),
+    "optimal": (ftree.optimal(2), "classes"),
+}
+
+
+@pytest.mark.parametrize("weights", WEIGHTS)
+@pytest.mark.parametrize("learner", WHOLE_TREE_LEARNERS)
+def test_a_forest_of_a_learner_with_no_pipeline_goes_with_the_rest(learner, weights):
+    member, aim = WHOLE_TREE_LEARNERS[learner]
+    case = Case("forest", aim, "unpruned", weights)
+    data, target, options = case.given()
+    model = ftree.fit(data, target, ftree.forest(member, 2, columns=2), **options)
+    for consumer in CONSUMERS:
+        unless_refused(consumer, case, model)
+
+
+@pytest.mark.parametrize("aim", [name for name, aim in AIMS.items() if aim.objective])
+def test_any_objective_can_be_split_by_other_statistics(aim):
+    case = Case("cart", aim, "unpruned", "weights")
+    data, target, options = case.given()
+    recipe = attrs.evolve(
+        ftree.cart(criteria.spread_gain, **SMALL),
+        objective=AIMS[aim].objective,
+        statistics=lambda rows: rows.y[:, None],
+    )
+    model = ftree.fit(data, target, recipe, task="regression", **options)
+    assert model.n_leaves > 1
+    for consumer in CONSUMERS:
+        unless_refused(consumer, case, model)

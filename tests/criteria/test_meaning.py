@@ -2,6 +2,7 @@
 
 import functools
 import pickle
+import re
 
 import attrs
 import cloudpickle
@@ -9,7 +10,7 @@ import numpy as np
 import pytest
 
 import ftree
-from ftree import criteria, lab, split
+from ftree import criteria, lab, prune, split
 
 SKEWED = {"x": [1, 2, 3, 4, 5, 6, 7, 8], "y": [2.5, 2, 2, 70, 40, 41, 40, 800]}
 CLASSES = {"x": [1, 2, 3, 4, 5, 6], "y": list("aabbcc")}
@@ -145,3 +146,62 @@ def test_declared_criteria_pickle():
     assert fit(ftree.cart(pickle.loads(pickle.dumps(again)))) == fit(ftree.cart(again))
     local = criteria.declare(leaf=lambda rows: 7)(lambda sums: criteria.variance_gain(sums))
     assert fit(ftree.cart(pickle.loads(cloudpickle.dumps(local)))).root.summary.value == 7
+
+
+def mixed_table(task):
+    rng = np.random.default_rng(0)
+    a, kind = rng.random(120), rng.choice([*"pqrs"], 120)
+    amount = 3 * (a > 0.5) + 2 * (kind == "p") + rng.exponential(size=120)
+    y = amount if task == "regression" else np.where(amount > 3, "high", "low")
+    return {"a": a, "b": np.where(rng.random(120) < 0.1, np.nan, amount), "kind": kind, "y": y}
+
+
+MAKERS = {"Criterion", "Impurity", "by_rows", "by_task", "declare", "gain", "xlogx"}
+IMPURITIES = {
+    **{name: getattr(criteria, name) for name in ("dkm", "entropy", "gini", "misclassification")},
+    "ordinal_gini": criteria.ordinal_gini,
+    "renyi": criteria.renyi(2),
+    "tsallis": criteria.tsallis(1.5),
+}
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+@pytest.mark.parametrize("preset", [ftree.cart, ftree.id3])
+@pytest.mark.parametrize("name", sorted(set(criteria.__all__) - MAKERS))
+def test_any_wrapped_criterion_gives_the_same_tree_or_names_a_remedy(name, preset, task):
+    criterion = criteria.gain(IMPURITIES[name]) if name in IMPURITIES else getattr(criteria, name)
+
+    def outcome(used):
+        try:
+            return ftree.fit(mixed_table(task), "y", preset(used, max_depth=3), task=task)
+        except (TypeError, ValueError) as error:
+            return str(error)
+
+    wrapped = outcome(lambda *given: criterion(*given))
+    if isinstance(wrapped, str):
+        assert re.search(r"functools\.wraps|criteria\.by_rows|task=", wrapped)
+    else:
+        assert wrapped == outcome(criterion)
+
+
+PRUNERS = {
+    "collapse": prune.collapse(),
+    "cost_complexity": prune.cost_complexity(0.05),
+    "cross_validated": prune.cross_validated(3),
+    "error_based": prune.error_based(),
+    "honest": prune.honest(),
+    "merge_leaves": prune.merge_leaves(0.2),
+    "pipeline": prune.pipeline(prune.cross_validated(3), prune.shrink(5)),
+    "reduced_error": prune.reduced_error(),
+    "shrink": prune.shrink(5),
+    "to_size": prune.to_size(3),
+}
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in prune.__all__ if name.islower() and not name.endswith("_path")]
+)
+def test_any_wrapped_pruner_gives_the_same_tree(name):
+    pruner, data = PRUNERS[name], mixed_table("classification")
+    wrapped = ftree.cart(prune=lambda tree, training: pruner(tree, training))
+    assert fit(wrapped, data) == fit(ftree.cart(prune=pruner), data)
