@@ -141,8 +141,9 @@ def training(
 
 def _by_refitting(recipe: Learner[Tree], table: Table) -> Training:
     """Return the training rows of a learner with no pipeline, which regrows by fitting again."""
-    weighted, factors = apply_class_weights(table, recipe.needs.class_weights)
-    objective = recipe.needs.own_objectives.get(table.task, BY_TASK[table.task])
+    needs = needs_of(recipe)
+    weighted, factors = apply_class_weights(table, needs.class_weights)
+    objective = needs.own_objectives.get(table.task, BY_TASK[table.task])
     weighted = objective.prepare(weighted)
 
     def regrow(rows: Ints) -> Tree:

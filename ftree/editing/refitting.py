@@ -21,7 +21,7 @@ from ftree.prediction.held_out import read_labelled, refuse_new_classes
 from ftree.prediction.resummary import resummarise
 from ftree.recipes import Learner, Recipe, cart
 from ftree.recipes.class_weights import apply_class_weights
-from ftree.recipes.learner import check_one_tree, objective_for
+from ftree.recipes.learner import check_one_tree, needs_of, objective_for
 from ftree.recipes.monotonic import made_monotonic
 from ftree.tree import Model, Tree, node_at
 from ftree.tree.details import NO_DETAILS
@@ -129,7 +129,8 @@ def refit(
         table = _with_sorted_classes(table)
     table = attrs.evolve(table, constants=NO_DETAILS)  # those too come from the new rows
     if not isinstance(recipe, Recipe):
-        table, _ = apply_class_weights(table, recipe.needs.class_weights if recipe else None)
+        if recipe is not None:
+            table, _ = apply_class_weights(table, needs_of(recipe).class_weights)
         return resummarise(reader, table, objective)
     table, _ = recipe.weighted(table)
     refitted = resummarise(reader, table, objective)
@@ -158,7 +159,8 @@ def _pursuing(objective: Objective, task: Task, recipe: Learner[Tree] | None) ->
 
 
 def _with_sorted_classes(table: Table) -> Table:
-    y, classes = table.y.copy(), tuple(tuple(sorted(labels)) for labels in table.classes)
+    y = table.y.copy()
+    classes = tuple(tuple(sorted(labels)) for labels in table.classes)
     for target, (old, new) in enumerate(zip(table.classes, classes, strict=True)):
         position = {label: i for i, label in enumerate(new)}
         y[:, target] = np.array([position[label] for label in old])[y[:, target]]
@@ -167,7 +169,8 @@ def _with_sorted_classes(table: Table) -> Table:
 
 def _rows_at(tree: Tree, path: Sequence[int], table: Table) -> Table:
     """Return the rows that reach a node, each with the part of its weight that does."""
-    predictor, node = predictor_of(tree), 0
+    predictor = predictor_of(tree)
+    node = 0
     for step in path:
         node = predictor.flat.children[node][step]
     depths = predictor.send(table.x, Members.everyone(table.weight), as_trained=True)

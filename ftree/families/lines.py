@@ -55,6 +55,7 @@ def linear(regressors: str | Iterable[str]) -> Objective:
         criterion=line_gain,
         regressors=line.regressors,
         task="regression",
+        separable=True,
         record=ObjectiveRecord("linear", [("regressors", line.regressors)], gives="number"),
     )
 

@@ -42,6 +42,7 @@ def quantiles(levels: Iterable[float]) -> Objective:
         statistics=band.sides,
         names=[f"{100 * level:.12g}%" for level in shares],
         task="regression",
+        separable=True,
         record=ObjectiveRecord("quantiles", [("levels", shares)], gives="number"),
     )
 

@@ -43,6 +43,7 @@ def poisson(exposure: str | None = None, *, prior_events: float = 1) -> Objectiv
         constants=rate.constants,
         reads=() if rate.exposure is None else rate.exposure,
         task="regression",
+        separable=True,
         record=ObjectiveRecord("poisson", attrs.asdict(rate).items(), gives="number"),
     )
 

@@ -17,17 +17,21 @@ class Bootstrap:
     """
 
     def __init__(self, table: Table) -> None:
-        self._table, keys = table, fingerprints([*table.x.T, *table.y.T])
+        self._table = table
+        prints = fingerprints([*table.x.T, *table.y.T])
         # Other columns only break ties, so that ignoring one is the same as dropping it.
         sides = [_as_numbers(side) for side in table.side.values() if side.ndim == 1]
-        side_keys = fingerprints([np.zeros(len(table)), *sides])
+        side_prints = fingerprints([np.zeros(len(table)), *sides])
         has_ties_to_break = sides or not table.weighs_evenly or table.counts is not None
-        order = np.lexsort((table.weight, side_keys, keys)) if has_ties_to_break else keys.argsort()
-        self.order = self._units = order
+        if has_ties_to_break:
+            self.order = np.lexsort((table.weight, side_prints, prints))
+        else:
+            self.order = prints.argsort()
+        self._units = self.order
         if table.groups is not None:
             self._group = table.group_numbers
             of_groups = np.zeros((2, self._group.max() + 1), np.int64)
-            np.add.at(of_groups.T, self._group, np.column_stack([side_keys, keys]))
+            np.add.at(of_groups.T, self._group, np.column_stack([side_prints, prints]))
             self._units = np.lexsort((np.bincount(self._group, table.weight), *of_groups))
 
     def sample(self, rng: np.random.Generator) -> Floats:

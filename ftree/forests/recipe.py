@@ -21,7 +21,7 @@ from ftree.forests.bootstrap import Bootstrap
 from ftree.grow import grow, roots
 from ftree.grow.merging import find_equal_rows
 from ftree.recipes import Learner, Needs, Recipe, cart, plan
-from ftree.recipes.learner import check_one_tree
+from ftree.recipes.learner import check_one_tree, needs_of
 from ftree.search.growth import Draws, Growth
 from ftree.split.narrowing import check_sample_size, count_or_share, sample_size
 from ftree.tree import Forest, Tree
@@ -74,7 +74,7 @@ class forest(PrintsAsCode):
 
     @property
     def needs(self) -> Needs:
-        return self.recipe.needs._replace(one_tree=False)
+        return needs_of(self.recipe)._replace(one_tree=False)
 
     def fit(self, table: Table) -> Forest:
         if identifiers := identifiers_in(table, self.needs.keep):
@@ -136,7 +136,8 @@ class forest(PrintsAsCode):
 
     def _one_by_one(self, table: Table, order: Ints) -> "_Batches":
         """Fit each sample as a table of its own, in an `order` that makes its folds repeatable."""
-        recipe, drawn = self.recipe, self._drawn(table)
+        recipe = self.recipe
+        drawn = self._drawn(table)
         if isinstance(recipe, Recipe):
             fit = _drawing_at_nodes(recipe, table, order, drawn)
         else:
@@ -165,7 +166,8 @@ class _Batches(NamedTuple):
 
 
 def _trees_at_once(growth: Growth) -> int:
-    table, equal_rows = growth.table, growth.derived(find_equal_rows)
+    table = growth.table
+    equal_rows = growth.derived(find_equal_rows)
     slots = len(table) if equal_rows is None else max(len(equal_rows.first), len(table) // 8)
     numbers = slots * max(growth.drawn or len(growth.splittable), int(table.class_offsets[-1]), 1)
     return max(1, threads.allowed() * _NUMBERS_AT_ONCE // numbers)
@@ -197,11 +199,12 @@ def _drawing_once(
     recipe: Learner[Tree], table: Table, order: Ints, columns: int
 ) -> Callable[[_Sample], Tree]:
     """Give each tree a random subspace (Ho, 1998), or with 0 all the `columns`."""
+    kept = set(needs_of(recipe).keep)
     usable = [name for name in table.schema.by_name if name not in table.never_split]
 
     def fit(sample: _Sample) -> Tree:
         shuffled = np.random.default_rng(sample.seed).permutation(len(usable))
-        undrawn = {usable[i] for i in shuffled[columns or len(usable) :]} - {*recipe.needs.keep}
+        undrawn = {usable[i] for i in shuffled[columns or len(usable) :]} - kept
         rows = _rows_drawn(table, sample.weight, order)
         with warnings.catch_warnings():  # one sample's single leaf says nothing of the forest
             warnings.filterwarnings("ignore", "nothing was found that predicts")

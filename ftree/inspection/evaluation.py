@@ -26,9 +26,6 @@ from ftree.recipes.learner import Learner, objective_for
 from ftree.tree import Classes, Forest, Model, Number, Values
 from ftree.tree.answers import Choices, Line
 
-_ROW_BY_ROW = ("quantiles", "poisson", "linear")
-"""The objectives whose loss is given a node's rows, and is known to judge each by itself."""
-
 
 def evaluate(
     tree: Model,
@@ -68,7 +65,7 @@ def evaluate(
 def _adds_up_by_partition(objective: Objective) -> bool:
     """Measures compare rows with one another, and so does the loss of an effect."""
     loss = objective.loss
-    by_row = isinstance(loss, RowLoss) or loss == NO_LOSS or objective.record.name in _ROW_BY_ROW
+    by_row = isinstance(loss, RowLoss) or loss == NO_LOSS or objective.separable
     return by_row and not objective.measures
 
 

@@ -15,7 +15,7 @@ from ftree import threads
 from ftree.conventions import name_of, require
 from ftree.data import Table
 from ftree.data.matching import recoded
-from ftree.recipes.learner import Fitted, Learner
+from ftree.recipes.learner import Fitted, Learner, needs_of
 from ftree.tree import Model
 
 T = TypeVar("T")
@@ -103,8 +103,8 @@ def progress_in_view() -> Iterator[None]:
 
 def fit_part(recipe: Learner[Fitted], part: Table) -> Fitted:
     """Fit some rows of a table, knowing no level that occurs only in the other rows."""
-    if recipe.needs.task not in (None, part.task):
-        raise ValueError(f"the recipe is for {recipe.needs.task}, but the task is {part.task}")
+    if (task := needs_of(recipe).task) not in (None, part.task):
+        raise ValueError(f"the recipe is for {task}, but the task is {part.task}")
     features = list(part.schema.features)
     for i, feature in enumerate(features):
         if feature.kind == "nominal":

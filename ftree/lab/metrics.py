@@ -20,6 +20,7 @@ from ftree.objectives.recorded import same_kind
 from ftree.objectives.summaries import slot_losses
 from ftree.objectives.usual import BY_TASK
 from ftree.recipes import Learner, cart
+from ftree.recipes.learner import needs_of
 from ftree.tree import Model, ObjectiveRecord
 from ftree.tree.answers import Number
 
@@ -172,7 +173,7 @@ def metrics_for(
     for label, choice in asked:
         if choice is None:
             usual = "accuracy" if table.task == "classification" else "r2"
-            choice = "loss" if any(recipe.needs.objective for recipe in recipes) else usual
+            choice = "loss" if any(needs_of(recipe).objective for recipe in recipes) else usual
         label = label or _name(choice)
         if label in metrics:
             raise ValueError(f"two metrics are called {label!r}; name them in a dict")
@@ -227,7 +228,7 @@ def _metric(
     # A metric that cannot score this table says so now, and not after every fit. A user's own
     # may rightly object to this tree's answers, which are all alike.
     excused = (ArithmeticError, ValueError) if _needs_direction(choice) else ()
-    given = next(filter(None, (recipe.needs.objective for recipe in recipes)), None)
+    given = next(filter(None, (needs_of(recipe).objective for recipe in recipes)), None)
     with warnings.catch_warnings(action="ignore"), suppress(*excused):
         metric(TreePredictions(cart(objective=given, max_depth=0).fit(table), table))
     return metric
@@ -246,7 +247,7 @@ def _scorer_named(name: object, task: Task, named: list[str]) -> Any:
 
 
 def _shared_objective(table: Table, recipes: Collection[Learner[Model]]) -> Objective:
-    own = (recipe.needs.own_objectives.get(table.task) for recipe in recipes)
+    own = (needs_of(recipe).own_objectives.get(table.task) for recipe in recipes)
     first, *others = list(filter(None, own)) or [BY_TASK[table.task]]
     if rival := next((other for other in others if other.loss != first.loss), None):
         raise ValueError(

@@ -13,7 +13,7 @@ from ftree.data.matching import recoded
 from ftree.inspection.evaluation import score_groups
 from ftree.lab.jobs import fit_part
 from ftree.prediction import predictor_of
-from ftree.recipes.learner import Learner, objective_for
+from ftree.recipes.learner import Learner, needs_of, objective_for
 from ftree.tree import Model, Values
 
 
@@ -22,7 +22,7 @@ def cross_validate(table: Table, recipe: Learner[Model], folds: int, seed: int) 
     table = with_independent_rows(table)
     held_out = []
     answers = []
-    if objective := recipe.needs.objective:  # so that all folds' answers are on one scale
+    if objective := needs_of(recipe).objective:  # so that all folds' answers are on one scale
         table = objective.prepare(table)
     for train, test in make_folds(table, folds, seed):
         with warnings.catch_warnings(action="ignore"):  # what holds of a part may not of the whole

@@ -77,6 +77,8 @@ class Objective(PrintsAsCode):
         regressors: Features that make the estimate a line: an intercept, a slope for each, and then
             what each adds where it is missing. `predict` gives the line's value at each row.
         measures: Functions of `(predictions, rows)` by name, which `evaluate` reports.
+        separable: Promise that a row's loss does not depend on the other rows, so that `evaluate`
+            can score a Dask frame where it lies.
         record: How a built-in objective names itself in a saved tree. Leave it out.
 
     Examples:
@@ -105,6 +107,7 @@ class Objective(PrintsAsCode):
     measures: tuple[tuple[str, Measure], ...] = attrs.field(
         kw_only=True, default=(), converter=_by_name
     )
+    separable: bool = attrs.field(kw_only=True, default=False)
     record: ObjectiveRecord = attrs.field(kw_only=True, default=CUSTOM, repr=False)
 
     def __attrs_post_init__(self) -> None:

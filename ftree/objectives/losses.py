@@ -100,6 +100,5 @@ class PoissonDeviance(RowLoss):
         # A mean of 0 says that nothing can happen. It gets a large loss, and not an infinite one.
         mean = np.maximum(values.choices[owner], np.maximum(y * 1e-100, _TINY))
         ratio = y / mean
-        return np.asarray(
-            (2 * mean * (xlogx(ratio) + (1 - ratio))).clip(0) * (y != values.choices[owner])
-        )
+        deviance = (2 * mean * (xlogx(ratio) + (1 - ratio))).clip(0)
+        return np.where(y == values.choices[owner], 0.0, deviance)

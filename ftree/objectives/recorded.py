@@ -19,7 +19,7 @@ _AGAIN = (
 
 def objective_of(tree: Model) -> Objective:
     """Return a tree's objective. A user's function, which no tree holds, refuses when called."""
-    name, settings = tree.objective.name, dict(tree.objective.settings)
+    name = tree.objective.name
     simple = BY_LOSS | {USUAL.name: BY_TASK[tree.task]}
     if name in simple:
         return simple[name]
@@ -29,7 +29,7 @@ def objective_of(tree: Model) -> Objective:
         f"the tree's values come from a function that it does not hold; {_AGAIN}"
     )
     if name == "leaf":
-        loss = settings.get("loss")
+        loss = dict(tree.objective.settings).get("loss")
         return with_leaf(
             simple.get(str(loss), simple[USUAL.name]), estimate, loss_applies=loss in simple
         )
@@ -55,7 +55,8 @@ def truly_recorded(objective: Objective) -> Objective:
     if objective.estimate == original.estimate and objective.loss == original.loss:
         return objective
     gives = record.gives if objective.estimate == original.estimate else CUSTOM.gives
-    return attrs.evolve(objective, record=attrs.evolve(CUSTOM, gives=gives))
+    separable = objective.separable and objective.loss == original.loss
+    return attrs.evolve(objective, separable=separable, record=attrs.evolve(CUSTOM, gives=gives))
 
 
 def same_kind(one: ObjectiveRecord, other: ObjectiveRecord) -> bool:

@@ -84,7 +84,8 @@ class Summariser:
 
     def _choices(self, members: Members, totals: Totals) -> tuple[Choices, Mask]:
         """Return each node's choice, and mark those that have enough rows for one."""
-        estimate, for_targets = self.objective.estimate, self.record.gives == "targets"
+        estimate = self.objective.estimate
+        for_targets = self.record.gives == "targets"
         found = members.sizes > 0
         if for_targets and isinstance(estimate, TotalsEstimate):
             return estimate.of_totals(totals, self.answer), found
@@ -100,8 +101,8 @@ class Summariser:
         return choices, found
 
     def _own_details(self, members: Members, found: Mask) -> list[Details]:
-        details, describe = [NO_DETAILS] * len(found), self.objective.details
-        if describe is not None:
+        details = [NO_DETAILS] * len(found)
+        if (describe := self.objective.details) is not None:
             for node in found.nonzero()[0].tolist():
                 details[node] = Details(describe(Rows.at(self.table, members, node)))
         return details
@@ -111,7 +112,8 @@ class Summariser:
 
     def _leaf_choices(self, rows: Rows) -> list[Any]:
         """Return a `leaf` function's answer for each target: a number, or a class's position."""
-        leaf, parts = self.objective.estimate, self.answer.parts
+        leaf = self.objective.estimate
+        parts = self.answer.parts
         given = plain(leaf(rows))
         values = given if isinstance(given, tuple) else (given,)
         each = list(zip(parts, values, strict=False))
@@ -132,7 +134,8 @@ class ClosedForm(NamedTuple):
 
     def summarise(self, totals: Totals, answer: Answer) -> SummaryArrays:
         """Return the nodes' summaries, made in batches because a loss copies the counts often."""
-        choices, risk = answer.blank_choices(len(totals.weight)), np.empty(len(totals.weight))
+        choices = answer.blank_choices(len(totals.weight))
+        risk = np.empty(len(totals.weight))
         step = max(1, _COUNTS_AT_ONCE // answer.width)
         for start in range(0, len(risk), step):
             nodes = slice(start, start + step)

@@ -83,7 +83,8 @@ class Moments(NamedTuple):
 
     @classmethod
     def of(cls, members: Members, y: Floats) -> "Moments":
-        y, sizes = y.take(members.rows, 0), members.sizes
+        y = y.take(members.rows, 0)
+        sizes = members.sizes
         origin = np.zeros((len(sizes), y.shape[1]))
         origin[sizes > 0] = y[members.starts[:-1][sizes > 0]]
         slots = members._replace(rows=np.arange(len(y), dtype=np.uint32))
@@ -94,7 +95,7 @@ class Moments(NamedTuple):
         """The pairwise update of Chan, Golub and LeVeque (1979)."""
         weight = self.weight + other.weight
         origin = np.where(self.weight > 0, self.origin, other.origin)
-        gap = (other.origin - origin + other.shift - self.shift) * (other.weight > 0)
+        gap = np.where(other.weight > 0, other.origin - origin + other.shift - self.shift, 0)
         share = other.weight / np.where(weight > 0, weight, 1)
         squares = self.squares + other.squares + gap**2 * self.weight * share
         return Moments(weight, origin, self.shift + gap * share, squares)
@@ -119,7 +120,8 @@ class TotalsEstimate(ABC):
 
     def __call__(self, rows: Rows) -> Floats:
         members = Members(rows.positions, rows.weight, np.array([0, len(rows)]))
-        totals, answer = add_up(rows.table, members)[0], rows.table.answer_for(USUAL)
+        totals, _ = add_up(rows.table, members)
+        answer = rows.table.answer_for(USUAL)
         return answer.estimate(self.of_totals(totals, answer), totals.counts).squeeze()
 
 

@@ -48,7 +48,8 @@ def fit_on_dask(
     assert recipe.bins is not None
     source, roles = with_roles(data, target, weights, counts)
     whole, partitions = survey(source, roles, nominal, ordered, ignore, task)
-    rows, witness = partitions.map(whole.encode), whole.witness()
+    rows = partitions.map(whole.encode)
+    witness = whole.witness()
     growth = attrs.evolve(recipe, bins=None).growth(whole.digest)
     most_bins = bin_counts(growth.nominal.tolist(), recipe.bins)
     bins = find_bins(partial(sketch, rows, witness, most_bins), most_bins)

@@ -38,22 +38,24 @@ class Needs(NamedTuple):
 
 
 class Learner(Protocol[Fitted]):
-    """`Recipe`, `default`, `optimal` and `forest` are all of this one kind."""
+    """`Recipe`, `default`, `optimal`, `forest` and a user's own are all of this one kind.
 
-    @property
-    def needs(self) -> Needs: ...
+    Each also states its `needs`. One that needs nothing but a task may give just that, as `task`.
+    """
 
     def fit(self, table: Table) -> Fitted: ...
 
 
-def needs_of(recipe: Learner[Model], task: Task | None = None) -> Needs:
+def needs_of(recipe: Any, task: Task | None = None) -> Needs:
     """Return what a recipe needs. Refuse what is no recipe, or is not one for the `task`."""
-    if isinstance(recipe, type) or not hasattr(recipe, "needs"):
+    has_needs = hasattr(recipe, "needs")
+    is_learner = hasattr(recipe, "fit") and (has_needs or hasattr(recipe, "task"))
+    if isinstance(recipe, type) or not is_learner:
         raise TypeError(
             "recipe must be a value such as ftree.cart(), ftree.cart(criterion) or "
             f"ftree.Recipe(split=pipeline), got {recipe!r}"
         )
-    needs = recipe.needs
+    needs: Needs = recipe.needs if has_needs else Needs(recipe.task, task_is_implied=True)
     if task and needs.task not in (None, task):
         raise ValueError(f"recipe must be one for {task}, got one for {needs.task}: {recipe!r}")
     return needs

@@ -41,7 +41,8 @@ def directions_in(table: Table, objective: Objective, monotonic: Directions) -> 
     """Return the direction of each of a table's features, and refuse what can have none."""
     if not monotonic:
         return None
-    schema, classes = table.schema, sum(map(len, table.classes))
+    schema = table.schema
+    classes = sum(map(len, table.classes))
     if objective.record.gives != "targets":
         raise ValueError(f"monotonic is for numbers and two classes, not {objective}; leave it out")
     if len(schema.targets) > 1 or classes > 2:
@@ -72,7 +73,8 @@ def made_monotonic(
         return tree
     flat = flatten(tree)
     direction = np.array([_direction(node, tree.schema, directions) for node in flat.nodes])
-    own, bounds = flat.estimates[:, -1], np.full((len(flat), 2), (-np.inf, np.inf))
+    own = flat.estimates[:, -1]
+    bounds = np.full((len(flat), 2), (-np.inf, np.inf))
     for nodes in flat.by_depth():
         above = np.unique(flat.parent[nodes])
         above = above[direction[above] != 0]

@@ -87,7 +87,8 @@ class Estimator(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
         with threads.limit(self.n_jobs):
             model = noting_commonest(self._grow(table, len(values)), table)
         setattr(self, self._attribute, model)
-        self.n_outputs_, self._columns = values.shape[1], features.names
+        self.n_outputs_ = values.shape[1]
+        self._columns = features.names
         return values
 
     def _weights(self, y: NDArray[Any], sample_weight: Any) -> Any:
@@ -153,7 +154,8 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return each row's class, typed as `y` was; `[row, output]` for several outputs."""
-        data, predictor = self._data(X), prediction.predictor_of(self._model)
+        data = self._data(X)
+        predictor = prediction.predictor_of(self._model)
         with threads.limit(self.n_jobs):
             positions = predictor.choices(encode(self._model.schema, data, predictor.needed)[0])
         return self._labels(positions)

@@ -75,7 +75,8 @@ def from_sklearn(model: Any) -> Any:
 def _tree(model: Any, schema: Schema, classes: Any) -> Tree:
     if np.any(getattr(model, "is_categorical_", False)):
         raise ValueError("from_sklearn reads thresholds only, got a model with categorical splits")
-    arrays, several = model.tree_, model.n_outputs_ > 1
+    arrays = model.tree_
+    several = model.n_outputs_ > 1
     record = _RECORDS.get(model.criterion, USUAL)
     answer = Answer.of(schema, plain(classes if several or not len(classes) else [classes]), record)
     summaries = _summaries(arrays, answer, scale=2 if model.criterion == "poisson" else 1)
@@ -86,7 +87,8 @@ def _tree(model: Any, schema: Schema, classes: Any) -> Tree:
     lefts = np.where(mirrored, arrays.children_right, arrays.children_left)
     rights = np.where(mirrored, arrays.children_left, arrays.children_right)
     missing_go_left = arrays.missing_go_to_left.astype(bool) ^ mirrored
-    columns, built = arrays.feature, dict[int, Node]()
+    columns = arrays.feature
+    built: dict[int, Node] = {}
     for i in reversed(range(arrays.node_count)):  # a child's number is above its parent's
         if lefts[i] < 0:
             built[i] = Leaf(summaries[i])
@@ -123,7 +125,8 @@ def _summaries(arrays: Any, answer: Answer, scale: float) -> list[Summary]:
     counts = np.hstack(shares) * weight[:, None]
     # Only the shares are stored, so whole counts come back with rounding error.
     counts = np.where(np.abs(counts - counts.round()) <= 1e-15 * counts, counts.round(), counts)
-    choices, none = np.column_stack([own.argmax(1) for own in shares]), np.empty((len(weight), 0))
+    choices = np.column_stack([own.argmax(1) for own in shares])
+    none = np.empty((len(weight), 0))
     risk = Mistakes().of_totals(
         Totals(weight, counts, none, none), Values(answer, choices, np.hstack(shares))
     )

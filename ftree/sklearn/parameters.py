@@ -78,30 +78,22 @@ class ParameterisedCart:
         built-in stages, which grow fastest.
         """
         to_split, in_leaf = map(self._count, (self.min_samples_split, self.min_samples_leaf))
-        min_split = to_split if to_split > 2 else None
-        by_share = self.min_weight_fraction_leaf * self.rows
-        min_leaf = max(in_leaf if in_leaf > 1 else 0, by_share) or None
-        if recipe is not None:
-            limits: list[Stage] = [
-                *([split.max_depth(self.max_depth)] if self.max_depth else []),
-                *([split.min_split(min_split)] if min_split else []),
-                *([split.min_leaf(min_leaf)] if min_leaf else []),
-            ]
-            stages = split.pipeline(*limits, recipe.split) if limits else recipe.split
-            return attrs.evolve(recipe, split=stages)
-        recipe = cart(
+        min_leaf = max(in_leaf if in_leaf > 1 else 0, self.min_weight_fraction_leaf * self.rows)
+        limits: list[Stage] = []
+        if self.max_depth:
+            limits.append(split.max_depth(self.max_depth))
+        if to_split > 2:
+            limits.append(split.min_split(to_split))
+        if min_leaf:
+            limits.append(split.min_leaf(min_leaf))
+        recipe = recipe or cart(
             self.criterion,
-            max_depth=self.max_depth,
-            min_split=min_split,
-            min_leaf=min_leaf,
             max_leaves=self.max_leaf_nodes,
             monotonic=self._monotonic(table),
             prune=self._pruned if self.ccp_alpha else None,
         )
-        if not self.min_impurity_decrease:
-            return recipe
-        last = _MinDecrease(self.min_impurity_decrease)
-        return attrs.evolve(recipe, split=split.pipeline(recipe.split, last))
+        last = [_MinDecrease(self.min_impurity_decrease)] if self.min_impurity_decrease else []
+        return attrs.evolve(recipe, split=split.pipeline(*limits, recipe.split, *last))
 
     def _pruned(self, tree: Tree, training: object = None) -> Tree:
         return cut_at_price(tree, impurities(tree, self.criterion), self.ccp_alpha)
@@ -122,7 +114,8 @@ class ParameterisedCart:
 
     def _cart(self, table: Table) -> Recipe:
         weight = table.weight
-        criterion, rows = self.criterion, self._count(self.min_samples_leaf)
+        criterion = self.criterion
+        rows = self._count(self.min_samples_leaf)
         if rows > 1 and weight.min() < weight.max():  # enough weight need not mean enough rows
             criterion = _with_min_rows(criterion, rows)
         recipe = cart(
@@ -144,7 +137,8 @@ class ParameterisedCart:
         """They come as a sign for each feature, or by name."""
         if self.monotonic_cst is None or isinstance(self.monotonic_cst, Mapping):
             return self.monotonic_cst or {}
-        signs, names = np.asarray(self.monotonic_cst), list(table.schema.by_name)
+        signs = np.asarray(self.monotonic_cst)
+        names = list(table.schema.by_name)
         if signs.shape != (len(names),):
             raise ValueError(
                 f"monotonic_cst must hold 1, 0 or -1 for each of the {len(names)} features, "

@@ -73,6 +73,13 @@ def features(run, line, text=None):
     return {feature.name: feature.kind for feature in ftree.load("m.json").schema.features}
 
 
+def test_the_command_finds_the_librarys_identifiers_in_any_column(run):
+    text = "t,x,customer_id,y\n" + "".join(
+        f"{i},{i % 3},{7 * i},{'ab'[i % 2]}\n" for i in range(40)
+    )
+    assert list(features(run, "fit t.csv --recipe cart", text)) == ["x"]
+
+
 def test_identifiers_are_left_out_unless_kept_or_alone(run):
     assert "left out 'row'" in run("fit loans.csv")[1]
     assert list(features(run, "fit loans.csv --keep row")) == ["row", "city", "income"]

@@ -29,6 +29,7 @@ def run(tmp_path, monkeypatch, capsys):
     [
         ("classes", "", ftree.cart()),
         ("classes", "--recipe c45 --max-depth 2", ftree.c45(max_depth=2)),
+        ("classes", "--recipe optimal --max-depth 2", ftree.optimal(2)),
         ("classes", "--class-weights balanced", ftree.cart(class_weights="balanced")),
         ("means", "--monotonic z=up", ftree.cart(monotonic={"z": 1})),
         ("means", "--regressor x", ftree.cart(objective=objectives.linear("x"), min_leaf=20)),

@@ -121,6 +121,14 @@ PRUNED = {"prune": ftree.prune.cross_validated(), "min_leaf": 10}
             "years.csv --exposure years",
             ftree.cart(objective=ftree.objectives.poisson("years"), **PRUNED),
         ),
+        (
+            "years.csv --exposure years --recipe ctree",
+            ftree.ctree(objective=ftree.objectives.poisson("years"), min_leaf=10),
+        ),
+        (
+            "flag.csv --event flag --recipe id3",
+            ftree.id3(objective=ftree.objectives.survival("flag"), **PRUNED),
+        ),
         ("flag.csv --treatment flag", ftree.causal_tree("flag")),
         (
             "years.csv --target y --regressor years --min-leaf 10",

@@ -178,10 +178,9 @@ def test_any_wrapped_criterion_gives_the_same_tree_or_names_a_remedy(name, prese
             return str(error)
 
     wrapped = outcome(lambda *given: criterion(*given))
-    if isinstance(wrapped, str):
+    if wrapped != outcome(criterion):
+        assert isinstance(wrapped, str)
         assert re.search(r"functools\.wraps|criteria\.by_rows|task=", wrapped)
-    else:
-        assert wrapped == outcome(criterion)
 
 
 PRUNERS = {

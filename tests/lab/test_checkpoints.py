@@ -114,9 +114,8 @@ def test_a_file_cut_at_any_byte_keeps_its_whole_lines_and_takes_more(path):
 STOPPED = """
 import signal, sys, ftree
 from ftree import lab
-from ftree.recipes import Needs
 class Fatal:
-    needs = Needs()
+    task = None
     def fit(self, table):
         if len(sys.argv) > 2:
             signal.raise_signal(signal.SIGKILL)

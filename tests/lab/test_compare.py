@@ -23,7 +23,6 @@ from ftree import criteria, lab, threads
 from ftree.lab.comparison import Trial
 from ftree.lab.hypothesis_tests import friedman, holm
 from ftree.lab.pictures import runs_alike
-from ftree.recipes import Needs
 
 IRIS = load_iris(return_X_y=True)
 RECIPES = {
@@ -60,7 +59,7 @@ class Spy:
     """A recipe that notes the tables that it is given."""
 
     seen: list = attrs.field(factory=list)
-    needs = Needs()
+    task = None
 
     def fit(self, table):
         self.seen.append((table, threads.allowed()))

@@ -10,7 +10,6 @@ import pytest
 from distributed import Client
 
 import ftree
-from ftree.recipes import Needs
 from ftree.sklearn import TreeClassifier, TreeRegressor
 from tests.partitioned.test_fitting import assert_same
 from tests.partitioned.test_using import leaves_of
@@ -47,7 +46,7 @@ def test_series_stay_with_their_rows(merged, recipe):
 
 def test_groups_stay_with_their_rows(merged):
     class Keeping:
-        needs = Needs()
+        task = None
 
         def fit(self, table):
             tables.append(table)

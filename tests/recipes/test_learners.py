@@ -6,7 +6,6 @@ import pytest
 
 import ftree
 from ftree import criteria, lab, objectives, prune
-from ftree.recipes import Needs
 from ftree.sklearn import ForestClassifier, TreeClassifier
 
 RNG = np.random.default_rng(0)
@@ -17,7 +16,7 @@ AMOUNT = 10 * (X[:, 0] > 0.5) + RNG.exponential(size=150)
 
 @attrs.frozen
 class Stump:
-    needs = Needs()
+    task = None
 
     def fit(self, table):
         return ftree.cart(max_depth=1).fit(table)
@@ -91,8 +90,8 @@ def test_leaf_and_statistics_replace_those_of_an_objective():
     def highest(rows):
         return rows.y.max()
 
-    def logs(rows):
-        return np.log(rows.y)[:, None]
+    def of_x3(rows):
+        return rows["x3"][:, None]
 
     def fit(**settings):
         return ftree.fit(X, AMOUNT, ftree.cart(max_depth=2, min_leaf=10, **settings))
@@ -100,8 +99,8 @@ def test_leaf_and_statistics_replace_those_of_an_objective():
     rate = objectives.poisson()
     assert fit(objective=rate, leaf=highest) == fit(objective=attrs.evolve(rate, estimate=highest))
     assert fit(objective=rate, leaf=highest).root.summary.value == AMOUNT.max()
-    by_logs = attrs.evolve(rate, statistics=logs, criterion=criteria.spread_gain)
-    assert fit(objective=rate, statistics=logs) == fit(objective=by_logs) != fit(objective=rate)
+    by_x3 = attrs.evolve(rate, statistics=of_x3, criterion=criteria.spread_gain)
+    assert fit(objective=rate, statistics=of_x3) == fit(objective=by_x3) != fit(objective=rate)
 
 
 def test_leaf_gives_the_labels_of_an_objective_of_classes():

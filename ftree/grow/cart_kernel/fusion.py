@@ -29,7 +29,8 @@ def fuse(growth: Growth, stage: Stage) -> "Fused | None":
 
     `recipes/plan.py` has seen that the rest of the growth is what the kernel accepts.
     """
-    table, rules = growth.table, _rules(growth, list(stages_in(stage)))
+    table = growth.table
+    rules = _rules(growth, list(stages_in(stage)))
     if rules is None or _is_large_and_continuous(growth):
         return None
     if rules.classes > 2 and growth.any_nominal and growth.level_counts.max() > MOST_LEVELS:
@@ -54,7 +55,9 @@ def _rules(growth: Growth, stages: list[Stage]) -> Rules | None:
     """Read limits, then a search by one criterion, then `best`. Anything else is left alone."""
     if any(type(stage) not in _KNOWN for stage in stages):  # a subclass may do anything
         return None
-    depth, min_split, min_leaf, min_score = 2**31, 0.0, 0.0, -math.inf
+    depth = 2**31
+    min_split = min_leaf = 0.0
+    min_score = -math.inf
     while stages:
         match stages[0]:
             case split.max_depth(deepest):
@@ -62,7 +65,8 @@ def _rules(growth: Growth, stages: list[Stage]) -> Rules | None:
             case split.min_split(weight):
                 min_split = max(min_split, weight)
             case split.min_leaf(weight):
-                min_split, min_leaf = max(min_split, 2 * weight), max(min_leaf, weight)
+                min_split = max(min_split, 2 * weight)
+                min_leaf = max(min_leaf, weight)
             case _:
                 break
         del stages[0]
@@ -82,7 +86,8 @@ def _rules(growth: Growth, stages: list[Stage]) -> Rules | None:
             pass
         case _:
             return None
-    traits, classes = growth.traits(criterion), int(growth.table.class_offsets[-1])
+    traits = growth.traits(criterion)
+    classes = int(growth.table.class_offsets[-1])
     if not all(
         isinstance(stage, split.score) and stage.criterion is criterion for stage in scoring
     ):
@@ -150,7 +155,8 @@ class Fused:
         return table.grown(flat, growth.record)
 
     def _questions(self, nodes: Nodes) -> dict[int, Question]:
-        features, questions = self.growth.table.schema.features, dict[int, Question]()
+        features = self.growth.table.schema.features
+        questions: dict[int, Question] = {}
         if not len(nodes.groups):
             return questions
         node, _, branch = nodes.groups.T
