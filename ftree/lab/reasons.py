@@ -107,7 +107,8 @@ class Account:
         held = frontier.holding(scorer.source)
         slots = np.arange(held.starts[node], held.starts[node + 1])
         x = frontier.growth.table.x[held.rows[slots], column]
-        order, known = x.argsort(kind="stable"), np.count_nonzero(x == x)
+        order = x.argsort(kind="stable")
+        known = np.count_nonzero(x == x)
         x, slots = x[order], slots[order]
         cuts = np.flatnonzero(x[1:known] > x[: max(known - 1, 0)]) + 1
         if not len(cuts):
@@ -202,7 +203,8 @@ def _scores(scorer: Scorer, slots: Ints, cuts: Ints) -> Floats:
     if isinstance(scorer.criterion, by_rows):
         return cut_scores(scorer.criterion, scorer.frontier, slots.astype(np.uint32))[cuts - 1]
     vectors = scorer.stats.of_cells(slots).vectors()
-    stats, block = scorer.stats, cuts.searchsorted(np.arange(len(slots)), "right")
+    stats = scorer.stats
+    block = cuts.searchsorted(np.arange(len(slots)), "right")
     sums = np.zeros((len(cuts) + 1, stats.width))
     np.add.at(sums, block, vectors)
     # Each side is added up from its own end, so that an absent class is exactly 0.

@@ -75,7 +75,8 @@ def why(
     path = tuple(map(int, path))
     growth = max(growths, key=lambda growth: _likeness(tree.root, growth.tree.root))
     grown_path = _origin([*ancestors, node], path, growth.tree.root)
-    grown, steps = node_at(growth.tree, grown_path), named_steps(recipe.split)
+    grown = node_at(growth.tree, grown_path)
+    steps = named_steps(recipe.split)
     account = Account(
         reason=_reason(node, grown, "empty"),
         path=path,

@@ -84,7 +84,8 @@ def follow(
     courses = _run(steps, frontier, node, watch=True)
     if any((course.dropped_at is None) != (i == winner) for i, course in enumerate(courses)):
         # The pipeline promised `node_best` and then passed over the best, so the skipping mattered.
-        watched, courses = courses, _run(steps, frontier, node, watch=False)
+        watched = courses
+        courses = _run(steps, frontier, node, watch=False)
         for course, fuller in zip(courses, watched, strict=True):
             course.proposal = course.proposal or fuller.proposal
     start = Candidates(Entries.starting(frontier))
@@ -92,7 +93,8 @@ def follow(
     contenders = []
     last = _Ending(-1, False, None)
     for name, course, can_split in zip(frontier.growth.names, courses, varies, strict=True):
-        at, tied = course.dropped_at, False
+        at = course.dropped_at
+        tied = False
         blamed = course.limit_binds and course.proposal is None
         stage: Any = None if at is None else course.limited_by if blamed else steps[at].name
         if at is not None and winner is not None:
@@ -123,11 +125,14 @@ def _run(steps: Sequence[NamedStage], frontier: Frontier, node: int, watch: bool
         # A plain function may propose, score and choose all at once; `inner` has what it saw.
         before = [entries_of(given)] if isinstance(given, Candidates) else []
         for entry in _one_by_one([*before, *inner, entries_of(value)], node):
-            course, score = courses[entry.column[0]], float(entry.score[0])
+            course = courses[entry.column[0]]
+            score = float(entry.score[0])
             if course.dropped_at is None and entry.proposed[0]:
-                course.proposal, course.scores[i] = entry, None if np.isnan(score) else score
+                course.proposal = entry
+                course.scores[i] = None if np.isnan(score) else score
             if entry.min_weight[0] > course.min_weight:
-                course.min_weight, course.limited_by = entry.min_weight[0], name
+                course.min_weight = entry.min_weight[0]
+                course.limited_by = name
         for column in _proposed_without_limits(stage, given, node):
             courses[column].limit_binds = True
         left = value.column[(value.node == node) & (value.proposed | (i + 1 < len(steps)))]
@@ -164,7 +169,8 @@ def _proposed_without_limits(stage: Stage, given: object, node: int) -> list[int
 
 
 def _with_split(contender: Contender, entry: Entries) -> Contender:
-    (question,), feature = entry.proposals.questions(), entry.proposals.feature(0)
+    (question,) = entry.proposals.questions()
+    feature = entry.proposals.feature(0)
     match question:
         case Cut(threshold=threshold):
             left, _ = phrases(question, feature, branches=2, missing=1)

@@ -93,8 +93,11 @@ def _is_plain(c: Entries) -> bool:
 
 def _sample(c: Entries) -> robust_tests.Sample:
     """Return what is tested, for every slot."""
-    frontier, growth = c.frontier, c.frontier.growth
-    table, rows, own = growth.table, frontier.members.rows, growth.objective.tested_scores
+    frontier = c.frontier
+    growth = c.frontier.growth
+    table = growth.table
+    rows = frontier.members.rows
+    own = growth.objective.tested_scores
     if own is not None:
         scores = frontier.vectors(own).reshape(len(rows), -1)
     elif table.classes:
@@ -145,10 +148,12 @@ def _robust_trend(c: Entries, column: int) -> Association:
 
 def _trend(c: Entries, column: int) -> Association:
     """Return n - 1 times the share of a column's variance, by entry, that the target explains."""
-    frontier, table = c.frontier, c.frontier.growth.table
+    frontier = c.frontier
+    table = c.frontier.growth.table
     slots, sizes = _known_slots(c, column)
     rows = frontier.members.rows[slots]
-    weight, begins = frontier.members.weight[slots], sizes.cumsum() - sizes
+    weight = frontier.members.weight[slots]
+    begins = sizes.cumsum() - sizes
     total = np.add.reduceat(weight, begins)
 
     def standardised(values: Floats) -> Floats:
@@ -189,7 +194,7 @@ def _mean_explained(sums: Floats) -> Floats:
 
 @criteria.declare(statistics="target")
 def _mean_freedom(sums: Floats) -> Floats:
-    return np.asarray((sums.shape[-2] - 1) * (_variance(sums) > 0))
+    return np.where(_variance(sums) > 0, sums.shape[-2] - 1.0, 0)
 
 
 def _variance(sums: Floats) -> Floats:

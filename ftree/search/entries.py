@@ -88,12 +88,14 @@ class Entries:
 
     @property
     def row_weight(self) -> Floats:
-        frontier, table = self.frontier, self.frontier.growth.table
+        frontier = self.frontier
+        table = self.frontier.growth.table
         if table.weighs_evenly:
             return np.full(len(self), table.row_weight)
         frontier.require_rows("Candidates.row_weight of uneven weights")
         members = frontier.members
-        each, starts = table.weight_each[members.rows], members.starts[:-1]
+        each = table.weight_each[members.rows]
+        starts = members.starts[:-1]
         return self.weight / effective_rows(members.weight, each, starts)[self.node]
 
     @property

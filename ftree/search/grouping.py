@@ -35,8 +35,12 @@ def by_sorting(
 
 def by_trying(scorer: Scorer, batch: Tally, least: Floats) -> tuple[Mask, Floats]:
     """Try every subset of a few levels, and the likeliest orderings of more."""
-    sums, starts, sizes, width = batch.sums, batch.starts, batch.sizes, scorer.stats.width
-    sides, scores = np.zeros(len(sums), bool), np.empty(len(sizes))
+    sums = batch.sums
+    starts = batch.starts
+    sizes = batch.sizes
+    width = scorer.stats.width
+    sides = np.zeros(len(sums), bool)
+    scores = np.empty(len(sizes))
     level_key = scorer.level_key(scorer.stats)
     # Columns with equally many levels are searched together, as one rectangular array.
     shapes = sizes * 2 + (sizes - batch.has_missing > MOST_LEVELS)
@@ -89,7 +93,8 @@ def _best_subset(scorer: Scorer, sums: Floats, least: Floats) -> tuple[Mask, Flo
         present = absent.argsort(kind="stable")[:, : (~absent).sum(1).max()]
         present.sort()  # so that the weight stays last
         sums = np.take_along_axis(sums, present[:, None], 2)
-    subsets, step = _subsets(sums.shape[1]), max(1, CHUNK // sums.shape[2])
+    subsets = _subsets(sums.shape[1])
+    step = max(1, CHUNK // sums.shape[2])
     by_statistic = sums.transpose(2, 0, 1)
     parts = []
     for some in (subsets[i : i + step].T for i in range(0, len(subsets), step)):
@@ -104,7 +109,8 @@ def _best_prefix(
     scorer: Scorer, sums: Floats, keys: list[Floats], least: Floats
 ) -> tuple[Mask, Floats]:
     """Sort the levels by each key in turn, and try every prefix."""
-    columns, size = np.arange(len(sums)), sums.shape[1]
+    columns = np.arange(len(sums))
+    size = sums.shape[1]
     orders = np.stack([_stable_order(key) for key in keys])
     parts = [_prefix_scores(scorer, sums[columns[:, None], order], least) for order in orders]
     scores = np.concatenate(parts, 1)
@@ -116,13 +122,15 @@ def _best_prefix(
 def _best_of_runs(scorer: Scorer, sums: Floats, least: float) -> tuple[Mask, float]:
     """For one column of very many levels: cut each ordering only between runs of like levels."""
     (level, statistic), width = sums.nonzero(), sums.shape[1]  # with many classes, most are 0
-    amounts, trials = sums[level, statistic], []
+    amounts = sums[level, statistic]
+    trials = []
     for (key,) in _promising_keys(scorer, sums[None]):
         distinct, rank = np.unique(_rounded(key), return_inverse=True)
         count = min(len(distinct), _MOST_RUNS)
         run = rank * count // len(distinct)
         if count == 1:  # the levels are all alike, so any order will do
-            count, run = _MOST_RUNS, np.arange(len(sums)) * _MOST_RUNS // len(sums)
+            count = _MOST_RUNS
+            run = np.arange(len(sums)) * _MOST_RUNS // len(sums)
         runs = sums_by(run[level] * width + statistic, amounts, count * width)
         scores = _prefix_scores(scorer, runs.reshape(1, count, width), np.array([least]))[0]
         last = first_best(scores)

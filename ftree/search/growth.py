@@ -90,7 +90,8 @@ class Growth:
     @cached_property
     def splittable(self) -> Ints:
         """The positions of the columns that may be split on."""
-        features, never = self.table.schema.features, self.table.never_split
+        features = self.table.schema.features
+        never = self.table.never_split
         if not never:
             return np.arange(len(features))
         return np.array([i for i, f in enumerate(features) if f.name not in never], np.int64)
@@ -141,7 +142,8 @@ class Growth:
     @cached_property
     def ranks(self) -> Ranks:
         """Nodes that draw their columns cannot inherit an order, so then all are worth ranking."""
-        x, every = self.table.x, self.ranks_every_column or bool(self.drawn)
+        x = self.table.x
+        every = self.ranks_every_column or bool(self.drawn)
         return self.bins.ranks(x) if self.bins else rank_columns(x, every)
 
     @cached_property

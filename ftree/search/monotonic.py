@@ -28,15 +28,20 @@ def _bounds_of(frontier: Frontier) -> Floats:
 
 def monotonic_keys(frontier: Frontier, entry: Ints, cells: Cells) -> U1:
     """Return the keys without the cuts whose known rows have means out of order or of bounds."""
-    members, node, keys = frontier.members, frontier.entries.node[entry], cells.keys.copy()
-    directions, means = frontier.growth.directions, _means(frontier.totals)
+    members = frontier.members
+    node = frontier.entries.node[entry]
+    keys = cells.keys.copy()
+    directions = frontier.growth.directions
+    means = _means(frontier.totals)
     assert directions is not None
     y = frontier.growth.table.y[members.rows, 0] - means[members.owners]
-    slack, room = NEGLIGIBLE * np.abs(y).max(), _bounds_of(frontier) - means[:, None]
+    slack = NEGLIGIBLE * np.abs(y).max()
+    room = _bounds_of(frontier) - means[:, None]
     for column in directions.nonzero()[0]:
         own = cells.column == column
         begin, known, _ = cells.spans[own].T
-        places, sizes = ranges(begin, known - begin), known - begin
+        places = ranges(begin, known - begin)
+        sizes = known - begin
         slots = keys[places] >> 1
         weight = members.weight[slots]
         with np.errstate(all="ignore"):  # nothing lies before a span's first key
@@ -50,7 +55,8 @@ def monotonic_keys(frontier: Frontier, entry: Ints, cells: Cells) -> U1:
 
 def _before_and_after(amounts: Floats, sizes: Ints) -> Floats:
     """Return for each entry the sum of those before it in its run, and of the rest of the run."""
-    running, starts = np.append(0, amounts.cumsum()), starts_of(sizes)
+    running = np.append(0, amounts.cumsum())
+    starts = starts_of(sizes)
     first, last = running[starts[:-1]].repeat(sizes), running[starts[1:]].repeat(sizes)
     return np.array([running[:-1] - first, last - running[:-1]])
 
@@ -59,8 +65,9 @@ def bounds_below(frontier: Frontier, made: Decisions, below: Totals) -> Floats |
     """Return the bounds of the children that some splits make."""
     if (directions := frontier.growth.directions) is None:
         return None
-    direction = directions[made.column] * np.isfinite(made.neighbours[0])
-    eldest, binds = made.children[made.node], direction != 0
+    direction = np.where(np.isfinite(made.neighbours[0]), directions[made.column], 0)
+    eldest = made.children[made.node]
+    binds = direction != 0
     inherited = _bounds_of(frontier)[made.parents]
     return child_bounds(inherited, _means(below), eldest[binds], direction[binds])
 
@@ -70,7 +77,8 @@ def child_bounds(bounds: Floats, estimates: Floats, eldest: Ints, direction: Int
 
     The pairs of children from `eldest` on are those of splits that have a `direction`.
     """
-    clipped, bounds = estimates.clip(*bounds.T), bounds.copy()
+    clipped = estimates.clip(*bounds.T)
+    bounds = bounds.copy()
     middle = clipped[eldest] / 2 + clipped[eldest + 1] / 2
     bounds[eldest + (direction < 0), 1] = bounds[eldest + (direction > 0), 0] = middle
     return bounds

@@ -67,7 +67,8 @@ def propose_groups(entries: Entries, which: Ints, given: Sequence[object]) -> En
     own: list[Groups] = []
     bins = some.frontier.growth.bins
     for entry, present in proposals.levels_present(np.arange(len(given))).items():
-        feature, groups = proposals.feature(entry), _as_tuples(given[entry])
+        feature = proposals.feature(entry)
+        groups = _as_tuples(given[entry])
         if bins and feature.levels and not bins.exact[cells.column[entry]]:
             raise ValueError(f"{feature.name!r} has more levels to group than bins; raise bins=")
         homes = _homes(feature, groups, present)

@@ -43,7 +43,8 @@ class Proposals(NamedTuple):
 
     def neighbours(self) -> Floats:
         """Return the values below and above each threshold. For "is missing" both are infinite."""
-        values, bins = branches.neighbours(self.cells, self.tests), self.growth.bins
+        values = branches.neighbours(self.cells, self.tests)
+        bins = self.growth.bins
         return bins.across_edges(self.cells.column, values) if bins else values
 
     def thresholds(self) -> Floats:
@@ -84,10 +85,12 @@ class Proposals(NamedTuple):
         return [found.get(entry) for entry in range(len(self.tests))]
 
     def _of_kind(self, kind: int) -> Ints:
-        return np.flatnonzero(self.tests[:, KIND] == kind)
+        found: Ints = (self.tests[:, KIND] == kind).nonzero()[0]
+        return found
 
     def _subset(self, entry: int, present: list[int]) -> Question:
-        feature, first = self.feature(entry), self.tests[entry, CUT]
+        feature = self.feature(entry)
+        first = self.tests[entry, CUT]
         branch_of_each = self.pool[first : first + len(present)].tolist()
         groups: list[list[Label]] = [[] for _ in range(self.tests[entry, BRANCHES])]
         for code, branch in zip(present, branch_of_each, strict=True):

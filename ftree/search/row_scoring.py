@@ -17,7 +17,8 @@ from ftree.search.frontier import Frontier
 
 def cut_scores(criterion: by_rows, frontier: Frontier, slots: NDArray[Any]) -> Floats:
     """Score every cut of these slots, taken in this order."""
-    table, weight = frontier.growth.table, frontier.members.weight[slots]
+    table = frontier.growth.table
+    weight = frontier.members.weight[slots]
     if criterion.statistics:
         return criterion(frontier.vectors(criterion.statistics)[slots], weight)
     y = table.targets_of(frontier.members.rows[slots])

@@ -30,7 +30,8 @@ class Scorer:
 
     def __init__(self, criterion: Criterion, frontier: Frontier, chooses: bool = True) -> None:
         growth = frontier.growth
-        self.criterion, self.frontier = for_task(criterion, growth.table.task), frontier
+        self.criterion = for_task(criterion, growth.table.task)
+        self.frontier = frontier
         self.traits = traits = growth.traits(criterion)
         self._chooses = chooses
         self._check_task(self.criterion, traits)
@@ -92,7 +93,9 @@ class Scorer:
 
     def best_cuts(self, cells: Cells, lanes: Lanes) -> BestCuts:
         """Find each lane's best cut. One that cannot win its contest may come back with none."""
-        frontier, stats, kernel = self.frontier, cells.stats, self.traits.kernel
+        frontier = self.frontier
+        stats = cells.stats
+        kernel = self.traits.kernel
         if isinstance(self.criterion, by_rows):
             return row_scoring.best_cuts(self.criterion, frontier, cells.keys, lanes)
         of_classes = kernel in ("gini", "entropy") and stats.labels.shape[1] == 1
@@ -108,13 +111,13 @@ class Scorer:
         """Return each test's score and the weight in its branches."""
         if isinstance(self.criterion, by_rows):
             return row_scoring.of_tests(self.criterion, self.frontier, cells, tests, pool)
-        scores, weights, width = np.empty(len(tests)), np.empty(len(tests)), cells.stats.width
+        scores = np.empty(len(tests))
+        weights = np.empty(len(tests))
+        width = cells.stats.width
         for start, stop in threads.pieces(tests[:, BRANCHES] * width, SUMS_AT_ONCE):
             some = cells._replace(spans=cells.spans[start:stop])
-            sums, sizes = (
-                branches.branch_sums(some, tests[start:stop], pool),
-                tests[start:stop, BRANCHES],
-            )
+            sums = branches.branch_sums(some, tests[start:stop], pool)
+            sizes = tests[start:stop, BRANCHES]
             starts = starts_of(sizes)
             totals = np.add.reduceat(sums, starts[:-1])
             weights[start:stop] = totals[:, -1]
@@ -145,7 +148,8 @@ class Scorer:
         return traits.statistics
 
     def _check_task(self, criterion: Criterion, traits: Traits) -> None:
-        growth, task = self.frontier.growth, self.frontier.growth.table.task
+        growth = self.frontier.growth
+        task = self.frontier.growth.table.task
         if traits.task not in (None, task) and growth.statistics is None:
             raise ValueError(
                 f"{name_of(criterion)} is a criterion for {traits.task}, but the task is "
@@ -163,7 +167,8 @@ class Scorer:
 
     def _check_wrapped(self, inner: Criterion) -> None:
         """Refuse a wrapper that hands its sums to a criterion which would be treated otherwise."""
-        growth, traits = self.frontier.growth, Traits.of(inner)
+        growth = self.frontier.growth
+        traits = Traits.of(inner)
         self._check_task(inner, traits)
         wanted = self._source_for(traits)
         if growth.statistics is not None:  # which the user may have written for it

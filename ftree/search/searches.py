@@ -18,7 +18,9 @@ from ftree.search.tallies import Tally, branch_for_each
 
 
 def best_threshold(entries: Entries, criterion: Criterion, node_best: bool) -> Entries:
-    frontier, node, min_weight = entries.frontier, entries.node, entries.min_weight
+    frontier = entries.frontier
+    node = entries.node
+    min_weight = entries.min_weight
     which: Ints | slice = slice(None)
     if frontier.growth.any_nominal:
         (which,) = (~entries.nominal).nonzero()
@@ -67,7 +69,8 @@ def _cells_and_order(
     """Return the cells to search, and what to sort their levels by, if that will do."""
     frontier = entries.frontier
     if isinstance(scorer.criterion, by_rows):  # which is given the order of the mean targets
-        own, members = scorer.criterion.statistics, frontier.members
+        own = scorer.criterion.statistics
+        members = frontier.members
         values = frontier.vectors(own) if own else frontier.growth.table.y[members.rows]
         stats = vectors.of_function(values[:, :1], members.weight)
         return entries.cells("rows")._replace(stats=stats), lambda sums: sums[:, 0] / sums[:, 1]
@@ -126,5 +129,6 @@ def _propose_groups(
     share = np.add.reduceat(batch.sums[:, -1], begins) / entries.weight[batch.which]
     (failed,) = (~(scores > -np.inf)).nonzero()
     scores = scores * share
-    tests[failed, KIND], tests[failed, BRANCHES], scores[failed] = NOTHING, 0, np.nan
+    tests[failed, KIND], tests[failed, BRANCHES] = NOTHING, 0
+    scores[failed] = np.nan
     return entries.propose(batch.which, tests, scores, criterion, branch)

@@ -36,7 +36,8 @@ class Tally(NamedTuple):
 
 def tally_levels(which: Ints, cells: Cells, place_missing: bool) -> Iterator[Tally]:
     """Add up the levels of the entries that have two or more, a batch at a time."""
-    present, has_missing = branches.count_values(cells), cells.lacking & place_missing
+    present = branches.count_values(cells)
+    has_missing = cells.lacking & place_missing
     sizes = present + has_missing
     tests = make_tests(len(which), MULTIWAY, 0, np.where(has_missing, present, NOWHERE), sizes)
     (divisible,) = (sizes >= 2).nonzero()
@@ -59,23 +60,26 @@ def branch_for_each(batch: Tally, min_weight: Floats) -> Branching:
 
     The missing rows join the branch most like them, or beside a single one keep their own.
     """
-    sizes, weight = batch.sizes, batch.sums[:, -1].copy()
+    sizes = batch.sizes
+    weight = batch.sums[:, -1].copy()
     alone = batch.has_missing & (sizes == 2)
     missing = np.where(alone, 1, NOWHERE)
     (joins,) = (batch.has_missing & ~alone).nonzero()
     if len(joins):
-        missing[joins], last = _most_alike(batch, joins), batch.starts[joins + 1] - 1
+        missing[joins] = _most_alike(batch, joins)
+        last = batch.starts[joins + 1] - 1
         weight[batch.starts[joins] + missing[joins]] += weight[last]
         weight[last] = -np.inf
     heavy = weight >= least_weight(min_weight).repeat(sizes)
     found = np.add.reduceat(heavy, batch.starts[:-1], dtype=np.int64) >= 2
     sizes[joins] -= 1
-    return Branching(sizes * found, missing)
+    return Branching(np.where(found, sizes, 0), missing)
 
 
 def _most_alike(batch: Tally, entries: Ints) -> Ints:
     """Return the branch whose sum of squares the missing rows would raise least (Ward's rule)."""
-    sizes, stats = batch.sizes[entries] - 1, batch.cells.stats
+    sizes = batch.sizes[entries] - 1
+    stats = batch.cells.stats
     levels = batch.sums[ranges(batch.starts[entries], sizes)]
     lacking = batch.sums[batch.starts[entries + 1] - 1].repeat(sizes, 0)
     distance = ((stats.means(levels) - stats.means(lacking)) ** 2).sum(1)

@@ -48,7 +48,8 @@ def of_function(vectors: Floats, weight: Floats) -> Statistics:
 
 def of_deviations(weight: Floats, centred: Floats, squares: Floats) -> Statistics:
     """Return all that a variance needs, given `squares[node, target]`."""
-    amounts, on_a_line = centred * weight[:, None], centred.shape[1] == 1
+    amounts = centred * weight[:, None]
+    on_a_line = centred.shape[1] == 1
     return Statistics.of_amounts(
         weight, amounts, each=1, on_a_line=on_a_line, squares=squares.sum(1)
     )

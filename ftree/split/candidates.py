@@ -46,7 +46,8 @@ class Candidates:
         return self._entries.node.size
 
     def __repr__(self) -> str:
-        nodes, depth = len(np.unique(self.node)), self._entries.frontier.depth
+        nodes = len(np.unique(self.node))
+        depth = self._entries.frontier.depth
         return f"<Candidates: {len(self)} entries for {nodes} nodes at depth {depth}>"
 
     # The table
@@ -86,7 +87,8 @@ class Candidates:
     @property
     def known(self) -> Floats:
         """The weight of the node's rows that have a value in the column."""
-        cells, weight = self._entries.cells(), self._entries.weight
+        cells = self._entries.cells()
+        weight = self._entries.weight
         if not np.count_nonzero(cells.lacking):
             return weight
         begin, known, _ = cells.spans.T
@@ -158,7 +160,9 @@ class Candidates:
         """
         SEED.check("random: seed", seed)
         _STREAM.check("random: stream", stream)
-        node, column, frontier = self._entries.node, self._entries.column, self._entries.frontier
+        node = self._entries.node
+        column = self._entries.column
+        frontier = self._entries.frontier
         if frontier.seeds is not None:
             own = mix(frontier.seeds, (2 + stream) << 8 ^ seed % 2**31 << 32)
             return uniform(mix(own[node], column))
@@ -226,7 +230,8 @@ class Candidates:
         Args:
             measure: What measures the impurity of classes.
         """
-        frontier, totals = self._entries.frontier, self._entries.frontier.totals
+        frontier = self._entries.frontier
+        totals = self._entries.frontier.totals
         found: Floats = totals.squares.sum(1) / totals.weight
         for start, stop in pairwise(frontier.growth.table.class_offsets):
             found += gain(measure).of(totals.counts[:, start:stop], totals.weight)
@@ -343,7 +348,8 @@ class Candidates:
         scores = entries.scores_from(criterion)
         (due,) = (np.isnan(scores) & entries.proposed).nonzero()
         if due.size:
-            scorer, some = Scorer(criterion, entries.frontier), entries.take(due)
+            scorer = Scorer(criterion, entries.frontier)
+            some = entries.take(due)
             found, weight = scorer.of_tests(some.cells(scorer.source), some.tests, some.pool)
             scores[due] = found * (weight / some.weight)
         return scores
@@ -372,7 +378,8 @@ class Candidates:
         Args:
             mask: A boolean for each entry, or one for all.
         """
-        keep, entries = np.asarray(mask), self._entries
+        keep = np.asarray(mask)
+        entries = self._entries
         is_boolean = keep.dtype == bool or not keep.size  # an empty list gives floats
         if not is_boolean or keep.shape not in ((), entries.node.shape):
             raise ValueError(
@@ -388,7 +395,8 @@ class Candidates:
         Args:
             scores: A number for each entry, or one for all.
         """
-        entries, given = self._entries, self._one_each("with_score", scores)
+        entries = self._entries
+        given = self._one_each("with_score", scores)
         proposed = entries.proposed
         if np.count_nonzero((given != entries.score) & proposed):
             if np.count_nonzero(wrong := np.isnan(given) & proposed):
@@ -439,7 +447,8 @@ class Candidates:
             shift: The share of a bin by which the edges lie lower, for each entry or for all.
         """
         _SOME_BINS.check("with_equal_width_cuts: bins", bins)
-        shifts, numbers = self._one_each("with_equal_width_cuts", shift), self._entries.entry
+        shifts = self._one_each("with_equal_width_cuts", shift)
+        numbers = self._entries.entry
         if np.count_nonzero((shifts >= 0) & (shifts <= 1)) < shifts.size:
             raise ValueError(f"with_equal_width_cuts: shift must be from 0 to 1, got {shifts}")
 
@@ -530,7 +539,8 @@ class Candidates:
         Args:
             branch: A position among the proposed `branches`, for each entry or for all.
         """
-        entries, given = self._entries, self._one_each("with_missing_branch", branch)
+        entries = self._entries
+        given = self._one_each("with_missing_branch", branch)
         if (policy := entries.frontier.growth.missing) != "best_side":
             raise ValueError(f"with_missing_branch needs missing='best_side', got {policy!r}")
         unsettled = entries.proposed & ~entries.cells().lacking

@@ -108,7 +108,9 @@ class above_average(PrintsAsCode):
 
     def __call__(self, c: Candidates) -> Candidates:
         c = scored(self, c)
-        node, score, counted = c.node, c.score, self._counted(c)
+        node = c.node
+        score = c.score
+        counted = self._counted(c)
         count = np.bincount(node, counted)[node]
         average = np.bincount(node, np.where(counted, score, 0))[node] / np.maximum(count, 1)
         # Infinite scores of both signs have no average.

@@ -78,7 +78,8 @@ class max_p_value(PrintsAsCode):
 
 def _log_ways(c: Candidates) -> Floats:
     """Return the log of how many splits each proposal was chosen from."""
-    has_missing, cuts = c.places_missing, c.cuts
+    has_missing = c.places_missing
+    cuts = c.cuts
     groups = c.distinct + has_missing
     cuts = np.where(has_missing, 2 * cuts + 1, np.maximum(cuts, 1))  # on either side, or alone
     halvings = np.maximum(groups - 1, 1) * math.log(2)
