@@ -115,11 +115,12 @@ def _subjects(table: Table, lines: _Lines) -> Ints | None:
     """Return each line's subject, unless the table is so coarse that rows agree by chance."""
     if table.groups is not None:
         return table.group_numbers[lines.rows]
-    features, patterns = _features(table), lines.rows[_one_of_each(lines.pattern)]
+    features = _features(table)
+    patterns = lines.rows[_one_of_each(lines.pattern)]
     repeats_agree = len(patterns) == len(lines.rows)
     if (repeats_agree and _measures(features, patterns)) or _too_alike(features, patterns):
         return lines.pattern
-    amounts = [_Field(cells, nominal=False) for cells in table.y.T]
+    amounts = [_Column(values, nominal=False) for values in table.y.T]
     if not table.classes and _too_alike(features + amounts, lines.rows):
         return np.arange(len(lines.rows))
     return None
@@ -135,17 +136,17 @@ def _counts(table: Table, lines: _Lines) -> Ints:
     return at_most_listed(counts, len(table))
 
 
-class _Field(NamedTuple):
-    cells: NDArray[Any]
+class _Column(NamedTuple):
+    values: NDArray[Any]
     nominal: bool
 
-    def values_in(self, rows: Ints) -> int:
-        return len(np.unique(self.cells[rows]))
+    def distinct_in(self, rows: Ints) -> int:
+        return len(np.unique(self.values[rows]))
 
 
-def _features(table: Table) -> list[_Field]:
+def _features(table: Table) -> list[_Column]:
     each = zip(table.x.T, table.schema.features, strict=True)
-    return [_Field(cells, feature.kind == "nominal") for cells, feature in each]
+    return [_Column(values, feature.kind == "nominal") for values, feature in each]
 
 
 def _one_of_each(number: Ints) -> Ints:
@@ -154,22 +155,22 @@ def _one_of_each(number: Ints) -> Ints:
     return rows
 
 
-def _too_alike(columns: list[_Field], distinct: Ints) -> bool:
+def _too_alike(columns: list[_Column], distinct: Ints) -> bool:
     """Tell whether equal rows must be copies, as the columns allow far more rows than occur."""
     if len(distinct) < FEW_ROWS:
         return False
     if _is_lookup(columns, distinct):  # then the other nominal columns only restate that one
         columns = [column for column in columns if not column.nominal]
     sample = distinct[:: len(distinct) // _SAMPLE + 1]
-    agreement = np.prod([chance_of_agreeing(column.cells[sample]) for column in columns])
+    agreement = np.prod([chance_of_agreeing(column.values[sample]) for column in columns])
     return bool(agreement * ROOM * len(distinct) < 1)
 
 
-def _is_lookup(columns: list[_Field], distinct: Ints) -> bool:
+def _is_lookup(columns: list[_Column], distinct: Ints) -> bool:
     """Tell whether one nominal column tells the rows apart. Its levels are meant to recur."""
-    return any(c.nominal and c.values_in(distinct) == len(distinct) for c in columns)
+    return any(c.nominal and c.distinct_in(distinct) == len(distinct) for c in columns)
 
 
-def _measures(columns: list[_Field], rows: Ints) -> bool:
+def _measures(columns: list[_Column], rows: Ints) -> bool:
     """Tell whether some column is a measurement, with many values."""
-    return any(not c.nominal and c.values_in(rows) >= FEW_ROWS for c in columns)
+    return any(not c.nominal and c.distinct_in(rows) >= FEW_ROWS for c in columns)

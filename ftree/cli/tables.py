@@ -41,7 +41,8 @@ def cells_of(column: Any) -> list[Any]:
 def training_data(path: str | None, options: Namespace) -> tuple[dict[str, Any], tuple[str, ...]]:
     """Return the columns that a tree may use, and the names of the targets among them."""
     ordered = dict(options.ordered)
-    roles, regressors = set(side_columns(options)), getattr(options, "regressor", [])
+    roles = set(side_columns(options))
+    regressors = getattr(options, "regressor", [])
     needed = {*options.target, *options.keep, *ordered, *roles}
     ignore = [name for name in options.ignore if name not in regressors]  # those stay in the lines
     if both := needed.intersection(ignore):
@@ -138,7 +139,8 @@ def declared(options: Namespace, data: dict[str, Any]) -> dict[str, Any]:
 def describe(table: Table) -> None:
     """Say how the columns were read."""
     sizes = " and ".join(f"{len(classes):,}" for classes in table.classes)
-    task = f"{sizes} class{'es' * (sizes != '1')}" if sizes else "regression"
+    noun = "class" if sizes == "1" else "classes"
+    task = f"{sizes} {noun}" if sizes else "regression"
     note(f"{counted(len(table), 'row')}; target {listing(table.schema.targets)} ({task})")
     titles = {"number": "numeric", "date": "dates", "ordered": "ordered", "nominal": "nominal"}
     for kind, title in titles.items():

@@ -16,9 +16,10 @@ from logging.handlers import MemoryHandler
 from ftree.display.wording import printable
 
 _log = logging.getLogger("ftree")
-_PLAIN = dict(
-    zip("├└│─→…≤≥≠±²†·", [*"|`|-", "->", "...", "<=", ">=", "!=", "+-", "^2", *"*."], strict=True)
-)
+_notes = _log.getChild("cli")  # the library's own debugging is not for the terminal
+_notes.setLevel(logging.DEBUG)
+_PLAIN = {"├": "|", "└": "`", "│": "|", "─": "-", "→": "->", "…": "...", "†": "*", "·": "."}
+_PLAIN |= {"≤": "<=", "≥": ">=", "≠": "!=", "±": "+-", "²": "^2"}
 _KEYWORD = re.compile(
     r"\b(task|unseen|encoding|separator|decimal|missing|nominal|numeric|ignore|keep|header|day_first)="
     r"""(True|False|"[^"\\]*"|\['[^'\\]*'\])"""
@@ -50,7 +51,7 @@ def _spell_out(error: UnicodeError) -> tuple[str, int]:
 
 def note(message: object) -> None:
     """Say something on standard error, at the end or as soon as the run proves long."""
-    _log.debug("%s", message)
+    _notes.debug("%s", message)
 
 
 class _Wording(logging.Formatter):
@@ -66,7 +67,7 @@ def reporting() -> Iterator[None]:
     held = MemoryHandler(1000, logging.INFO, stream, flushOnClose=False)
     level = _log.level
     _log.addHandler(held)
-    _log.setLevel(logging.DEBUG)
+    _log.setLevel(logging.INFO)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", UserWarning)

@@ -19,7 +19,7 @@ from ftree.objectives.recorded import check_same_objective
 from ftree.objectives.summaries import slot_losses
 from ftree.objectives.totals import RowLoss
 from ftree.objectives.usual import NO_LOSS
-from ftree.partitioned.labelled import Weighing, with_roles
+from ftree.partitioned.labelled import WeightTotals, with_roles
 from ftree.prediction import predictor_of
 from ftree.prediction.held_out import held_out_table
 from ftree.recipes.learner import Learner, objective_for
@@ -104,17 +104,19 @@ def _tally_partitions(
     target = tree.schema.targets if target is None else target
     source, roles = with_roles(data, target, weights, counts)
 
-    def tally(partition: Any) -> tuple[Weighing, list[TableTally]]:
+    def tally(partition: Any) -> tuple[WeightTotals, list[TableTally]]:
         some = roles.counted(partition)
         if not len(some.rows):
-            return Weighing.of(some), []
+            return WeightTotals.of(some), []
         table = _read(tree, objective, recipe, some.rows, tuple(roles.targets))
         table = attrs.evolve(table, weight=some.weight, counts=some.counts)
-        return Weighing.of(some), [_tally(tree, objective, table, *_grouped(tree, table))]
+        return WeightTotals.of(some), [_tally(tree, objective, table, *_grouped(tree, table))]
 
-    def merge(parts: list[tuple[Weighing, list[TableTally]]]) -> tuple[Weighing, list[TableTally]]:
+    def merge(
+        parts: list[tuple[WeightTotals, list[TableTally]]],
+    ) -> tuple[WeightTotals, list[TableTally]]:
         tallies = [tally for _, own in parts for tally in own]
-        return Weighing.total([own for own, _ in parts]), [pooled(tallies)] if tallies else []
+        return WeightTotals.total([own for own, _ in parts]), [pooled(tallies)] if tallies else []
 
     found = source.partitions(data.columns).map(tally).reduce(merge, "scoring")
     assert found is not None

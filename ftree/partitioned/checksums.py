@@ -1,12 +1,14 @@
 """Noticing that Dask gave other rows in one pass than in another."""
 
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
+import attrs
 import numpy as np
 from numpy.typing import NDArray
 
 from ftree.conventions import Floats
+from ftree.partitioned.passes import Partitions, Result
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)
@@ -49,6 +51,38 @@ class Witness:
         if not same_weight or self._hashes not in (None, found.hashes):
             raise rows_changed()
         self._hashes = found.hashes
+
+
+class _HasChecksum(Protocol):
+    @property
+    def checksum(self) -> Checksum: ...
+
+
+Part = TypeVar("Part", bound=_HasChecksum)
+
+
+@attrs.frozen(eq=False)
+class Checked(Generic[Part]):
+    """Partitions that must give the same rows in every pass."""
+
+    partitions: Partitions[Part]
+    witness: Witness
+
+    def add_up(
+        self, job: Callable[[Part], Result], merge: Callable[[list[Result]], Result], doing: str
+    ) -> Result:
+        """Make a pass, and refuse its result unless it saw the rows that the others did."""
+
+        def merge_both(parts: list[tuple[Result, Checksum]]) -> tuple[Result, Checksum]:
+            results, checksums = zip(*parts, strict=True)
+            return merge(list(results)), Checksum.total(checksums)
+
+        both = self.partitions.map(lambda part: (job(part), part.checksum))
+        if (found := both.reduce(merge_both, doing)) is None:  # the survey has seen rows
+            raise rows_changed()
+        result, checksum = found
+        self.witness.check(checksum)
+        return result
 
 
 def rows_changed() -> ValueError:

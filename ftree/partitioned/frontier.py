@@ -97,7 +97,8 @@ class SummedFrontier(Frontier):
     def _all_cells(self) -> Cells:
         """The bins are in order already, and no two have the same value."""
         assert self.occupied is not None
-        (entry, sizes, bins, sums), growth = self.occupied, self.growth
+        growth = self.growth
+        entry, sizes, bins, sums = self.occupied
         begin, end = starts_of(sizes)[:-1], sizes.cumsum()
         known = end - np.isnan(self.bins.high[bins[end - 1]])
         return Cells(
@@ -113,14 +114,17 @@ class SummedFrontier(Frontier):
 
     def descend(self, chosen: Entries) -> "SummedFrontier":
         """Add some splits to the routes, and return their children."""
-        growth, cells, children = self.growth, chosen.cells(), children_of(chosen)
-        placed, count = _place(chosen, cells), int(children[-1])
+        growth = self.growth
+        cells = chosen.cells()
+        children = children_of(chosen)
+        count = int(children[-1])
+        placed = _place(chosen, cells)
         routes = self._extended(chosen, cells, children, placed)
         if growth.table.classes:
             counts = np.zeros((count, cells.stats.width))
             child = starts_of(chosen.branches)[placed.split] + placed.branch
             np.add.at(counts, child, cells.stats.amounts[placed.cell])
-            totals = class_totals(growth, counts)
+            totals = Totals.of_counts(counts, len(growth.table.classes[0]))
         else:
             numbers = len(self.routes.tests) + np.arange(count)
             totals = self.table.moments(numbers, routes, f"depth {routes.depth}: the nodes' means")
@@ -136,7 +140,8 @@ class SummedFrontier(Frontier):
         is_cut = chosen.tests[:, KIND] == THRESHOLD
         last_left = cells.counted[cells.spans[:, 0] + np.where(is_cut, chosen.tests[:, CUT] - 1, 0)]
         lookups = starts_of(np.where(is_cut, 0, sizes))
-        looked_up, branch = ~is_cut[placed.split], np.zeros(lookups[-1], np.int64)
+        looked_up = ~is_cut[placed.split]
+        branch = np.zeros(lookups[-1], np.int64)
         own_bin = cells.counted[placed.cell] - first_bin[placed.split]
         branch[(lookups[placed.split] + own_bin)[looked_up]] = placed.branch[looked_up]
 
@@ -166,8 +171,3 @@ def _place(chosen: Entries, cells: Cells) -> _Placed:
     begin, _, end = cells.spans.T
     branch = branches.branches_of_cells(cells, chosen.tests, chosen.pool)
     return _Placed(ranges(begin, end - begin), np.arange(len(chosen)).repeat(end - begin), branch)
-
-
-def class_totals(growth: Growth, counts: Floats) -> Totals:
-    none = np.empty((len(counts), 0))
-    return Totals(weights_of(growth, counts), counts, means=none, squares=none)

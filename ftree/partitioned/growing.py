@@ -2,18 +2,15 @@
 
 from collections.abc import Iterator
 from itertools import takewhile
-from typing import Any
 
 import attrs
 import numpy as np
-from numpy.typing import NDArray
 
 from ftree import split
-from ftree.arrays import starts_of
 from ftree.grow.loop import choose_splits
-from ftree.kernels.branches import CUT, KIND, SUBSET
+from ftree.objectives.totals import Totals
 from ftree.partitioned import histograms
-from ftree.partitioned.frontier import OccupiedBins, SummedFrontier, class_totals, weights_of
+from ftree.partitioned.frontier import OccupiedBins, SummedFrontier, weights_of
 from ftree.partitioned.histograms import Routes
 from ftree.partitioned.sums import BinnedTable
 from ftree.search.entries import Entries
@@ -31,8 +28,9 @@ _LIMITS = split.max_depth, split.min_split, split.min_impurity, split.min_leaf
 def nodes_at_once(growth: Growth) -> int:
     """Return how many nodes' histograms fit in one pass, and refuse if not even one does."""
     assert growth.bins is not None
-    table, bins = growth.table, len(growth.bins.high)
-    width = int(table.class_offsets[-1]) or 3 * table.y.shape[1]
+    table = growth.table
+    bins = len(growth.bins.high)
+    width = int(table.class_offsets[-1]) if table.classes else 3 * table.y.shape[1]
     if not (nodes := HISTOGRAM_BYTES // (8 * bins * width)):
         raise ValueError(
             f"one node's histogram would hold {width:,} sums in each of {bins:,} bins and levels, "
@@ -46,7 +44,8 @@ def root_of(growth: Growth, table: BinnedTable) -> SummedFrontier:
     root = np.zeros(1, np.int64)
     if growth.table.classes:
         sums = table.histograms(root, routes, np.empty(0), "binning the rows")
-        totals = class_totals(growth, sums[:, : table.first_bins[1]].sum(1))
+        counts = sums[:, : table.first_bins[1]].sum(1)  # over the first column's bins
+        totals = Totals.of_counts(counts, len(growth.table.classes[0]))
     else:
         totals = table.moments(root, routes, "binning the rows")
     assert growth.bins is not None
@@ -72,13 +71,14 @@ def choose(start: Entries, stage: Stage) -> Entries:
 
 def _batches(c: Entries) -> Iterator[Entries]:
     """Yield the entries of a batch of nodes at a time, with the bins of all their columns."""
-    frontier, nodes = _frontier_of(c), np.unique(c.node)
+    frontier = _frontier_of(c)
+    nodes = np.unique(c.node)
     step = nodes_at_once(frontier.growth)
     for first in range(0, len(nodes), step):
         some = nodes[first : first + step]
         doing = f"depth {frontier.depth}: {first + len(some):,} of {len(nodes):,} open nodes"
-        numbers, means = frontier.first_node + some, frontier.totals.means[some]
-        sums = frontier.table.histograms(numbers, frontier.routes, means, doing)
+        means = frontier.totals.means[some]
+        sums = frontier.table.histograms(frontier.first_node + some, frontier.routes, means, doing)
         occupied = weights_of(frontier.growth, sums) > 0
         sizes = np.add.reduceat(occupied, frontier.bins.starts[:-1], axis=1, dtype=np.int64)
         bins = occupied.nonzero()[1].astype(np.uint32)
@@ -108,31 +108,5 @@ def _occupied(c: Entries) -> OccupiedBins:
 
 
 def _joined(batches: list[Entries]) -> Entries:
-    """Return the entries of several batches as one, with their pools and bins end to end."""
-    sizes = list(map(len, batches))
-    tests = np.concatenate([c.tests for c in batches])
-    pool_starts = starts_of(np.array([len(c.pool) for c in batches]))[:-1]
-    tests[:, CUT] += (tests[:, KIND] == SUBSET) * pool_starts.repeat(sizes)
-    joined = attrs.evolve(
-        batches[0],
-        node=np.concatenate([c.node for c in batches]),
-        column=np.concatenate([c.column for c in batches]),
-        score=np.concatenate([c.score for c in batches]),
-        min_weight=np.concatenate([c.min_weight for c in batches]),
-        entry=np.concatenate([c.entry for c in batches]),
-        tests=tests,
-        pool=np.concatenate([c.pool for c in batches]),
-        own=_joined_if_any([c.own for c in batches], sizes, filler=None),
-        p_value=_joined_if_any([c.p_value for c in batches], sizes, filler=np.nan),
-    )
     fields = zip(*map(_occupied, batches), strict=True)
-    return _holding(joined, OccupiedBins._make(map(np.concatenate, fields)))
-
-
-def _joined_if_any(
-    parts: list[NDArray[Any] | None], sizes: list[int], filler: float | None
-) -> NDArray[Any] | None:
-    if all(part is None for part in parts):
-        return None
-    each = zip(parts, sizes, strict=True)
-    return np.concatenate([np.full(size, filler) if part is None else part for part, size in each])
+    return _holding(Entries.concatenate(batches), OccupiedBins._make(map(np.concatenate, fields)))

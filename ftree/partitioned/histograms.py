@@ -1,4 +1,4 @@
-"""Rows whose cells are bins: finding their nodes, and adding them up by node and bin."""
+"""Rows whose values are bins: finding their nodes, and adding them up by node and bin."""
 
 from typing import NamedTuple
 
@@ -31,7 +31,9 @@ class Routes(NamedTuple):
 def leaves(first: int, count: int) -> Ints:
     """Return the tests of `count` new leaves, numbered from `first`."""
     tests = np.full((count, LOOKUP + 1), NONE)
-    tests[:, COLUMN], tests[:, ELDEST], tests[:, LAST_LEFT] = 0, first + np.arange(count), 2**16
+    tests[:, COLUMN] = 0
+    tests[:, ELDEST] = first + np.arange(count)
+    tests[:, LAST_LEFT] = 2**16
     return tests
 
 
@@ -83,8 +85,8 @@ def _add_up(
     for node in range(len(sums)):
         own = sums[node]
         for slot in range(starts[node], starts[node + 1]):
-            cells = bins[slot]
+            row = bins[slot]
             for j in range(place.shape[1]):
                 statistic, added = place[slot, j], amount[slot, j]
-                for column in range(len(cells)):
-                    own[first_bins[column] + cells[column], statistic] += added
+                for column in range(len(row)):
+                    own[first_bins[column] + row[column], statistic] += added

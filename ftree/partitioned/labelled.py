@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ftree.conventions import Floats, require
+from ftree.conventions import Floats
 from ftree.data.columns import Column, read_column
 from ftree.data.dask_frames import is_dask, partitions_in_step, without_rows
 from ftree.data.frames import as_frame, column_name
@@ -60,7 +60,7 @@ class Roles(NamedTuple):
         return Counted(rows, weight[kept], counts[kept], int((~labelled).sum()))
 
 
-class Weighing(NamedTuple):
+class WeightTotals(NamedTuple):
     """What some counted rows add up to.
 
     There are so many `lines`, which stand for so many `rows`. The `lightest` and the `heaviest` are
@@ -76,7 +76,7 @@ class Weighing(NamedTuple):
     whole: bool
 
     @classmethod
-    def of(cls, some: Counted) -> "Weighing":
+    def of(cls, some: Counted) -> "WeightTotals":
         each = some.weight_each
         return cls(
             lines=len(each),
@@ -89,7 +89,7 @@ class Weighing(NamedTuple):
         )
 
     @classmethod
-    def total(cls, parts: Sequence["Weighing"]) -> "Weighing":
+    def total(cls, parts: Sequence["WeightTotals"]) -> "WeightTotals":
         return cls(
             lines=sum(part.lines for part in parts),
             rows=sum(part.rows for part in parts),
@@ -119,7 +119,7 @@ class Weighing(NamedTuple):
             warn(f"left out {counted(self.unlabelled, 'row')} with a missing target {names}")
 
 
-class Source(NamedTuple):
+class Inputs(NamedTuple):
     """A Dask `frame`, and the Dask `series` that came with it, by the labels they were given."""
 
     frame: Any
@@ -132,11 +132,13 @@ class Source(NamedTuple):
 
     def partitions(self, labels: Iterable[Hashable]) -> Partitions[Any]:
         """Return some of the frame's columns, with all the series."""
+        from dask import delayed
+
         frame = self.frame[[label for label in dict.fromkeys(labels) if label not in self.series]]
         if not self.series:
             return Partitions(frame.to_delayed())
         # Dask's own `assign` would join on an index that repeats.
-        pair = require("dask", "A Dask frame").delayed(partial(_paired, list(self.series)))
+        pair = delayed(partial(_paired, list(self.series)))
         each = list(map(partitions_in_step, [frame, *self.series.values()]))
         if any(len(own) != len(each[0]) for own in each):
             raise _mismatch()
@@ -156,9 +158,9 @@ def _mismatch() -> ValueError:
     )
 
 
-def with_roles(data: Any, target: Any, weights: Any, counts: Any) -> tuple[Source, Roles]:
+def with_roles(data: Any, target: Any, weights: Any, counts: Any) -> tuple[Inputs, Roles]:
     """Return the frame with any series that were given, and the labels of what was given."""
-    source = Source(data, {})
+    source = Inputs(data, {})
     series = [given for given in (target, weights, counts) if _is_series(given)]
     namesakes = [own.name for own in series if own.name in data.columns]
     source, targets = _with_columns(source, target, "target", "y")
@@ -171,7 +173,7 @@ def _is_series(given: Any) -> bool:
     return is_dask(given) and given.ndim == 1
 
 
-def _with_one_column(source: Source, given: Any, argument: str) -> tuple[Source, list[Hashable]]:
+def _with_one_column(source: Inputs, given: Any, argument: str) -> tuple[Inputs, list[Hashable]]:
     if given is None:
         return source, []
     source, labels = _with_columns(source, given, argument, argument)
@@ -181,16 +183,17 @@ def _with_one_column(source: Source, given: Any, argument: str) -> tuple[Source,
 
 
 def _with_columns(
-    source: Source, given: Any, argument: str, unnamed: str
-) -> tuple[Source, list[Hashable]]:
-    data, outline = source.frame, as_frame(without_rows(source.frame))
+    source: Inputs, given: Any, argument: str, unnamed: str
+) -> tuple[Inputs, list[Hashable]]:
+    data = source.frame
+    outline = as_frame(without_rows(data))
     if _is_series(given):
         if given.name in data.columns and given.__dask_keys__() == data[given.name].__dask_keys__():
             return source, [given.name]
         name = unnamed if given.name is None else column_name(given.name)
         while outline.has(name) or name in source.series:
             name += "_"
-        return Source(data, {**source.series, name: given}), [name]
+        return Inputs(data, {**source.series, name: given}), [name]
     names = list(given) if isinstance(given, list | tuple) and not outline.has(given) else [given]
     if not 0 < len(names) <= len(outline.names) or not all(isinstance(n, Hashable) for n in names):
         raise TypeError(

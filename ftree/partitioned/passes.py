@@ -11,7 +11,6 @@ import attrs
 import toolz
 
 from ftree import threads
-from ftree.conventions import require
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
@@ -33,18 +32,23 @@ class Partitions(Generic[Part]):
     began: float = attrs.field(factory=time.monotonic)
 
     def map(self, function: Callable[[Part], Result | None]) -> "Partitions[Result]":
-        delayed = require("dask", "A Dask frame").delayed
+        from dask import delayed
+
         job = delayed([function], traverse=False)  # as one value, it goes to each worker once
         return Partitions([delayed(_apply)(job, part) for part in self.parts], self.began)
 
     def kept(self) -> "Partitions[Part]":
         """Work the parts out once, and leave them on the workers."""
-        return Partitions(require("dask", "A Dask frame").persist(*self.parts), self.began)
+        from dask import persist
+
+        return Partitions(persist(*self.parts), self.began)
 
     def reduce(self, merge: Callable[[list[Part]], Part], doing: str) -> Part | None:
         """Return all the parts merged, or None if all are empty."""
+        from dask import delayed
+
         self._report(doing)
-        join = require("dask", "A Dask frame").delayed(partial(_join, merge), name="merge")
+        join = delayed(partial(_join, merge), name="merge")
         parts = list(self.parts)
         while len(parts) > 1:
             parts = [join(*some) for some in toolz.partition_all(_FAN_IN, parts)]

@@ -1,10 +1,8 @@
 """Following a recipe with `bins` on a Dask frame, whose rows stay where they are."""
 
-from functools import partial
 from typing import Any, get_args
 
 import attrs
-import numpy as np
 
 from ftree.conventions import Task
 from ftree.criteria import by_rows
@@ -12,11 +10,11 @@ from ftree.criteria.contract import for_task
 from ftree.criteria.traits import Traits
 from ftree.data import Labels, Orders
 from ftree.grow import grow
-from ftree.kernels.bins import bin_counts, find_bins
 from ftree.partitioned import growing
+from ftree.partitioned.checksums import Checked
 from ftree.partitioned.frontier import cannot_run
 from ftree.partitioned.labelled import with_roles
-from ftree.partitioned.sums import BinnedTable, sketch
+from ftree.partitioned.sums import BinnedTable, with_bins
 from ftree.partitioned.survey import survey
 from ftree.prediction.commonest import with_long_lists
 from ftree.prune.contract import run_pruner
@@ -48,17 +46,11 @@ def fit_on_dask(
     assert recipe.bins is not None
     source, roles = with_roles(data, target, weights, counts)
     whole, partitions = survey(source, roles, nominal, ordered, ignore, task)
-    rows = partitions.map(whole.encode)
-    witness = whole.witness()
+    rows = Checked(partitions.map(whole.encode), whole.witness())
     growth = attrs.evolve(recipe, bins=None).growth(whole.digest)
-    most_bins = bin_counts(growth.nominal.tolist(), recipe.bins)
-    bins = find_bins(partial(sketch, rows, witness, most_bins), most_bins)
-    # The last bins show which columns have missing values, which the tree keeps a note of.
-    highest = np.broadcast_to(bins.high[bins.starts[1:] - 1], growth.table.x.shape)
-    digest = attrs.evolve(growth.table, x=highest)
-    growth = attrs.evolve(growth, table=digest, bins=bins)
+    growth = with_bins(growth, recipe.bins, rows)
     growing.nodes_at_once(growth)  # which refuses histograms that are too large
-    table = BinnedTable.of(rows, witness, growth)
+    table = BinnedTable.of(rows, growth)
     (tree,) = grow(growing.root_of(growth, table), recipe.split, choose=growing.choose)
     tree = tree if recipe.prune is None else run_pruner(recipe.prune, tree, None)
     return table.noting_commonest(tree, growth) if with_long_lists(tree) else tree

@@ -1,8 +1,7 @@
 """What the workers do: bin a partition once, and then add up its rows at the nodes of a depth."""
 
-from collections.abc import Callable
 from functools import partial, reduce
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
@@ -12,67 +11,50 @@ from numpy.typing import NDArray
 from ftree.conventions import Floats, Ints
 from ftree.data import Members, Table
 from ftree.kernels import sketches
-from ftree.kernels.bins import Bins, Windows, sketches_of
+from ftree.kernels.bins import Bins, Windows, bin_counts, find_bins, sketches_of
 from ftree.kernels.sketches import Sketch
 from ftree.objectives.totals import Moments, Totals
-from ftree.partitioned.checksums import Checksum, Witness, rows_changed
+from ftree.partitioned.checksums import Checked, Checksum
 from ftree.partitioned.histograms import Routes, histograms, members_at
-from ftree.partitioned.passes import Partitions
 from ftree.partitioned.survey import Encoded
 from ftree.prediction.commonest import level_weights, with_commonest
 from ftree.search.growth import Growth
 from ftree.search.vectors import powers
 from ftree.tree import Tree
 
-Result = TypeVar("Result")
-
 
 class Binned(NamedTuple):
-    """A partition as it is kept: a byte a cell if that will do, and no `weight` if all are 1."""
+    """A partition as it is kept: a byte a value if that will do, and no `weight` if all are 1."""
 
     bins: NDArray[Any]
     y: NDArray[Any]
     weight: Floats | None
     checksum: Checksum
 
+    @property
+    def weights(self) -> Floats:
+        return np.ones(len(self.y)) if self.weight is None else self.weight
+
     def at(self, nodes: Ints, routes: Routes) -> tuple[Members, NDArray[np.uint16]]:
         """Return the rows at some nodes, and the bins as the kernels take them."""
         bins = self.bins.astype(np.uint16, copy=False)
-        weight = np.ones(len(bins)) if self.weight is None else self.weight
-        return members_at(nodes, routes, bins, weight), bins
+        return members_at(nodes, routes, bins, self.weights), bins
 
 
-Rows = TypeVar("Rows", Encoded, Binned)
+def with_bins(growth: Growth, count: int, rows: Checked[Encoded]) -> Growth:
+    """Find the bins that the rows would have in memory, by passes that sketch their columns."""
+    counts = bin_counts(growth.nominal.tolist(), count)
 
+    def sketch(windows: Windows) -> list[Sketch]:
+        def of_part(part: Encoded) -> list[Sketch]:
+            return sketches_of(part.x, part.weight, counts, windows)
 
-def _add_up(
-    partitions: Partitions[Rows],
-    witness: Witness,
-    job: Callable[[Rows], Result],
-    merge: Callable[[list[Result]], Result],
-    doing: str,
-) -> Result:
-    """Make a pass, and refuse its result unless it saw the rows that the others did."""
+        return rows.add_up(of_part, _merge_sketches, "finding bins")
 
-    def merge_both(parts: list[tuple[Result, Checksum]]) -> tuple[Result, Checksum]:
-        results, checksums = zip(*parts, strict=True)
-        return merge(list(results)), Checksum.total(checksums)
-
-    found = partitions.map(lambda part: (job(part), part.checksum)).reduce(merge_both, doing)
-    if found is None:  # the survey has seen rows
-        raise rows_changed()
-    result, checksum = found
-    witness.check(checksum)
-    return result
-
-
-def sketch(
-    partitions: Partitions[Encoded], witness: Witness, counts: Ints, windows: Windows
-) -> list[Sketch]:
-    def sketch_one(rows: Encoded) -> list[Sketch]:
-        return sketches_of(rows.x, rows.weight, counts, windows)
-
-    return _add_up(partitions, witness, sketch_one, _merge_sketches, "finding bins")
+    bins = find_bins(sketch, counts)
+    # The last bins show which columns have missing values, which the tree keeps a note of.
+    highest = np.broadcast_to(bins.high[bins.starts[1:] - 1], growth.table.x.shape)
+    return attrs.evolve(growth, table=attrs.evolve(growth.table, x=highest), bins=bins)
 
 
 def _merge_sketches(parts: list[list[Sketch]]) -> list[Sketch]:
@@ -83,26 +65,26 @@ def _merge_sketches(parts: list[list[Sketch]]) -> list[Sketch]:
 class BinnedTable:
     """The partitions that stay on the workers. Nodes are numbered as in the routes."""
 
-    partitions: Partitions[Binned]
-    witness: Witness
+    partitions: Checked[Binned]
     first_bins: Ints
     class_offsets: Ints
 
     @classmethod
-    def of(cls, partitions: Partitions[Encoded], witness: Witness, growth: Growth) -> "BinnedTable":
+    def of(cls, rows: Checked[Encoded], growth: Growth) -> "BinnedTable":
         assert growth.bins is not None
-        binned = partitions.map(partial(_bin, growth.bins, growth.class_weights)).kept()
-        return cls(binned, witness, growth.bins.starts, growth.table.class_offsets)
+        binned = rows.partitions.map(partial(_bin, growth.bins, growth.class_weights)).kept()
+        return cls(Checked(binned, rows.witness), growth.bins.starts, growth.table.class_offsets)
 
     def histograms(self, nodes: Ints, routes: Routes, means: Floats, doing: str) -> Floats:
         """Return `[node, bin, statistic]`: class counts, or powers of numbers about `means`."""
         job = partial(_histograms, nodes, routes, means, self.first_bins, self.class_offsets)
-        return _add_up(self.partitions, self.witness, job, partial(reduce, np.add), doing)
+        return self.partitions.add_up(job, partial(reduce, np.add), doing)
 
     def moments(self, nodes: Ints, routes: Routes, doing: str) -> Totals:
         """Return the totals of numeric targets. Taken from histograms, they would lose digits."""
-        job, merge = partial(_moments, nodes, routes), partial(reduce, Moments.pooled_with)
-        found = _add_up(self.partitions, self.witness, job, merge, doing)
+        job = partial(_moments, nodes, routes)
+        merge = partial(reduce, Moments.pooled_with)
+        found = self.partitions.add_up(job, merge, doing)
         no_counts = np.empty((len(nodes), 0))
         return Totals(found.weight[:, 0], no_counts, found.origin + found.shift, found.squares)
 
@@ -111,15 +93,14 @@ class BinnedTable:
         assert growth.bins is not None
         job = partial(_level_weights, tree, growth.table, growth.bins, growth.class_weights)
         merge = partial(toolz.merge_with, sum)
-        weights = _add_up(self.partitions, self.witness, job, merge, "counting levels")
+        weights = self.partitions.add_up(job, merge, "counting levels")
         return with_commonest(tree, weights)
 
 
 def _level_weights(
     tree: Tree, digest: Table, bins: Bins, class_weights: Floats | None, part: Binned
 ) -> dict[int, Floats]:
-    weight = np.ones(len(part.y)) if part.weight is None else part.weight
-    weight = weight if class_weights is None else weight / class_weights[part.y[:, 0]]
+    weight = part.weights if class_weights is None else part.weights / class_weights[part.y[:, 0]]
     x = bins.high[part.bins + bins.starts[:-1]]
     return level_weights(tree, attrs.evolve(digest, x=x, y=part.y, weight=weight, counts=None))
 

@@ -14,6 +14,7 @@ from ftree.data.columns import Column, read_column
 from ftree.data.dask_frames import joined
 from ftree.data.frames import as_frame, column_name
 from ftree.data.levels import find_orders, match_levels
+from ftree.data.table import MOST_BINS
 from ftree.data.targets import (
     MAX_CLASSES,
     amounts,
@@ -24,9 +25,8 @@ from ftree.data.targets import (
 )
 from ftree.data.tasks import Observed, infer_task
 from ftree.data.training import as_feature, feature_of
-from ftree.kernels.bins import MOST_BINS
 from ftree.partitioned.checksums import Checksum, Witness, rows_changed
-from ftree.partitioned.labelled import Roles, Source, Weighing
+from ftree.partitioned.labelled import Inputs, Roles, WeightTotals
 from ftree.partitioned.passes import Partitions
 from ftree.tree import Feature, Label, Schema
 
@@ -92,12 +92,12 @@ class _Overview(NamedTuple):
     """
 
     values: dict[Hashable, Any]
-    weighing: Weighing
+    totals: WeightTotals
     squares: float
 
 
 def survey(
-    source: Source,
+    source: Inputs,
     roles: Roles,
     nominal: Labels,
     ordered: Orders | None,
@@ -107,7 +107,8 @@ def survey(
     """Find the levels and classes in one pass. Also return the partitions of the columns in use."""
     check_choice("task", task, (None, "classification", "regression"))
     empty = source.outline
-    outline, labels, dtypes = as_frame(empty), list(empty.columns), dict(empty.dtypes)
+    outline = as_frame(empty)
+    labels, dtypes = list(empty.columns), dict(empty.dtypes)
     as_nominal = {labels[i] for i in outline.find_all(nominal, "nominal")}
     orders = {labels[i]: order for i, order in find_orders(outline, ordered).items()}
     declared = as_nominal | set(orders)
@@ -138,9 +139,9 @@ def survey(
         task = task or "classification"
     digest = _digest(features, targets, task or infer_task(targets, False))
     digest = _weighed(digest, overview, roles)
-    if _is_frequency_table(source, roles, overview.weighing, digest.schema):
+    if _is_frequency_table(source, roles, overview.totals, digest.schema):
         digest = attrs.evolve(digest, counts=digest.weight)
-    return Survey(digest, roles, overview.weighing.unit), source.partitions([*used, *roles.labels])
+    return Survey(digest, roles, overview.totals.unit), source.partitions([*used, *roles.labels])
 
 
 def _check_order_is_known(series: Any) -> None:
@@ -157,23 +158,23 @@ def _overview_of_partition(
     import pandas as pd
 
     some = roles.counted(partition)
-    weighing = Weighing.of(some)
-    squares = some.weight * (some.weight_each / weighing.heaviest)
+    totals = WeightTotals.of(some)
+    squares = some.weight * (some.weight_each / totals.heaviest)
     each_row = pd.DataFrame({"rows": some.counts, "weight": some.weight, "squares": squares})
     values = {
         label: _by_value(each_row.set_axis(some.rows[label].array), most)
         for label, most in limits.items()
     }
-    return _Overview(values, weighing, squares.sum())
+    return _Overview(values, totals, squares.sum())
 
 
 def _merge(limits: Mapping[Hashable, int], parts: list[_Overview]) -> _Overview:
     import pandas as pd
 
-    weighing = Weighing.total([part.weighing for part in parts])
+    totals = WeightTotals.total([part.totals for part in parts])
 
     def rescaled(part: _Overview, squares: Any) -> Any:
-        return squares * (part.weighing.heaviest / (weighing.heaviest or 1))
+        return squares * (part.totals.heaviest / (totals.heaviest or 1))
 
     def together(label: Hashable) -> Any:
         tallies = [
@@ -183,7 +184,7 @@ def _merge(limits: Mapping[Hashable, int], parts: list[_Overview]) -> _Overview:
         return pd.concat([tally for tally in tallies if len(tally)] or tallies[:1])
 
     values = {label: _by_value(together(label), most) for label, most in limits.items()}
-    return _Overview(values, weighing, sum(rescaled(part, part.squares) for part in parts))
+    return _Overview(values, totals, sum(rescaled(part, part.squares) for part in parts))
 
 
 def _by_value(tally: Any, most: int) -> Any:
@@ -191,13 +192,13 @@ def _by_value(tally: Any, most: int) -> Any:
     return tally.groupby(level=0, sort=False, observed=True).sum().iloc[: most + 1].copy()
 
 
-def _overview(source: Source, roles: Roles, limits: Mapping[Hashable, int]) -> _Overview:
+def _overview(source: Inputs, roles: Roles, limits: Mapping[Hashable, int]) -> _Overview:
     """Read only the columns that have `limits` on their distinct values, and the responses."""
     read = source.partitions([*limits, *roles.labels])
     parts = read.map(partial(_overview_of_partition, roles, limits))
     overview = parts.reduce(partial(_merge, limits), "gathering levels and classes")
     assert overview is not None
-    overview.weighing.check(roles)
+    overview.totals.check(roles)
     return overview
 
 
@@ -238,7 +239,7 @@ def _digest(features: list[Feature], targets: list[Observed], task: Task) -> Tab
 
 def _weighed(digest: Table, overview: _Overview, roles: Roles) -> Table:
     """Give each row of a digest the weight and the evidence of all those that it stands for."""
-    whole = overview.weighing
+    whole = overview.totals
     weight, squares = np.array([whole.weight]), np.array([overview.squares])
     if digest.classes:
         weight, squares = overview.values[roles.targets[0]][["weight", "squares"]].to_numpy().T
@@ -252,7 +253,7 @@ def _weighed(digest: Table, overview: _Overview, roles: Roles) -> Table:
     return attrs.evolve(digest, weight=weight, counts=weight / each)
 
 
-def _is_frequency_table(source: Source, roles: Roles, whole: Weighing, schema: Schema) -> bool:
+def _is_frequency_table(source: Inputs, roles: Roles, whole: WeightTotals, schema: Schema) -> bool:
     """Tell whether the weights are counts, by the rule that holds in memory."""
     labels = list(source.outline.columns)
     could_be = whole.whole and whole.heaviest > 1 and not roles.counts

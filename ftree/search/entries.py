@@ -1,6 +1,6 @@
 """Pairs of a node and a column, with their cells and their tests."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, Self, TypeAlias
 
@@ -8,10 +8,11 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from ftree.arrays import starts_of
 from ftree.conventions import Floats, Ints, Mask
 from ftree.criteria import Criterion
 from ftree.data.evidence import effective_rows
-from ftree.kernels.branches import BRANCHES, KIND, NO_POOL, NOTHING
+from ftree.kernels.branches import BRANCHES, CUT, KIND, NO_POOL, NOTHING, SUBSET
 from ftree.kernels.cells import Cells
 from ftree.kernels.jit import U1
 from ftree.search.frontier import Frontier
@@ -74,6 +75,25 @@ class Entries:
             tests=np.zeros((len(node), 4), np.int64),
             narrowings=(partial(monotonic_keys, frontier),) if is_monotonic else (),
         )
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        """Join the entries of different nodes, with their pools end to end."""
+
+        def joined(field: str, filler: float | None = None) -> NDArray[Any] | None:
+            arrays = [getattr(part, field) for part in parts]
+            if all(array is None for array in arrays):
+                return None
+            each = zip(parts, arrays, strict=True)
+            return np.concatenate([np.full(len(p), filler) if a is None else a for p, a in each])
+
+        tests = np.concatenate([part.tests for part in parts])
+        pool_starts = starts_of(np.array([len(part.pool) for part in parts]))[:-1]
+        shift = pool_starts.repeat(list(map(len, parts)))
+        tests[:, CUT] += np.where(tests[:, KIND] == SUBSET, shift, 0)
+        plain = "node", "column", "score", "min_weight", "entry", "pool", "own"
+        fields = {field: joined(field) for field in plain}
+        return parts[0].changed(**fields, tests=tests, p_value=joined("p_value", np.nan))
 
     def __len__(self) -> int:
         return len(self.node)
