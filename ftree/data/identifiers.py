@@ -58,7 +58,8 @@ def warn_if_split_on(tested: Schema, table: Table, keep: Collection[str]) -> Non
         return
     for feature in tested.features:
         if feature.kind == "nominal" and feature.levels and feature.name not in keep:
-            name, cells = quote(feature.name), table.x[:, table.schema.positions[feature.name]]
+            name = quote(feature.name)
+            cells = table.x[:, table.schema.positions[feature.name]]
             if identifies(feature, cells) and np.isfinite(cells).sum() >= _FEWEST_TO_NAME:
                 warn(
                     f"the model splits on {name}, which differs in every row: that says nothing of "
