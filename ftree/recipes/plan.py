@@ -40,7 +40,7 @@ class Route(Enum):
 # A name is a field that is not at its default. A phrase is a fact that `_asked_of` adds.
 _BY_ALL = {
     *("split", "missing", "task", "objective", "class_weights", "bins", "_preset"),
-    *("table", "record", "weighed"),
+    *("table", "record", "weighed", "assumes_gini"),
 }
 ACCEPTS = {
     Route.CART_KERNEL: _BY_ALL | {"prune"},

@@ -251,7 +251,7 @@ def _if_set(stage: Callable[..., Stage], setting: float | None, *more: object) -
 
 
 def _recipe(
-    stages: Stage,
+    stages: split.pipeline,
     missing: Policy,
     prune: Pruner | None,
     criterion: Criterion,
@@ -265,6 +265,9 @@ def _recipe(
             f"min_impurity, min_gain, missing, prune, {', '.join(Settings.__annotations__)}, "
             "and for id3 and cart objective"
         )
-    settings: Settings = {"task": Traits.of(criterion).task, **given}
-    preset = Preset(criterion, implies_task="task" not in given)
+    traits = Traits.of(criterion)
+    limits_impurity = any(isinstance(stage, split.min_impurity) for stage in stages.stages)
+    assumes_gini = limits_impurity and traits.impurity is None
+    preset = Preset(criterion, implies_task="task" not in given, assumes_gini=assumes_gini)
+    settings: Settings = {"task": traits.task, **given}
     return Recipe(stages, missing, prune, objective=objective, preset=preset, **settings)

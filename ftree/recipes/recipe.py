@@ -43,10 +43,12 @@ class Preset(NamedTuple):
     """What a preset settled when it was called, which outlasts any wrapping of its stages.
 
     Its `criterion` may bring leaves and a loss. If it `implies_task`, the caller asked for none.
+    It `assumes_gini` for `min_impurity` if the criterion showed no impurity of its own.
     """
 
     criterion: Criterion
     implies_task: bool
+    assumes_gini: bool
 
 
 @attrs.frozen(repr=False)
@@ -155,6 +157,7 @@ class Recipe(PrintsAsCode):
             bins=None if self.bins is None else table.bins[self.bins],
             directions=directions_in(table, objective, self.monotonic),
             weighed=weighed,
+            assumes_gini=bool(self._preset and self._preset.assumes_gini),
         )
 
     def weighted(self, table: Table) -> tuple[Table, Floats | None]:

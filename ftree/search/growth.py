@@ -56,6 +56,7 @@ class Growth:
     bins: Bins | None = None
     ranks_every_column: bool = False
     weighed: tuple[Traits, ...] | None = None
+    assumes_gini: bool = False  # for a preset's `min_impurity`, as its criterion showed no impurity
     _traits: dict[int, tuple[Criterion, Traits]] = attrs.field(factory=dict, init=False)
     _scales: dict[int, Floats] = attrs.field(factory=dict, init=False)
     _derived: dict[object, Any] = attrs.field(factory=dict, init=False)

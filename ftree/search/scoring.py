@@ -8,7 +8,7 @@ import numpy as np
 from ftree import threads
 from ftree.arrays import ranges, starts_of
 from ftree.conventions import TIE, Floats, Ints, drop_rounding_error, name_of
-from ftree.criteria import Criterion, by_rows, gain
+from ftree.criteria import Criterion, by_rows, gain, gini
 from ftree.criteria.checks import checked, watching
 from ftree.criteria.contract import for_task
 from ftree.criteria.traits import Traits
@@ -175,12 +175,12 @@ class Scorer:
             differs = wanted in ("target", "spread")
         else:
             differs = wanted != "target" or (self._chooses and growth.overlooks(traits))
-        if differs:
+        if differs or (growth.assumes_gini and traits.impurity not in (None, gini)):
             name = name_of(inner)
             raise ValueError(
-                f"{name_of(self.criterion)} calls {name}, but hides the statistics, leaves or loss "
-                f"that {name} declares; decorate it with functools.wraps({name}) to keep them, "
-                "or state its own with criteria.declare"
+                f"{name_of(self.criterion)} calls {name}, but hides the statistics, impurity, "
+                f"leaves or loss that {name} declares; decorate it with functools.wraps({name}) to "
+                "keep them, or state its own with criteria.declare"
             )
 
     def _refuse_negative_weights(self, statistics: RowFunction) -> None:

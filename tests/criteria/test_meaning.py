@@ -166,7 +166,9 @@ IMPURITIES = {
 
 
 @pytest.mark.parametrize("task", ["classification", "regression"])
-@pytest.mark.parametrize("preset", [ftree.cart, ftree.id3])
+@pytest.mark.parametrize(
+    "preset", [ftree.cart, ftree.id3, functools.partial(ftree.cart, min_impurity=0.3)]
+)
 @pytest.mark.parametrize("name", sorted(set(criteria.__all__) - MAKERS))
 def test_any_wrapped_criterion_gives_the_same_tree_or_names_a_remedy(name, preset, task):
     criterion = criteria.gain(IMPURITIES[name]) if name in IMPURITIES else getattr(criteria, name)
