@@ -7,8 +7,7 @@ from sklearn.datasets import load_diabetes
 import ftree
 from ftree import prune
 from ftree.data.folds import deal_folds
-from ftree.grow import holding
-from ftree.recipes import recipe as recipe_module
+from ftree.grow import frontier, holding
 
 
 @pytest.mark.filterwarnings("error")
@@ -42,7 +41,7 @@ def test_cross_validation_equals_fitting_each_fold_afresh(cancer):
 
 def test_cross_validation_sorts_once(cancer, monkeypatch):
     sorts, presort = [], holding.presort
-    for module in holding, recipe_module:
+    for module in holding, frontier:
         monkeypatch.setattr(module, "presort", lambda *given: sorts.append(1) or presort(*given))
     ftree.fit(*cancer, ftree.id3(prune=prune.cross_validated()))
     assert sorts == [1]
