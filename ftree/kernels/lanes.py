@@ -48,8 +48,11 @@ class Lanes(NamedTuple):
         missing.fill(NOWHERE)
         if not on_a_side or not np.count_nonzero(twice := spans[:, 1] < spans[:, 2]):
             return cls(spans, node, missing, least, contest)
-        entry = np.arange(len(node)).repeat(1 + twice)
-        missing = np.where(twice[entry], np.diff(entry, prepend=-1), NOWHERE)
+        entry = np.arange(len(node)).repeat(np.where(twice, 2, 1))
+        missing = missing[entry]
+        (paired,) = twice[entry].nonzero()
+        missing[paired[0::2]] = RIGHT
+        missing[paired[1::2]] = LEFT
         return cls(spans.take(entry, 0), node[entry], missing, least[entry], contest[entry])
 
     def best_tests(self, keys: U1, best: BestCuts, node_weight: Floats) -> tuple[Ints, Floats]:

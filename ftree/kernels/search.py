@@ -122,7 +122,8 @@ class _Search:
     def _open_blocks(self, edges: _Chunk, scores: Floats, losses: Floats) -> None:
         given = self.step, self.lanes.contest, self.best.weight, self.record, self.slack
         losses = losses if self.judge.concave else _NO_LOSSES
-        blocks = _hopeful_blocks(scores, losses, edges.cuts, edges.lane, *given)
+        blocks = np.empty(len(scores), np.int64)
+        blocks = blocks[: _hopeful_blocks(scores, losses, edges.cuts, edges.lane, *given, blocks)]
         done = 0
         while done < len(blocks):
             chunk = self._new_chunk()
@@ -396,6 +397,7 @@ def _keep_best(
 
 
 @kernel
+@allocates_nothing
 def _hopeful_blocks(
     scores: F1,
     losses: F2,
@@ -406,13 +408,13 @@ def _hopeful_blocks(
     weight: F1,
     record: F1,
     slack: Out[F1],
-) -> Ints:
-    """Return the edges that begin a block which may hold a cut as good as its contest's record.
+    blocks: Out[I1],
+) -> int:
+    """List and count the edges whose block may hold a cut as good as its contest's record.
 
     Rows added to a branch never lower its loss. So no cut in a block gains more than its first edge
     would, if the block's own rows cost nothing.
     """
-    blocks = np.empty(len(scores), np.int64)
     count = 0
     for i in range(len(scores) - 1):
         lane = lane_of[i]
@@ -426,4 +428,4 @@ def _hopeful_blocks(
                 continue
         blocks[count] = i
         count += 1
-    return blocks[:count]
+    return count
