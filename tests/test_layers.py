@@ -1,6 +1,7 @@
 """Imports point only down the layers."""
 
 import ast
+import re
 from pathlib import Path
 
 import ftree
@@ -62,6 +63,31 @@ def test_only_a_tree_that_shows_itself_imports_from_a_higher_layer():
 
 def test_only_the_kernels_import_numba():
     assert {part for _, part, name in IMPORTS if name[0] == "numba"} == {"kernels"}
+
+
+def test_the_kernels_are_reached_only_by_the_engine_and_through_a_few_doors():
+    engine = {"kernels", "data", "search", "grow", "prediction", "partitioned"}
+    doors = {file for file, part, name in OWN if name[0] == "kernels" and part not in engine}
+    assert doors == {
+        "criteria/numeric.py",  # running medians
+        "objectives/totals.py",  # class counts and means
+        "split/candidates.py",  # all that a stage can do
+        "prune/pessimistic.py",  # subtree raising
+        "forests/bootstrap.py",  # hashes of rows
+        # These hold a feature's own kernels.
+        "families/least_squares.py",
+        "families/pair_sums.py",
+        "inspection/shapley.py",
+        "optimal_search/depth_two.py",
+    }
+
+
+def test_the_architecture_page_names_real_files_and_every_package():
+    root = PACKAGE.parent
+    page = (root / "docs/architecture.md").read_text("utf-8")
+    named = set(re.findall(r"`(\w[\w/]*(?:/|\.py))`", page))
+    assert not [name for name in named if not ((PACKAGE / name).exists() or (root / name).exists())]
+    assert {Path(name).parts[0].removesuffix(".py") for name in named} >= set(HEIGHT) - {"__main__"}
 
 
 def test_no_module_imports_a_private_name_of_another():

@@ -17,7 +17,7 @@ MOST_BINS = 2**16 - 1
 """With one more for the missing values, their numbers fit in two bytes."""
 
 Windows: TypeAlias = Mapping[int, Sketch | None]
-"""The columns to sketch, each within the cells of a coarser sketch, or else whole."""
+"""The columns to sketch, each within the patches of a coarser sketch, or else whole."""
 
 _CELLS_A_BIN = 32  # in a sketch
 _FEWEST_CELLS = 8192
@@ -50,7 +50,7 @@ class Bins(NamedTuple):
         return cls(np.concatenate(lows), np.concatenate(highs), starts, np.array(exact))
 
     def ranks(self, x: Floats) -> Ranks:
-        """Return each cell's bin as its rank. A bin's highest value stands for all of them."""
+        """Return each value's bin as its rank. A bin's highest value stands for all of them."""
         numbers = np.empty(x.shape, np.uint32)
         threads.run(_find_bins, len(x), 4 * x.size, x, self.high, self.starts, numbers)
         return self.as_ranks(numbers)
@@ -97,17 +97,17 @@ def bins_of(x: Floats, weight: Floats, counts: Ints) -> Bins:
 def find_bins(sketch: Callable[[Windows], list[Sketch]], counts: Ints) -> Bins:
     """Return the bins of a table that `sketch` reads, mostly once.
 
-    A narrow cluster among scattered values falls into one cell, and is read again by itself.
+    A narrow cluster among scattered values falls into one patch, and is read again by itself.
     """
     sketches = sketch(dict.fromkeys(range(len(counts))))
     while True:
         crowded = dict(enumerate(map(_crowded, sketches, counts.tolist())))
-        crowded = {column: cells for column, cells in crowded.items() if cells.any()}
+        crowded = {column: patches for column, patches in crowded.items() if patches.any()}
         if not crowded:
             return Bins.of(sketches, counts)
-        finer = sketch({column: sketches[column].only(cells) for column, cells in crowded.items()})
-        for (column, cells), own in zip(crowded.items(), finer, strict=True):
-            sketches[column] = joined([sketches[column].only(~cells), own])
+        finer = sketch({column: sketches[column].only(some) for column, some in crowded.items()})
+        for (column, some), own in zip(crowded.items(), finer, strict=True):
+            sketches[column] = joined([sketches[column].only(~some), own])
 
 
 def sketches_of(x: Floats, weight: Floats, counts: Ints, windows: Windows) -> list[Sketch]:
@@ -130,7 +130,7 @@ def sketches_of(x: Floats, weight: Floats, counts: Ints, windows: Windows) -> li
 
 
 def _crowded(sketch: Sketch, count: int) -> Mask:
-    """Mark the cells that hold more than a bin's share, and could be divided."""
+    """Mark the patches that hold more than a bin's share, and could be divided."""
     divisible = sketch.low < sketch.high
     if not divisible.any():
         return divisible
@@ -149,7 +149,7 @@ def _capped(weight: Floats, count: int) -> Floats:
 
 
 def _equally_heavy(sketch: Sketch, count: int) -> Ints:
-    """Return each cell's bin, which is the one that its middle falls in."""
+    """Return each patch's bin, which is the one that its middle falls in."""
     weight = _capped(sketch.weight, count)
     middles = (weight.cumsum() - weight / 2) / weight.sum()
     return np.asarray(np.ceil(middles * count * (1 - TIE)), np.int64)
@@ -161,7 +161,7 @@ def _find_bins(start: int, stop: int, x: Strided, high: F1, starts: I1, numbers:
     """Bisect for many rows in step, so that none waits for the result of its last comparison."""
     for first in range(start, stop, 64):
         found = numbers[first : min(first + 64, stop)]
-        cells = x[first:]
+        values = x[first:]
         for column in range(x.shape[1]):
             own = high[starts[column] : starts[column + 1]]
             for row in range(len(found)):
@@ -171,5 +171,5 @@ def _find_bins(start: int, stop: int, x: Strided, high: F1, starts: I1, numbers:
                 half = size // 2
                 for row in range(len(found)):
                     at = np.uint64(found[row, column]) + np.uint64(half - 1)
-                    found[row, column] += 0 if cells[row, column] <= own[at] else half  # NaN too
+                    found[row, column] += 0 if values[row, column] <= own[at] else half  # NaN too
                 size -= half

@@ -1,7 +1,7 @@
 """A summary of a column's values that is the same for any order and any division of the rows.
 
-Values that agree in their leading bits share a *cell*. A sketch ignores the fewest trailing bits
-that bring its cells down to a limit.
+Values that agree in their leading bits share a *patch*. A sketch ignores the fewest trailing bits
+that bring its patches down to a limit.
 
 Part of a column never needs to drop more bits than the whole does, so merging the sketches of its
 parts gives exactly the sketch of the whole.
@@ -16,7 +16,7 @@ from ftree.conventions import Floats, Mask
 
 
 class Sketch(NamedTuple):
-    """Each cell's lowest and highest value and its weight, rising. It has at most `room` cells."""
+    """Each patch's lowest and highest value and its weight, rising. At most `room` of them."""
 
     low: Floats
     high: Floats
@@ -25,12 +25,12 @@ class Sketch(NamedTuple):
     has_missing: bool
     room: int
 
-    def only(self, cells: Mask) -> "Sketch":
-        return self._replace(low=self.low[cells], high=self.high[cells], weight=self.weight[cells])
+    def only(self, kept: Mask) -> "Sketch":
+        return self._replace(low=self.low[kept], high=self.high[kept], weight=self.weight[kept])
 
     def holds(self, values: Floats) -> Mask:
-        cell = self.high[:-1].searchsorted(values)
-        return np.asarray((self.low[cell] <= values) & (values <= self.high[cell]))
+        patch = self.high[:-1].searchsorted(values)
+        return np.asarray((self.low[patch] <= values) & (values <= self.high[patch]))
 
 
 def sketch_of(values: Floats, weight: Floats | None, room: int) -> Sketch:
@@ -50,7 +50,7 @@ def merged(sketches: Sequence[Sketch]) -> Sketch:
 
 
 def joined(sketches: Sequence[Sketch]) -> Sketch:
-    """Return all the cells in order, as they are."""
+    """Return all the patches in order, as they are."""
     low = np.concatenate([sketch.low for sketch in sketches])
     order = low.argsort(kind="stable")
     return Sketch(
@@ -64,7 +64,7 @@ def joined(sketches: Sequence[Sketch]) -> Sketch:
 
 
 def _coarsened(fine: Sketch) -> Sketch:
-    """Join the cells that agree in the bits that are kept, dropping more if they are too many."""
+    """Join the patches that agree in the bits that are kept, dropping more if they are too many."""
     if not len(fine.low):
         return fine
     bits = fine.low.view(np.uint64)
