@@ -72,7 +72,8 @@ class Range:
     def __str__(self) -> str:
         kind = "a whole number" if self.whole else "a number"
         if self.high < math.inf:
-            opening, closing = "[("[self.open_low], "])"[self.open_high]
+            opening = "(" if self.open_low else "["
+            closing = ")" if self.open_high else "]"
             return f"{kind} in {opening}{self.low:g}, {self.high:g}{closing}"
         if self.low > -math.inf:
             return f"{kind} {'above' if self.open_low else 'of at least'} {self.low:g}"

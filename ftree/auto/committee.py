@@ -70,7 +70,8 @@ def consult_committee(
     usual = np.average(truth, 0, checked.weight)
 
     def held_out(strength: float) -> Floats:
-        total, votes = np.zeros((len(picked), answer.width)), np.zeros((len(picked), 1))
+        total = np.zeros((len(picked), answer.width))
+        votes = np.zeros((len(picked), 1))
         for member in members:
             total[member.unseen] += member.estimates(strength)[member.ends[len(x) :][member.unseen]]
             votes[member.unseen] += 1
@@ -89,7 +90,8 @@ def consult_committee(
         beliefs += member.estimates(strength)[member.ends[: len(x)]] / size
 
     # Errors are added up by subject before they are squared, so that only subjects count.
-    noise, misses = error(estimates), _by_subject(checked, truth - estimates)
+    noise = error(estimates)
+    misses = _by_subject(checked, truth - estimates)
     clustered = (misses**2).sum() / len(checked)
     agreement = _by_subject(checked, ((estimates - usual) * (truth - usual)).sum(1, keepdims=True))
     scale = np.abs(agreement).max() or 1  # keeps its squares within a float's range
@@ -209,7 +211,8 @@ def _members(
     members = []
     for unseen in ~chosen[:, evidence.subject[checked]]:
         predictor = predictor_of(trees.pop(0))  # let go of each, as many classes make it large
-        flat, ends = predictor.flat, predictor.last_nodes(asked)
+        flat = predictor.flat
+        ends = predictor.last_nodes(asked)
         members.append(_Member(flat.estimates, flat.parent, flat.weight, ends, unseen))
     return members
 

@@ -85,7 +85,8 @@ def _invent_rows(table: Table, real: Floats, count: int, rng: np.random.Generato
 
     A cell moves in rank, so that it keeps to the values that its column really has.
     """
-    x, slightly = real[rng.integers(len(real), size=count)], np.arange(count) % 2 == 0
+    x = real[rng.integers(len(real), size=count)]
+    slightly = np.arange(count) % 2 == 0
     for cells, column, feature in zip(x.T, real.T, table.schema.features, strict=True):
         moved = rng.random(count) < np.where(slightly, 0.1, 0.25)
         if feature.kind == "nominal":
@@ -106,7 +107,8 @@ def _imitate(
 
     The rows `x` stem from so many `real` rows, of so many `subjects`.
     """
-    beliefs, in_bits = verdict.beliefs, bool(table.classes)
+    beliefs = verdict.beliefs
+    in_bits = bool(table.classes)
 
     def could_pay(c: Candidates) -> Candidates:
         squares = c.impurity() * c.weight / len(x)
@@ -179,7 +181,8 @@ def _cut_to_size(tree: Tree, x: Floats, verdict: Verdict, max_leaves: float) -> 
 def _node_beliefs(tree: Tree, x: Floats, verdict: Verdict) -> tuple[Floats, Floats]:
     """Return how many of the rows reach each node, and the mean of the beliefs about them."""
     predictor = predictor_of(tree)
-    flat, ends = predictor.flat, predictor.last_nodes(x)
+    flat = predictor.flat
+    ends = predictor.last_nodes(x)
     sums = np.zeros(flat.estimates.shape)
     np.add.at(sums, ends, verdict.beliefs)
     count = _add_up(flat, np.bincount(ends, minlength=len(flat)).astype(np.float64))[:, None]
@@ -225,7 +228,8 @@ def _blend(tree: Tree, x: Floats, verdict: Verdict) -> Tree:
     flat = flatten(tree)
     if len(flat) == 1:
         return tree
-    own, (_, believed) = flat.estimates, _node_beliefs(tree, x, verdict)
+    own = flat.estimates
+    _, believed = _node_beliefs(tree, x, verdict)
     rows = flat.weight[:, None] / flat.weight[0] * verdict.independent_rows
     errors = _squared_errors(flat)
     worth = COMMITTEE_ROWS * math.sqrt(errors[flat.width == 0].sum() / errors[0])

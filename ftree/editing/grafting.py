@@ -56,7 +56,8 @@ def replace_at(tree: Tree, path: Sequence[int], new: Node | Tree) -> Tree:
     *ancestors, old = lineage(tree, path)
     adder = _Adder(tree)
     if isinstance(new, Tree):
-        schema, node = _merged(tree, new), _recounted(new, tree.answer)
+        schema = _merged(tree, new)
+        node = _recounted(new, tree.answer)
         adder.knows_risks &= new.objective.has_risks
     elif isinstance(new, Node):
         schema = _with_levels_of(new, tree.schema)
@@ -83,7 +84,8 @@ class _Adder:
     """Adds up summaries as far as a tree's objective allows, noting if it `knows_risks` still."""
 
     def __init__(self, tree: Tree) -> None:
-        self.answer, self.knows_risks = tree.answer, tree.objective.has_risks
+        self.answer = tree.answer
+        self.knows_risks = tree.objective.has_risks
         self._form = closed_form(objective_of(tree))
 
     def consistent(self, node: Node) -> Node:
@@ -102,7 +104,8 @@ class _Adder:
 
     def added_up(self, split: Node, spare: int | None = None) -> Node:
         """Give a split its children's total. Those without rows, but `spare`, follow its answer."""
-        before, total = split.summary, self._total(split)
+        before = split.summary
+        total = self._total(split)
         if not total.weight:
             total = attrs.evolve(total, value=before.value)
 
@@ -117,7 +120,8 @@ class _Adder:
         return with_summary(with_children(split, children), total)
 
     def _total(self, split: Node) -> Summary:
-        answer, parts = self.answer, [child.summary for child in split.children]
+        answer = self.answer
+        parts = [child.summary for child in split.children]
         totals = Totals.of_summaries(parts, answer).pooled()
         if self._form:
             (total,) = answer.summaries(self._form.summarise(totals, answer))

@@ -25,7 +25,9 @@ def out_of_bag(forest: Forest, data: Data) -> Floats | Any:
         What `predict_proba` gives for classes, and otherwise what `predict` gives. A row that every
         tree saw gets NaN.
     """
-    bagging, predictor, answer = _bagging(forest), predictor_of(forest), forest.answer
+    bagging = _bagging(forest)
+    predictor = predictor_of(forest)
+    answer = forest.answer
     x, _ = encode(forest.schema, data, predictor.needed, "abstain")
     if len(x) != bagging.rows or _checksum(forest, x[bagging.seen_by(0)]) != bagging.checksum:
         raise ValueError(
@@ -63,7 +65,9 @@ def bagging_of(forest: Forest, table: Table, seen: Iterable[Mask]) -> Bagging:
     """Record which of a table's rows each tree has seen, by their places in the caller's data."""
     origin = table.origin
     size, places = (origin.size, origin.rows) if origin else (len(table), np.arange(len(table)))
-    marks, packed, checksum = np.zeros(size, bool), list[bytes](), 0
+    marks = np.zeros(size, bool)
+    packed = list[bytes]()
+    checksum = 0
     for own in seen:
         if not packed:
             checksum = _checksum(forest, table.x[np.flatnonzero(own)[places[own].argsort()]])

@@ -22,7 +22,8 @@ from ftree.tree.routes import Surrogate, surrogate_of
 def assemble(growth: Growth, last: Decisions | None, summariser: Summariser) -> list[Tree]:
     """Return a tree for each root, given a summariser that has seen every depth."""
     steps = list(last.upwards())[::-1] if last else []
-    totals, form = summariser.totals(), closed_form(growth.objective)
+    totals = summariser.totals()
+    form = closed_form(growth.objective)
     roots = len(steps[0].children) - 1 if steps else len(totals.weight)
     has_empty_branches = any(step.levels for step in steps)
     rows: SummaryArrays | Totals = totals  # most of a forest's nodes are never summarised
@@ -33,7 +34,8 @@ def assemble(growth: Growth, last: Decisions | None, summariser: Summariser) -> 
         return [growth.table.grown(grown, growth.record)]
     trees = []
     for source, is_empty in _by_tree(steps, grown.width, roots):
-        width, own = grown.width[source], rows.take(source)
+        width = grown.width[source]
+        own = rows.take(source)
         width[is_empty] = 0
         if isinstance(own, SummaryArrays):
             own.weight[is_empty] = own.counts[is_empty] = own.risk[is_empty] = 0
@@ -131,7 +133,9 @@ def _by_tree(steps: list[Decisions], width: Ints, roots: int) -> Iterator[tuple[
     Those were never grown, and have their parent's number.
     """
     tree = np.arange(roots)  # of each grown node at a depth
-    nodes, trees, empty = [tree], [tree], [np.zeros(roots, bool)]
+    nodes = [tree]
+    trees = [tree]
+    empty = [np.zeros(roots, bool)]
     for step, above in _with_offsets(steps):
         widths = width[above + step.node].astype(np.int64)
         places = starts_of(widths)[step.split_of_child] + step.step_to_child

@@ -55,7 +55,8 @@ class LeafBudget:
 
     def _reached(self) -> Mask:
         """Mark the splits that are made before the first that does not fit."""
-        reached, spare = np.zeros(len(self._gain), bool), self._spare
+        reached = np.zeros(len(self._gain), bool)
+        spare = self._spare
         waiting = [(0.0, 0)] if self._gain else []
         while waiting:
             _, split = heapq.heappop(waiting)

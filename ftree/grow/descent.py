@@ -22,7 +22,8 @@ def decisions(
     chosen: Entries, cells: Cells, children: Ints, surrogates: list[list[Surrogate]]
 ) -> Decisions:
     """Record some splits in the table's own terms."""
-    growth, proposals = chosen.frontier.growth, chosen.proposals_in(cells)
+    growth = chosen.frontier.growth
+    proposals = chosen.proposals_in(cells)
     only_midpoints = chosen.own is None and not growth.any_nominal
     return Decisions(
         above=chosen.frontier.above,

@@ -65,7 +65,8 @@ class RowFrontier(Frontier):
     def impure(self) -> Mask:
         if self.growth.statistics is None:
             return self.totals.vary(targets=self.targets.shape[1])
-        stats, begins = self.statistics(), self.slots.starts[:-1]
+        stats = self.statistics()
+        begins = self.slots.starts[:-1]
         each = stats.amounts / stats.weight[:, None]
         low, high = np.minimum.reduceat(each, begins), np.maximum.reduceat(each, begins)
         return np.asarray((high - low > 1e-15 * np.abs(high)).any(1))
@@ -146,7 +147,8 @@ class RowFrontier(Frontier):
         return made.cells.take(places) if are_there else None
 
     def _made_anew(self, entry: Ints, source: Source) -> Cells:
-        stats, growth = self.statistics(source), self.growth
+        stats = self.statistics(source)
+        growth = self.growth
         members = self.holding(source)
         for made in self._made.values():
             only_slots = made.cells.rows is members.rows and not len(made.cells.counted)
@@ -163,10 +165,13 @@ class RowFrontier(Frontier):
         return make(self.statistics("rows"), self.totals.counts, sort)._replace(stats=stats)
 
     def descend(self, chosen: Entries) -> "RowFrontier":
-        growth, cells, children = self.growth, chosen.cells(), children_of(chosen)
+        growth = self.growth
+        cells = chosen.cells()
+        children = children_of(chosen)
         branch = branches.assign(cells, chosen.node, chosen.tests, chosen.pool, self.slots)
         surrogates = place_by_surrogates(chosen, branch) if growth.missing == "surrogate" else []
-        shares_rows, shares = growth.missing == "fractional" and bool(cells.lacking.any()), None
+        shares_rows = growth.missing == "fractional" and bool(cells.lacking.any())
+        shares = None
         if shares_rows and crowding.is_crowded(self.slots, branch, children, len(growth.table)):
             given = self.slots, branch, children, growth.table.x, growth.table.weight
             shares = crowding.place_light_fractions(*given, self.depth)
@@ -204,7 +209,8 @@ def root_frontier(
 
     Pass the table's sorted, unranked `columns` to grow several trees for the price of one sort.
     """
-    table, seeds = growth.table, [growth.draws.seed] if growth.draws else None
+    table = growth.table
+    seeds = [growth.draws.seed] if growth.draws else None
     weight = table.weight if rows is None else weight_of_rows(table, rows)
     if columns is None or rows is None:
         return roots(growth, [weight], seeds, None if columns is None else lambda _: columns)

@@ -32,7 +32,9 @@ class SortedColumns:
     """The unranked columns at the open nodes of one depth, sorted when they are first wanted."""
 
     def __init__(self, growth: Growth, slots: Members, sort: Sort | None) -> None:
-        self._growth, self._slots, self._sort = growth, slots, sort
+        self._growth = growth
+        self._slots = slots
+        self._sort = sort
         self._columns: Columns | None = None
 
     @property
@@ -58,7 +60,9 @@ class SortedColumns:
         return keys, spans.reshape(-1, 3).take(node * len(unranked) + place, 0)
 
     def _sort_afresh(self, is_open: Mask) -> Columns:
-        x, unranked, (nodes,) = self._growth.table.x, self._growth.unranked, is_open.nonzero()
+        x = self._growth.table.x
+        unranked = self._growth.unranked
+        (nodes,) = is_open.nonzero()
         if len(is_open) == 1 and len(self._slots.rows) == len(x):
             return presort(x, unranked)
         node, column = nodes.repeat(len(unranked)), np.tile(unranked, len(nodes))
@@ -78,7 +82,8 @@ def make_cells(
     sort_unranked: Callable[[Ints, Ints], tuple[U1, Ints]],
 ) -> Cells:
     """Return some entries' cells, given each slot's `stats` and each node's class `counts`."""
-    ranks, x = growth.ranks, growth.table.x
+    ranks = growth.ranks
+    x = growth.table.x
     if not len(ranks.values):
         return Cells(
             *sort_unranked(node, column), column, stats, members.rows, _NOT_COUNTED, ranks, x

@@ -45,7 +45,8 @@ def grow(
     choose: Callable[[Entries, Stage], Entries] = choose_splits,
 ) -> list[Tree]:
     """Split depth after depth, until the stage proposes nothing. Return a tree for each root."""
-    growth, reported = frontier.growth, time.monotonic()
+    growth = frontier.growth
+    reported = time.monotonic()
     summariser = Summariser(growth.table, growth.objective, growth.record)
     budget = LeafBudget(growth.max_leaves) if growth.max_leaves else None
     room = len(frontier.open) * (most_nodes(growth.table) - 1)

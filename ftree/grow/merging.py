@@ -37,7 +37,8 @@ class EqualRows:
         by_number, starts = self._copies
         number = self._wide_number[slots.rows]
         sizes = np.diff(starts)[number]
-        rows, node = by_number[ranges(starts[number], sizes)], slots.owners.repeat(sizes)
+        rows = by_number[ranges(starts[number], sizes)]
+        node = slots.owners.repeat(sizes)
         node, rows = np.divmod(np.sort(node * len(self.number) + rows), len(self.number))
         by_root = np.split(rows, root[node].searchsorted(np.arange(1, len(weights))))
         weight = np.concatenate([own[some] for own, some in zip(weights, by_root, strict=True)])

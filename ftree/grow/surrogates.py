@@ -39,7 +39,8 @@ def place_by_surrogates(chosen: Entries, branch: Small1) -> list[list[Surrogate]
     child = starts[owner] + np.maximum(branch, 0)
     totals = sums_by(child, placed, starts[-1] + 1)[:-1]
     bounds = np.append(starts[chosen.node], starts[-1])
-    majority, to_beat = np.zeros(len(children), np.int64), np.full(len(children), np.inf)
+    majority = np.zeros(len(children), np.int64)
+    to_beat = np.full(len(children), np.inf)
     largest = first_best_in(totals, bounds)
     majority[chosen.node] = largest - bounds[:-1]
     to_beat[chosen.node] = np.where(chosen.branches <= MOST_BRANCHES, totals[largest], np.inf)
@@ -103,8 +104,11 @@ def _cells(c: Entries, stats: Statistics) -> Cells:
 
 def _imitate_with_levels(c: Entries, stats: Statistics, children: Ints, higher: Ints) -> Entries:
     for batch in c.tallies(_cells(c, stats), place_missing=False):
-        counts, weight, begins = batch.sums[:, :-1], batch.sums[:, -1], batch.starts[:-1]
-        node, entry = c.node[batch.which], np.arange(len(begins)).repeat(batch.sizes)
+        counts = batch.sums[:, :-1]
+        weight = batch.sums[:, -1]
+        begins = batch.starts[:-1]
+        node = c.node[batch.which]
+        entry = np.arange(len(begins)).repeat(batch.sizes)
         totals = np.add.reduceat(counts, begins)
         # A level goes where most of its rows went; if tied, where most of all the rows went.
         best = counts >= counts.max(1, keepdims=True) * (1 - TIE)
@@ -129,7 +133,8 @@ def _apply(
     found: dict[int, list[Surrogate]],
 ) -> None:
     """Record one surrogate for each of some nodes, and let it place the rows still unplaced."""
-    cells, (ordered,) = _cells(c, stats), (~c.nominal).nonzero()
+    cells = _cells(c, stats)
+    (ordered,) = (~c.nominal).nonzero()
     sums = branches.branch_sums(cells.take(ordered), c.tests[ordered], NO_POOL)
     sides = np.zeros((len(c.frontier.open), 2), np.int64)
     sides[c.node[ordered]] = sums[:, :-1].argmax(1).reshape(-1, 2)

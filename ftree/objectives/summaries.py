@@ -34,7 +34,9 @@ class Summariser:
     """
 
     def __init__(self, table: Table, objective: Objective, record: ObjectiveRecord) -> None:
-        self.table, self.objective, self.record = table, objective, record
+        self.table = table
+        self.objective = objective
+        self.record = record
         self.answer = table.answer_for(record)
         self._closed_form = closed_form(objective)
         self._totals: list[Totals] = []

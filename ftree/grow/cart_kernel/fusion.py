@@ -121,7 +121,8 @@ class Fused:
 
     def grow(self, weight: Floats) -> Tree:
         """Grow a tree on the rows that are given some weight. It calls no user's function."""
-        growth, table = self.growth, self.growth.table
+        growth = self.growth
+        table = self.growth.table
         if equal_rows := growth.derived(find_equal_rows):
             merged = equal_rows.merged(weight)
             weight = np.zeros(len(table))
