@@ -39,6 +39,11 @@ def tied_with(top: Floats) -> Floats:
     return np.minimum(top * (1 - TIE), top * (1 + TIE))
 
 
+def clearly_above(limit: float) -> float:
+    """Return what a score must exceed to be above a limit, and not merely tied with it."""
+    return max(limit * (1 + TIE), limit * (1 - TIE))
+
+
 def first_best(values: Floats) -> Ints:
     """Return the position of the highest value along the last axis, the first on a tie."""
     top = values.max(-1, keepdims=True)

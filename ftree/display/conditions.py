@@ -13,8 +13,8 @@ from ftree.tree import (
     Feature,
     Grouping,
     Label,
+    MissingRoute,
     Question,
-    Route,
     Schema,
     Split,
     Surrogates,
@@ -71,7 +71,7 @@ def printed_phrases(
 
 
 def phrases(
-    question: Question, feature: Feature, branches: int, missing: Route | None = None
+    question: Question, feature: Feature, branches: int, missing: MissingRoute | None = None
 ) -> list[Phrase]:
     """Return a phrase for each branch. `missing` is the route of missing values, if it has one."""
     known = Phrase("is not missing")

@@ -25,10 +25,10 @@ from ftree.tree import (
     Feature,
     Groups,
     Leaf,
+    MissingRoute,
     Node,
     NominalSplit,
     NominalSurrogate,
-    Route,
     Schema,
     Summary,
     Surrogates,
@@ -264,7 +264,7 @@ class _Builder:
         homes = list(zip(self.draw(st.permutations([*needy, *spare])), feature.levels, strict=True))
         return tuple(tuple(level for home, level in homes if home == i) for i in range(width))
 
-    def route(self, width: int) -> Route:
+    def route(self, width: int) -> MissingRoute:
         kind = self.pick(self.routes)
         if kind == "fractional":
             return "fractional"

@@ -9,11 +9,11 @@ from ftree.saving import records
 from ftree.saving.records import located
 from ftree.tree import (
     Leaf,
+    MissingRoute,
     Node,
     NominalSplit,
     NominalSurrogate,
     ObjectiveRecord,
-    Route,
     Schema,
     Summary,
     Surrogates,
@@ -65,7 +65,7 @@ def _record(node: Node, distances: Any) -> records.Leaf:
             assert_never(node)
 
 
-def _route_record(route: Route) -> records.Route:
+def _route_record(route: MissingRoute) -> records.MissingRoute:
     if not isinstance(route, Surrogates):
         return route
     tests = [
@@ -131,7 +131,7 @@ def _node(record: records.Leaf, children: list[Node]) -> Node:
             assert_never(record)
 
 
-def _route(record: records.Route) -> Route:
+def _route(record: records.MissingRoute) -> MissingRoute:
     if not isinstance(record, records.Surrogates):
         return record
     with located("missing.tests"):

@@ -66,7 +66,7 @@ class Surrogates(Record):
     otherwise: Position | None
 
 
-Route: TypeAlias = Position | Literal["fractional"] | Surrogates
+MissingRoute: TypeAlias = Position | Literal["fractional"] | Surrogates
 Distance: TypeAlias = Annotated[int, Meta(ge=1)]  # so a child comes later, and there is no cycle
 
 
@@ -87,7 +87,7 @@ class ThresholdSplit(Leaf):
     feature: str
     threshold: Number
     neighbours: tuple[Number, Number] | None
-    missing: Route
+    missing: MissingRoute
     children: tuple[Distance, Distance]
 
 
@@ -96,7 +96,7 @@ class NominalSplit(Leaf):
 
     feature: str
     groups: Groups
-    missing: Route
+    missing: MissingRoute
     children: Annotated[tuple[Distance, ...], Meta(min_length=2)]
 
 

@@ -5,7 +5,16 @@ import numpy as np
 from attrs.validators import optional
 
 from ftree import criteria
-from ftree.conventions import TIE, Floats, Mask, PrintsAsCode, Range, check_function, tied_with
+from ftree.conventions import (
+    TIE,
+    Floats,
+    Mask,
+    PrintsAsCode,
+    Range,
+    check_function,
+    clearly_above,
+    tied_with,
+)
 from ftree.split.candidates import Candidates
 
 
@@ -141,7 +150,7 @@ class min_score(PrintsAsCode):
 
     def __call__(self, c: Candidates) -> Candidates:
         c = scored(self, c)
-        return c.where(c.score > max(self.limit * (1 + TIE), self.limit * (1 - TIE)))
+        return c.where(c.score > clearly_above(self.limit))
 
 
 @attrs.frozen(repr=False)

@@ -21,7 +21,7 @@ from ftree.tree.nodes import (
 )
 from ftree.tree.paths import fold, node_at, walk
 from ftree.tree.questions import Cut, Grouping, Groups, Question
-from ftree.tree.routes import NominalSurrogate, Route, Surrogates, ThresholdSurrogate
+from ftree.tree.routes import MissingRoute, NominalSurrogate, Surrogates, ThresholdSurrogate
 from ftree.tree.schema import Feature, Label, Schema
 
 __all__ = [
@@ -36,6 +36,7 @@ __all__ = [
     "Groups",
     "Label",
     "Leaf",
+    "MissingRoute",
     "Model",
     "Node",
     "NominalSplit",
@@ -44,7 +45,6 @@ __all__ = [
     "ObjectiveRecord",
     "Path",
     "Question",
-    "Route",
     "Schema",
     "Split",
     "Summary",

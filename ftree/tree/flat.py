@@ -27,7 +27,7 @@ from ftree.tree.nodes import (
     with_summary,
 )
 from ftree.tree.questions import Cut, Grouping, Question, question_at
-from ftree.tree.routes import Route, Surrogate, Surrogates
+from ftree.tree.routes import MissingRoute, Surrogate, Surrogates
 from ftree.tree.schema import Census, Feature, LevelOrder, Schema
 
 T = TypeVar("T")
@@ -350,7 +350,7 @@ def _route_number(last_resort: int | Literal["fractional"] | None) -> int:
     return STOPS if last_resort is None else last_resort
 
 
-def _route(missing: int, surrogates: tuple[Surrogate, ...] | None) -> Route:
+def _route(missing: int, surrogates: tuple[Surrogate, ...] | None) -> MissingRoute:
     if surrogates is not None:
         return Surrogates(surrogates, None if missing == STOPS else missing)
     return "fractional" if missing == FRACTIONAL else missing

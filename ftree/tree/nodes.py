@@ -12,7 +12,7 @@ import attrs
 from ftree.conventions import OmitsUnsetOptions
 from ftree.tree.details import NO_DETAILS, Details, as_details
 from ftree.tree.questions import Cut, Grouping, Groups, Question
-from ftree.tree.routes import Route, Surrogates, check_groups, check_route, check_threshold
+from ftree.tree.routes import MissingRoute, Surrogates, check_groups, check_route, check_threshold
 from ftree.tree.schema import plain
 
 T = TypeVar("T")
@@ -105,7 +105,7 @@ class _Split:
     @property
     def last_resort(self: Any) -> int | Literal["fractional"] | None:
         """Where a row goes that no question can place. With None it stops here."""
-        route: Route = self.missing
+        route: MissingRoute = self.missing
         return route.otherwise if isinstance(route, Surrogates) else route
 
     def __eq__(self: Any, other: Any) -> bool:
@@ -164,7 +164,7 @@ class ThresholdSplit(_Split):
     left: "Node"
     right: "Node"
     summary: Summary
-    missing: Route = attrs.field(default="fractional", converter=plain)
+    missing: MissingRoute = attrs.field(default="fractional", converter=plain)
     neighbours: tuple[float, float] | None = attrs.field(
         default=None, kw_only=True, converter=_neighbours
     )
@@ -205,7 +205,7 @@ class NominalSplit(_Split):
     groups: Groups = attrs.field(converter=plain)
     children: tuple["Node", ...] = attrs.field(converter=_nodes)
     summary: Summary
-    missing: Route = attrs.field(default="fractional", converter=plain)
+    missing: MissingRoute = attrs.field(default="fractional", converter=plain)
 
     def __attrs_post_init__(self) -> None:
         check_groups(self.feature, self.groups)
@@ -256,7 +256,7 @@ def shares(split: Split) -> tuple[float, ...]:
 
 
 def split_on(
-    question: Question, children: Sequence[Node], summary: Summary, missing: Route
+    question: Question, children: Sequence[Node], summary: Summary, missing: MissingRoute
 ) -> Split:
     """Return the split that asks a question. Its parts are trusted to fit together."""
     match question:
@@ -350,7 +350,7 @@ class _OwnFields(NamedTuple):
 
     summary: Summary
     question: Question | None = None
-    missing: Route = "fractional"
+    missing: MissingRoute = "fractional"
     width: int = 0
 
 

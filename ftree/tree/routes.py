@@ -91,7 +91,7 @@ class Surrogates:
     otherwise: int | None
 
 
-Route: TypeAlias = int | Literal["fractional"] | Surrogates
+MissingRoute: TypeAlias = int | Literal["fractional"] | Surrogates
 """A child's position; every child, in proportion to its weight; or surrogate tests."""
 
 

@@ -105,8 +105,8 @@ def test_what_takes_one_tree_refuses_a_forest_with_the_remedy(name):
     ("call", "message"),
     [
         (lambda f: ftree.predict_interval(fitted("effects"), DATA), "Forest.*causal_tree alone"),
-        (lambda f: ftree.regrow(f.trees[0], (), DATA, recipe=ftree.forest()), "be a forest; pass"),
-        (lambda f: lab.stability(DATA, TARGET, ftree.forest()), "be a forest; pass"),
+        (lambda f: ftree.regrow(f.trees[0], (), DATA, recipe=ftree.forest()), "be a forest, got"),
+        (lambda f: lab.stability(DATA, TARGET, ftree.forest()), "be a forest, got"),
         (lambda f: lab.why(DATA, TARGET, ftree.forest()), r"got forest\(\); pass ftree.cart"),
         (lambda f: lab.why(f, TARGET, ftree.cart()), "not a tree or a forest"),
         (lambda f: ftree.out_of_bag(f.trees[0], DATA), "got a Tree; fit with ftree.forest"),

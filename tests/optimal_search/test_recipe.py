@@ -310,7 +310,7 @@ def test_ctrl_c_stops_a_search_that_has_no_budget():
 
 def test_the_recipe_is_a_value():
     recipe = optimal(3, leaf_cost=0.5)
-    assert (repr(recipe), recipe.task) == ("optimal(3, leaf_cost=0.5)", "classification")
+    assert (repr(recipe), recipe.needs.task) == ("optimal(3, leaf_cost=0.5)", "classification")
     assert {pickle.loads(pickle.dumps(recipe))} == {optimal(max_depth=3, leaf_cost=0.5)}
     with pytest.raises(attrs.exceptions.FrozenInstanceError):
         recipe.max_depth = 2

@@ -7,19 +7,21 @@ import ftree
 from ftree import split
 from ftree.criteria import gini_gain
 
-STAGES = [
+BEFORE_THE_SEARCH = [
     split.sample_columns("sqrt", seed=3),
     split.force_column("x0", path=[1]),
     split.quantile_cuts(4),
     split.equal_width_cuts(4),
     split.random_cuts(),
     split.most_significant(0.5),
+]
+AFTER_THE_SEARCH = [
     split.one_against_rest(gini_gain),
     split.mdl_stop(),
     split.max_p_value(0.05, adjust=False),
     split.lookahead(gini_gain, width=3),
 ]
-BEFORE_THE_SEARCH = STAGES[:6]
+STAGES = BEFORE_THE_SEARCH + AFTER_THE_SEARCH
 
 
 def search(criterion=gini_gain):

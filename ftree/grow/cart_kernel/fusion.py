@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from ftree import split
-from ftree.conventions import TIE, Floats, read_only
+from ftree.conventions import TIE, Floats, clearly_above, read_only
 from ftree.grow.cart_kernel import whole_tree
 from ftree.grow.cart_kernel.workspace import Nodes, Rules, Sample
 from ftree.grow.limits import most_nodes, too_many_nodes
@@ -21,7 +21,7 @@ from ftree.split.pipelines import stages_in
 from ftree.tree import FlatTree, Question, Tree
 from ftree.tree.nodes import trusted_grouping
 
-_LARGE = 200_000  # cells, from which sorting continuous columns once pays
+_LARGE = 200_000  # values, from which sorting continuous columns once pays
 
 
 def fuse(growth: Growth, stage: Stage) -> "Fused | None":
@@ -72,7 +72,7 @@ def _rules(growth: Growth, stages: list[Stage]) -> Rules | None:
         del stages[0]
     match stages:
         case [*search, split.min_score(limit), split.best()]:
-            min_score = max(limit * (1 + TIE), limit * (1 - TIE))
+            min_score = clearly_above(limit)
         case [*search, split.best()]:
             pass
         case _:
