@@ -120,18 +120,24 @@ class forest(PrintsAsCode):
         return trees
 
     def _together(self, table: Table) -> "_Batches | None":
-        """Grow many trees as one frontier, if possible, to share Python's cost for each depth."""
+        """Grow many trees on one table, if possible: by the CART kernel, or as one frontier."""
         recipe = self.recipe
         if not isinstance(recipe, Recipe):
             return None
         growth = recipe.growth(table, Draws(self._drawn(table)))
-        if not plan.grows_together(recipe, growth):
+        kernel = plan.kernel_for_forest(recipe, growth)
+        if not kernel and not plan.grows_together(recipe, growth):
             return None
 
         def grow_some(samples: list[_Sample]) -> list[Tree]:
             weights = [_with_class_weights(sample.weight, growth) for sample in samples]
-            return grow(roots(growth, weights, [sample.seed for sample in samples]), recipe.split)
+            seeds = [sample.seed for sample in samples]
+            if kernel:
+                return kernel.grow_many(weights, seeds)
+            return grow(roots(growth, weights, seeds), recipe.split)
 
+        if kernel:  # which holds only the weights of the trees that wait
+            return _Batches(threads.allowed() * max(4, _NUMBERS_AT_ONCE // len(table)), grow_some)
         return _Batches(_trees_at_once(growth), grow_some)
 
     def _one_by_one(self, table: Table, order: Ints) -> "_Batches":

@@ -38,7 +38,7 @@ def uniform(seeds: Ints) -> Floats:
 
 @helper
 @allocates_nothing
-def _draw(seed: int, turn: int, columns: Out[I1], swaps: Out[I1]) -> None:
+def draw(seed: int, turn: int, columns: Out[I1], swaps: Out[I1]) -> None:
     """Bring to `columns[turn]` one of those not yet drawn: a step of a shuffle."""
     chance = mix(seed, (turn + 1) << 32) & (2**31 - 1)
     other = swaps[turn] = turn + (chance * (len(columns) - turn) >> 31)
@@ -47,7 +47,7 @@ def _draw(seed: int, turn: int, columns: Out[I1], swaps: Out[I1]) -> None:
 
 @helper
 @allocates_nothing
-def _put_back(turns: int, columns: Out[I1], swaps: I1) -> None:
+def put_back(turns: int, columns: Out[I1], swaps: I1) -> None:
     """Undo some draws, which on a wide table is far quicker than to start afresh."""
     for turn in range(turns - 1, -1, -1):
         columns[turn], columns[swaps[turn]] = columns[swaps[turn]], columns[turn]
@@ -83,7 +83,7 @@ def _draw_columns(
         varies = False
         count = drawn.shape[1]
         while turn < count or (not varies and turn < len(columns)):
-            _draw(seeds[node], turn, columns, swaps)
+            draw(seeds[node], turn, columns, swaps)
             column = drawn[i, min(turn, count - 1)] = columns[turn]
             slot = starts[node] + 1
             first = ranks[rows[starts[node]], column]
@@ -91,4 +91,4 @@ def _draw_columns(
                 varies = ranks[rows[slot], column] != first
                 slot += 1
             turn += 1
-        _put_back(turn, columns, swaps)
+        put_back(turn, columns, swaps)

@@ -15,7 +15,7 @@ import numpy as np
 
 from ftree.conventions import Ints
 from ftree.grow import grow, root_frontier
-from ftree.grow.cart_kernel.fusion import fuse
+from ftree.grow.cart_kernel.fusion import Fused, fuse
 from ftree.grow.frontier import shared_columns, weight_of_rows
 from ftree.objectives.summaries import closed_form
 from ftree.search.growth import Growth
@@ -43,7 +43,7 @@ _BY_ALL = {
     *("table", "record", "weighed", "assumes_gini"),
 }
 ACCEPTS = {
-    Route.CART_KERNEL: _BY_ALL | {"prune"},
+    Route.CART_KERNEL: _BY_ALL | {"prune", "draws"},
     Route.MANY_ROOTS: _BY_ALL
     | {"costs", "draws", "leaf", "statistics"}
     | {"fractional", "surrogate", "an objective of rows", "several targets", "unsplit columns"},
@@ -64,12 +64,22 @@ def grower(recipe: "Recipe", growth: Growth) -> Grower:
 
     def grow_on(rows: Ints | None) -> Tree:
         if kernel:
-            return kernel.grow(table.weight if rows is None else weight_of_rows(table, rows))
+            weight = table.weight if rows is None else weight_of_rows(table, rows)
+            return kernel.grow(weight, growth.draws.seed if growth.draws else 0)
         root = root_frontier(growth) if rows is None else root_frontier(growth, columns(), rows)
         (tree,) = grow(root, recipe.split)
         return tree
 
     return grow_on
+
+
+def kernel_for_forest(recipe: "Recipe", growth: Growth) -> Fused | None:
+    """Return the CART kernel, if it can make a forest's finished trees."""
+    if recipe.prune is not None or _obstacles(Route.CART_KERNEL, recipe, growth):
+        return None
+    if kernel := fuse(growth, recipe.split):
+        _report(Route.CART_KERNEL)
+    return kernel
 
 
 def grows_together(recipe: "Recipe", growth: Growth) -> bool:

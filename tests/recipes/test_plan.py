@@ -38,7 +38,7 @@ def first_route(caplog, recipe, data=DATA):
         (ftree.cart(costs={"p": 3}), ALONE, "costs"),
         (ftree.Recipe(split.pipeline(lambda c: c, ftree.cart().split)), ALONE, "fractional"),
         (ftree.id3(missing="best_side"), ALONE, "this pipeline"),
-        (ftree.forest(trees=2), TOGETHER, ""),
+        (ftree.forest(trees=2), KERNEL, ""),
         (ftree.forest(ftree.id3(), 2), TOGETHER, ""),
         (ftree.forest(ftree.c45(), 2), ALONE, "prune"),
         (Extended(ftree.cart().split, "best_side"), KERNEL, ""),

@@ -1,11 +1,12 @@
 """Running a whole pipeline as one kernel, where its stages allow that. The tree is the same."""
 
 import math
+from collections.abc import Sequence
 
 import attrs
 import numpy as np
 
-from ftree import split
+from ftree import split, threads
 from ftree.conventions import TIE, Floats, clearly_above, read_only
 from ftree.grow.cart_kernel import whole_tree
 from ftree.grow.cart_kernel.workspace import Nodes, Rules, Sample
@@ -22,6 +23,8 @@ from ftree.tree import FlatTree, Question, Tree
 from ftree.tree.nodes import trusted_grouping
 
 _LARGE = 200_000  # values, from which sorting continuous columns once pays
+_STEPS_A_VALUE = 20  # in a whole tree
+_FEWEST_FOR_THREADS = 5_000  # values, as a smaller tree's time goes to Python, under its one lock
 
 
 def fuse(growth: Growth, stage: Stage) -> "Fused | None":
@@ -44,7 +47,7 @@ def fuse(growth: Growth, stage: Stage) -> "Fused | None":
 
 def _is_large_and_continuous(growth: Growth) -> bool:
     x = growth.table.x
-    if growth.bins or x.size < _LARGE:
+    if growth.bins or growth.drawn or x.size < _LARGE:
         return False
     probe = np.sort(x[:: len(x) // 500 + 1, :: x.shape[1] // 50 + 1], axis=0)
     continuous = (probe[1:] > probe[:-1]).mean(0) > 0.98
@@ -103,6 +106,7 @@ def _rules(growth: Growth, stages: list[Stage]) -> Rules | None:
         min_split=float(min_split * (1 - TIE)),
         least=float(min_leaf * (1 - TIE)),
         min_score=float(min_score),
+        drawn=growth.drawn,
     )
 
 
@@ -119,7 +123,21 @@ class Fused:
     growth: Growth
     rules: Rules
 
-    def grow(self, weight: Floats) -> Tree:
+    def grow_many(self, weights: Sequence[Floats], seeds: Sequence[int]) -> list[Tree]:
+        """Grow a tree for each of some weights, on several threads if that pays."""
+        self.growth.derived(find_equal_rows)  # which the threads share, as they do the ranks
+        values = len(self.growth.ranks.of) * (self.rules.drawn or len(self.growth.nominal))
+        trees: dict[int, Tree] = {}
+
+        def grow_some(start: int, stop: int) -> None:
+            for number in range(start, stop):
+                trees[number] = self.grow(weights[number], seeds[number])
+
+        steps = values * _STEPS_A_VALUE if values >= _FEWEST_FOR_THREADS else 0
+        threads.run(grow_some, len(weights), len(weights) * steps)
+        return [trees[number] for number in range(len(weights))]
+
+    def grow(self, weight: Floats, seed: int) -> Tree:
         """Grow a tree on the rows that are given some weight. It calls no user's function."""
         growth = self.growth
         table = self.growth.table
@@ -132,6 +150,7 @@ class Fused:
             labels=table.y if table.classes else _NO_LABELS,
             targets=_NO_TARGETS if table.classes else table.y,
             nominal=read_only(growth.nominal.astype(np.int64)),
+            seed=seed,
         )
         nodes = whole_tree.grow(growth.ranks, sample, self.rules, most_nodes(table))
         if nodes is None:

@@ -18,6 +18,7 @@ from ftree.grow.cart_kernel.node_scans import (
 )
 from ftree.grow.cart_kernel.workspace import (
     CONSTANT,
+    SEED,
     UNLEARNT,
     Best,
     Room,
@@ -25,6 +26,7 @@ from ftree.grow.cart_kernel.workspace import (
     Sample,
     most_bins,
 )
+from ftree.kernels.draws import draw, put_back
 from ftree.kernels.instructions import widened
 from ftree.kernels.jit import I1, U1, Out, Small2, allocates_nothing, helper
 from ftree.kernels.ranking import Ranks
@@ -46,33 +48,45 @@ def search_node(
     levels: Levels,
     groups: Out[Small2],
 ) -> Best:
-    """Try a node's columns in turn."""
+    """Try a node's columns in turn. If none of those drawn varies, draw more, one at a time."""
     best = Best(-1.0, 0, 0, 0, 0, 0)
-    counted = 0
-    with_counts = _count(own[CONSTANT], rows, node, ranks, room, slots)
-    for column in range(len(sample.nominal)):
-        values = ranks.starts[column + 1] - ranks.starts[column]
-        count = 0
-        if counted < with_counts and room.counted[counted] == column:
-            histogram = room.histogram[room.offsets[counted] :]
-            count = list_counts(histogram, values, len(rows), slots, node, ordered)
-            counted += 1
-        elif not _is_marked(own[CONSTANT], column):
-            count = sort_rows(ranks.of, column, values, rows, buckets, ordered)
-        if not count or ordered.rank[0] == ordered.rank[count - 1]:
-            if column < 64:
-                own[CONSTANT] |= np.int64(1) << column
-            continue
-        known = count
-        while np.isnan(ranks.values[ranks.starts[column] + ordered.rank[known - 1]]):
-            known -= 1
-        if sample.nominal[column]:
-            sortable = rules.classes <= 2
-            best = _try_groups(
-                best, column, count, known, sortable, node, slots, ordered, levels, groups
-            )
-        else:
-            best = _try_cuts(best, column, count, known, node, slots, ordered)
+    varies = False
+    tried = 0
+    while not varies and tried < len(room.columns):
+        stop = tried + 1 if tried else rules.drawn or len(room.columns)
+        if rules.drawn:
+            for turn in range(tried, stop):
+                draw(own[SEED], turn, room.columns, room.swaps)
+        columns = room.columns[tried:stop]
+        tried = stop
+        counted = 0
+        with_counts = _count(columns, own[CONSTANT], rows, node, ranks, room, slots)
+        for column in columns:
+            values = ranks.starts[column + 1] - ranks.starts[column]
+            count = 0
+            if counted < with_counts and room.counted[counted] == column:
+                histogram = room.histogram[room.offsets[counted] :]
+                count = list_counts(histogram, values, len(rows), slots, node, ordered)
+                counted += 1
+            elif not _is_marked(own[CONSTANT], column):
+                count = sort_rows(ranks.of, column, values, rows, buckets, ordered)
+            if not count or ordered.rank[0] == ordered.rank[count - 1]:
+                if column < 64:
+                    own[CONSTANT] |= np.int64(1) << column
+                continue
+            varies = True
+            known = count
+            while np.isnan(ranks.values[ranks.starts[column] + ordered.rank[known - 1]]):
+                known -= 1
+            if sample.nominal[column]:
+                sortable = rules.classes <= 2
+                best = _try_groups(
+                    best, column, count, known, sortable, node, slots, ordered, levels, groups
+                )
+            else:
+                best = _try_cuts(best, column, count, known, node, slots, ordered)
+    if rules.drawn:
+        put_back(tried, room.columns, room.swaps)
     return best
 
 
@@ -84,10 +98,12 @@ def _is_marked(bits: int, column: int) -> bool:
 
 @helper
 @allocates_nothing
-def _count(constant: int, rows: U1, node: Node, ranks: Ranks, room: Room, slots: Slots) -> int:
+def _count(
+    columns: I1, constant: int, rows: U1, node: Node, ranks: Ranks, room: Room, slots: Slots
+) -> int:
     """Make histograms of the columns that have few values for so many rows. Return how many."""
     count = offset = 0
-    for column in range(len(ranks.place)):
+    for column in columns:
         bins = (ranks.starts[column + 1] - ranks.starts[column]) * max(node.width, 2)
         if bins <= most_bins(len(rows)) and not _is_marked(constant, column):
             room.counted[count], room.offsets[count] = column, offset

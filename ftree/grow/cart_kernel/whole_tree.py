@@ -19,6 +19,7 @@ from ftree.grow.cart_kernel.workspace import (
     NODES,
     NUMBER,
     PARENT,
+    SEED,
     UNLEARNT,
     WAITING,
     Best,
@@ -29,6 +30,7 @@ from ftree.grow.cart_kernel.workspace import (
     Workspace,
     breadth_first,
 )
+from ftree.kernels.draws import mix
 from ftree.kernels.jit import I1, U1, Out, Small2, allocates_nothing, helper, kernel
 from ftree.kernels.ranking import Ranks
 
@@ -99,7 +101,7 @@ def _grow(
         best = search_node(
             own, rows, node, ranks, sample, rules, room, slots, ordered, buckets, levels, groups
         )
-        work += len(rows) * len(sample.nominal)
+        work += len(rows) * (rules.drawn or len(room.columns))
         if best.gain < 0 or best.gain / weight <= rules.min_score:
             continue
         if progress[NODES] + 2 > len(nodes.width):
@@ -113,6 +115,7 @@ def _grow(
         left[NUMBER], left[BEGIN], left[END] = eldest, own[BEGIN], middle
         left[CONSTANT] = own[CONSTANT]
         right[NUMBER], right[PARENT], right[BEGIN] = eldest + 1, at, middle
+        left[SEED], right[SEED] = mix(own[SEED], 0), mix(own[SEED], 1)
         nodes.depth[eldest] = nodes.depth[eldest + 1] = nodes.depth[at] + 1
         progress[WAITING] += 2
         progress[NODES] += 2

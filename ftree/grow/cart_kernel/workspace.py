@@ -20,7 +20,7 @@ from ftree.kernels.jit import (
 )
 from ftree.kernels.ranking import Ranks
 
-NUMBER, PARENT, BEGIN, END, CONSTANT = range(5)
+NUMBER, PARENT, BEGIN, END, SEED, CONSTANT = range(6)
 """A waiting node's fields. Its rows are from BEGIN to END, and CONSTANT has a bit for each of the
 first 64 columns that is known not to vary in them."""
 
@@ -34,17 +34,21 @@ _SPARE_BINS = 8
 
 
 class Sample(NamedTuple):
-    """Each row's weight and its class or target. The array that does not apply has no columns."""
+    """Each row's weight and its class or target, and the `seed` of the root's draws.
+
+    The array that does not apply has no columns.
+    """
 
     weight: F1
     labels: Codes
     targets: F2
     nominal: I1
+    seed: int
 
 
 class Rules(NamedTuple):
     """A node must be shallower than `max_depth` and weigh `min_split`, a side must weigh `least`,
-    and a score must exceed `min_score`."""
+    and a score must exceed `min_score`. It tries so many `drawn` columns, or with 0 all."""
 
     classes: int
     by_entropy: bool
@@ -52,6 +56,7 @@ class Rules(NamedTuple):
     min_split: float
     least: float
     min_score: float
+    drawn: int
 
 
 class Nodes(NamedTuple):
@@ -77,6 +82,8 @@ class Room(NamedTuple):
     waiting: Out[I2]
     rows: Out[U1]
     spare_rows: Out[U1]
+    columns: Out[I1]
+    swaps: Out[I1]
     counted: Out[U1]
     offsets: Out[U1]
     histogram: Out[F1]
@@ -132,11 +139,13 @@ class Workspace(NamedTuple):
             squares=np.empty((capacity, targets)),
             groups=np.empty((8 * most_levels + size if most_levels else 0, 3), np.int32),
         )
-        bins = min(len(ranks.values) * max(parts, 2), width * most_bins(size))
+        bins = min(len(ranks.values) * max(parts, 2), (rules.drawn or width) * most_bins(size))
         room = Room(
             waiting=np.empty((min(size, rules.max_depth) + 2, CONSTANT + 1), np.int64),
             rows=rows,
             spare_rows=np.empty(size + 1, np.uint32),
+            columns=np.arange(width),
+            swaps=np.empty(width, np.int64),
             counted=np.empty(width, np.uint32),
             offsets=np.empty(width, np.uint32),
             histogram=np.zeros(bins),
@@ -146,7 +155,7 @@ class Workspace(NamedTuple):
             left=np.empty(parts),
             side_of_rank=np.empty(most_levels, np.uint32),
         )
-        room.waiting[0] = 0, 0, 0, size, 0
+        room.waiting[0] = 0, 0, 0, size, sample.seed, 0
         slots = Slots(
             np.empty(2 * size + 1),
             np.empty(2 * size + 1, np.uint32),

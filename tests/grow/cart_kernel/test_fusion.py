@@ -57,6 +57,22 @@ def test_the_kernel_grows_the_tree_of_the_stages(problem):
     assert ftree.fit(x, y, recipe, **options) == ftree.fit(x, y, by_stages(recipe), **options)
 
 
+@settings(max_examples=100)
+@given(problems(), st.sampled_from([1, 2, None]))
+def test_the_kernel_grows_the_forest_of_the_stages(problem, columns):
+    x, y, recipe, options = problem
+    ours, staged = (ftree.forest(own, 3, columns=columns) for own in (recipe, by_stages(recipe)))
+    assert ftree.fit(x, y, ours, **options) == ftree.fit(x, y, staged, **options)
+
+
+def test_its_forest_is_the_same_on_two_threads():
+    rng = np.random.default_rng(0)
+    x, y = rng.integers(9, size=(8000, 9)).astype(float), rng.integers(3, size=8000)
+    recipe = ftree.cart(max_depth=6)
+    staged = ftree.fit(x, y, ftree.forest(by_stages(recipe), 6), n_jobs=1)
+    assert ftree.fit(x, y, ftree.forest(recipe, 6), n_jobs=2) == staged
+
+
 def test_it_takes_up_its_work_where_it_paused():
     rng = np.random.default_rng(0)
     x, y = rng.integers(30, size=(60_000, 12)).astype(float), rng.integers(2, size=60_000)
