@@ -21,6 +21,10 @@ from ftree.kernels.lanes import LEFT, RIGHT, BestCuts, Lanes, cut_range
 CHUNK = 60_000
 """Numbers handed to a criterion at once: few enough that its temporaries stay in the cache."""
 
+# glibc gives freed memory back to the system unless it has seen a larger block freed (mallopt(3)).
+# Without this one, each chunk's temporaries fault their pages in anew: 1.5 times as slow on digits.
+np.empty(16 * CHUNK)
+
 SMALLEST_BLOCK = 12
 _LONG = 4 * SMALLEST_BLOCK  # cuts, from which it pays to skip blocks
 _WHOLE = 0  # in place of a cut: both sides hold the sums of all the lane, to measure falls from
