@@ -66,8 +66,9 @@ def grower(recipe: "Recipe", growth: Growth) -> Grower:
         if kernel:
             weight = table.weight if rows is None else weight_of_rows(table, rows)
             return kernel.grow(weight, growth.draws.seed if growth.draws else 0)
-        root = root_frontier(growth) if rows is None else root_frontier(growth, columns(), rows)
-        (tree,) = grow(root, recipe.split)
+        shared = None if rows is None else columns()
+        # The root has no name here, so that its sorted columns are freed once it has been split.
+        (tree,) = grow(root_frontier(growth, shared, rows), recipe.split)
         return tree
 
     return grow_on

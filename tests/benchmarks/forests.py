@@ -72,6 +72,7 @@ def figures(frame, y, task):
         ftree.predict(fitted := forest(), x[:1])
         return fitted
 
+    fitted_and_used()  # so that no compiling is counted
     fitted, held, _ = traced(fitted_and_used)
     predict, predict_theirs = seconds(
         partial(ftree.predict, fitted, x, n_jobs=1),

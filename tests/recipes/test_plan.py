@@ -1,6 +1,7 @@
 """Which route a fit takes."""
 
 import logging
+import weakref
 
 import attrs
 import dask.dataframe as dd
@@ -57,3 +58,18 @@ def test_dask_has_its_route_and_refuses_a_field_that_it_does_not_know(caplog):
     assert "Dask" in first_route(caplog, ftree.cart(max_depth=1, bins=8), frame)
     with pytest.raises(ValueError, match="novelty= needs the rows"):
         ftree.fit(frame, "y", Extended(ftree.cart().split, "best_side", novelty=1, bins=8))
+
+
+def test_the_depths_above_are_freed_while_a_tree_grows():
+    seen = []
+    alive_above = []
+
+    def watch(c):
+        alive_above.append(sum(frontier() is not None for frontier in seen))
+        seen.append(weakref.ref(c._entries.frontier))
+        return c
+
+    x, y = np.random.default_rng(0).normal(size=(2, 300))
+    stages = split.pipeline(watch, ftree.cart(max_depth=4).split)
+    ftree.fit({"x": x}, y, ftree.Recipe(stages))
+    assert alive_above == [0] * 5
