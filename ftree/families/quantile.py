@@ -36,15 +36,15 @@ def quantiles(levels: Iterable[float]) -> Objective:
         raise ValueError(f"quantiles needs distinct levels, such as [0.1, 0.5, 0.9], got {given}")
     shares = tuple(map(float, given))
     band = _Band(shares)
-    names = tuple(f"{100 * level:.12g}%" for level in shares)
     return Objective(
         band.estimate,
         band.pinball,
         statistics=band.sides,
-        names=names,
+        names=[f"{100 * level:.12g}%" for level in shares],
         task="regression",
         separable=True,
-        record=ObjectiveRecord("quantiles", [("levels", shares)], gives="vector", names=names),
+        # Fitting makes "number" into "vector", once it has seen the estimate's shape.
+        record=ObjectiveRecord("quantiles", [("levels", shares)], gives="number"),
     )
 
 
