@@ -11,7 +11,7 @@ from ftree.data import Data, Table, encode
 from ftree.prediction.predictor import predictor_of
 from ftree.tree import Forest
 from ftree.tree.flat import needed_features
-from ftree.tree.forest import Bagging
+from ftree.tree.samples import Bagging
 
 
 def out_of_bag(forest: Forest, data: Data) -> Floats | Any:

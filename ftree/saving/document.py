@@ -17,9 +17,10 @@ from ftree.saving.nodes import find_misfit, link_nodes, node_records
 from ftree.saving.records import located, written
 from ftree.tree import Feature, Forest, Model, Node, ObjectiveRecord, Schema, Tree, trees_of
 from ftree.tree.flat import joint_census, needed_features
-from ftree.tree.forest import Bagging, saved_forest
+from ftree.tree.forest import saved_forest
 from ftree.tree.model import USUAL, questions_in
 from ftree.tree.nodes import preorder
+from ftree.tree.samples import Bagging
 from ftree.tree.schema import Census, LevelOrder
 
 VERSION: Final = 2
@@ -191,7 +192,7 @@ def _forest_record(forest: Forest) -> records.Forest:
     untested = list(map(_untested, forest.trees))
     return records.Forest(
         untested if any(untested) else UNSET,
-        records.Bagging(**attrs.asdict(forest.bagging, recurse=False)) if forest.bagging else UNSET,
+        records.Bagging(b.rows, b.checksum, b.seen) if (b := forest.bagging) else UNSET,
     )
 
 

@@ -8,32 +8,14 @@ from typing import Any, TypeAlias, TypeVar
 import attrs
 import numpy as np
 
-from ftree.conventions import Floats, Mask, Range, Task
-from ftree.tree.answers import Answer, ObjectiveRecord
+from ftree.conventions import Floats, Task
+from ftree.tree.answers import Answer, Number, ObjectiveRecord
 from ftree.tree.model import Tree
 from ftree.tree.nodes import preorder, unchecked
+from ftree.tree.samples import Bagging, Pool
 from ftree.tree.schema import Label, Schema
 
 T = TypeVar("T")
-
-
-@attrs.frozen(repr=False)
-class Bagging:
-    """Which of a table's `rows` each tree of a forest has `seen`, as a bit for each row.
-
-    `checksum` covers the cells of the first tree's rows, so that other rows are not taken for them.
-    """
-
-    rows: int = attrs.field(validator=Range(1, whole=True))
-    checksum: int = attrs.field(validator=Range(0, 2**32, whole=True))
-    seen: tuple[bytes, ...]
-
-    def __attrs_post_init__(self) -> None:
-        if any(len(bits) != (self.rows + 7) // 8 for bits in self.seen):
-            raise ValueError(f"each tree must have a bit for each of the {self.rows:,} rows")
-
-    def seen_by(self, tree: int) -> Mask:
-        return np.unpackbits(np.frombuffer(self.seen[tree], np.uint8), count=self.rows).view(bool)
 
 
 @attrs.frozen
@@ -64,7 +46,8 @@ def _trees(trees: Iterable[Tree]) -> tuple[Tree, ...]:
 
 @attrs.frozen(repr=False)
 class Forest:
-    """Several trees that predict together, by the mean of their probabilities or numbers.
+    """Several trees that predict together, by the mean of their probabilities or numbers, or
+    from a pool of their rows.
 
     It has the `classes`, `schema` and `objective` of its trees, which must all agree on them.
     It refuses trees whose leaves were given other labels than their probabilities call for.
@@ -72,10 +55,12 @@ class Forest:
     Attributes:
         trees: The trees, each an ordinary `Tree`.
         bagging: Which rows each tree saw, for `out_of_bag`. `fit` records it.
+        pool: The training rows' outcomes, if it estimates from those and does not average.
     """
 
     trees: tuple[Tree, ...] = attrs.field(converter=_trees)
     bagging: Bagging | None = attrs.field(default=None, kw_only=True)
+    pool: Pool | None = attrs.field(default=None, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
         self._check_agreement()
@@ -95,11 +80,18 @@ class Forest:
                 f"the bagging is of {len(self.bagging.seen)} trees, but there are "
                 f"{len(self.trees)}; leave it out, as in ftree.Forest(trees)"
             )
+        draws = self.bagging and self.bagging.draws
+        if self.pool and (draws is None or draws.shape != self.pool.leaves.shape):
+            raise ValueError(
+                "a pool goes with the trees and the bagging that it was made with; "
+                "leave it out, as in ftree.Forest(trees), to average the trees"
+            )
+        first = self.trees[0]
+        schema = self.schema_of_trees
         for i, tree in enumerate(self.trees):
             tested = {feature.name for feature in tree.schema.features if feature.levels}
-            shared = tree.schema is self.schema
-            fits = shared or tree.schema == self.schema.with_levels_only_for(tested)
-            if not fits or (tree.classes, tree.objective) != (self.classes, self.objective):
+            fits = tree.schema is schema or tree.schema == schema.with_levels_only_for(tested)
+            if not fits or (tree.classes, tree.objective) != (first.classes, first.objective):
                 raise ValueError(
                     f"a forest's trees must have the same features, levels, classes and objective, "
                     f"but those of trees[{i}] differ; fit them on one table, with weights"
@@ -107,6 +99,11 @@ class Forest:
 
     @cached_property
     def schema(self) -> Schema:
+        schema = self.schema_of_trees
+        return attrs.evolve(schema, targets=self.pool.targets) if self.pool else schema
+
+    @cached_property
+    def schema_of_trees(self) -> Schema:
         """That of its trees, with the levels of each feature that any of them tests."""
         first = self.trees[0].schema
         levelled = {f.name: f for tree in self.trees for f in tree.schema.features if f.levels}
@@ -127,15 +124,15 @@ class Forest:
 
     @property
     def objective(self) -> ObjectiveRecord:
-        return self.trees[0].objective
+        return self.pool.objective if self.pool else self.trees[0].objective
 
-    @property
+    @cached_property
     def answer(self) -> Answer:
-        return self.trees[0].answer
+        return Answer.of(self.schema, self.classes_by_target, self.objective)
 
     @property
     def row_answer(self) -> Answer:
-        return self.trees[0].row_answer
+        return Answer((Number(),), self.schema.targets) if self.answer.regressors else self.answer
 
     @property
     def n_leaves(self) -> int:
@@ -157,9 +154,11 @@ class Forest:
         return f"<Forest for {targets}: {len(self.trees):,} trees, {self.n_leaves:,} leaves>"
 
 
-def saved_forest(trees: Iterable[Tree], bagging: Bagging | None) -> Forest:
+def saved_forest(
+    trees: Iterable[Tree], bagging: Bagging | None, pool: Pool | None = None
+) -> Forest:
     """Return a forest that was read from a file, whose leaves may have any labels."""
-    forest = unchecked(Forest)(tuple(trees), bagging)
+    forest = unchecked(Forest)(tuple(trees), bagging, pool)
     forest._check_agreement()
     return forest
 
