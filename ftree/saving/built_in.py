@@ -7,10 +7,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import asdict
 
-from ftree.conventions import TIE
+from ftree.conventions import TIE, Floats
+from ftree.saving import records
 from ftree.saving.records import located
-from ftree.tree import Details, Node, Tree
+from ftree.tree import Details, Node, ObjectiveRecord
 
 
 class _Names(NamedTuple):
@@ -52,9 +54,22 @@ _FORMS = {
 }
 
 
-def check_built_in(tree: Tree, nodes: Iterable[tuple[int, Node]], where: str) -> None:
-    """Refuse a tree that its objective could not have made. `nodes` are numbered as in the file."""
-    record = tree.objective
+def objective_record(own: ObjectiveRecord) -> records.Objective:
+    constants = tuple(own.constants.pairs())
+    return records.Objective(
+        own.name, dict(own.settings), own.gives, own.names, own.has_risks, constants
+    )
+
+
+def read_objective(record: records.Objective) -> ObjectiveRecord:
+    with located("objective"):
+        objective = ObjectiveRecord(**asdict(record))
+        hash(objective)  # refuses an object among the settings
+    check_objective(objective)
+    return objective
+
+
+def check_objective(record: ObjectiveRecord) -> None:
     if (form := _FORMS.get(record.name)) is None:
         return
     with located(f"the objective {record.name!r}"):
@@ -66,15 +81,31 @@ def check_built_in(tree: Tree, nodes: Iterable[tuple[int, Node]], where: str) ->
                 "if a later ftree wrote it, upgrade"
             )
         _check(record.constants, form.constants, form.is_signed)
-    details = {*form.details.numbers, *form.details.lists}
-    rounding = TIE * max(tree.root.summary.weight, tree.root.summary.risk)
-    for i, node in nodes:
-        summary = node.summary
-        if summary.risk < -rounding and record.has_risks and not form.is_signed:
-            raise ValueError(f"{where}[{i}]: 'risk' must be at least 0, got {summary.risk:g}")
-        if details and not details.isdisjoint(summary.details):  # a leaf made by hand has none
+
+
+def check_nodes(record: ObjectiveRecord, nodes: Iterable[Node], where: str) -> None:
+    """Do `check_summaries` for a tree's nodes, in the order of the file."""
+    summaries = [node.summary for node in nodes]
+    risk = np.array([summary.risk for summary in summaries])
+    details = [summary.details for summary in summaries]
+    check_summaries(record, summaries[0].weight, risk, details, where)
+
+
+def check_summaries(
+    record: ObjectiveRecord, weight: float, risk: Floats, details: Iterable[Details], where: str
+) -> None:
+    """Refuse a tree of some `weight` whose nodes its objective could not have made."""
+    if (form := _FORMS.get(record.name)) is None:
+        return
+    (negative,) = (risk < -TIE * max(weight, risk[0])).nonzero()
+    if len(negative) and record.has_risks and not form.is_signed:
+        i = negative[0]
+        raise ValueError(f"{where}[{i}]: 'risk' must be at least 0, got {risk[i]:g}")
+    wanted = {*form.details.numbers, *form.details.lists}
+    for i, own in enumerate(details if wanted else ()):
+        if not wanted.isdisjoint(own):  # a leaf made by hand has none
             with located(f"{where}[{i}]"):
-                _check(summary.details, form.details, form.is_signed)
+                _check(own, form.details, form.is_signed)
 
 
 def _check(given: Details, wanted: _Names, is_signed: bool) -> None:

@@ -7,6 +7,7 @@ of them. They check JSON's types, and the tree's own constructors check the rest
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
 import msgspec
@@ -37,6 +38,10 @@ Details: TypeAlias = tuple[tuple[str, float | list[float]], ...]
 AnySurrogate: TypeAlias = Annotated[Any, _one_of("ThresholdSurrogate", "NominalSurrogate")]
 AnyNode: TypeAlias = Annotated[Any, _one_of("Leaf", "ThresholdSplit", "NominalSplit")]
 Nodes: TypeAlias = Annotated[list[AnyNode], Meta(min_length=1)]
+Size: TypeAlias = Annotated[int, Meta(ge=1, lt=2**31)]
+NumberType: TypeAlias = Literal[
+    "uint8", "int8", "uint16", "int16", "int32", "float32", "int64", "float64"
+]  # the narrowest first
 
 
 class Record(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
@@ -130,12 +135,129 @@ class Objective(Record):
     constants: Details = ()
 
 
+class Array(Record):
+    """Little-endian numbers, row by row. Other fields imply the shape.
+
+    With `nonzero`, which has a bit for each number, the highest bit first, `data` omits the zeros.
+    """
+
+    type: NumberType
+    data: bytes
+    nonzero: bytes | None = None
+
+
 class Bagging(Record):
-    """For each tree, a bit for each training row that it has `seen`, the highest bit first."""
+    """For each tree, a bit for each training row that it has `seen`, the highest bit first.
+
+    `draws[tree, row]` is how often a row counts, each time with its `weight[row]`.
+    """
 
     rows: Annotated[int, Meta(ge=1)]
     checksum: Position
     seen: tuple[bytes, ...]
+    draws: Array | None = None
+    weight: Array | None = None
+
+
+class Pool(Record):
+    """The forest's own objective and targets, each training row's outcomes, and where it ends.
+
+    `leaves[tree, row]` is the number of a node within that tree.
+    """
+
+    objective: Objective
+    targets: Annotated[tuple[str, ...], Meta(min_length=1)]
+    outcomes: list[tuple[str, Array]]
+    leaves: Array
+    least: Size
+    calibration: Details = ()
+
+
+class Totals(Record):
+    """`[node, target]`, and empty for classes. The objective makes values and risks of these."""
+
+    means: Array
+    squares: Array
+
+
+class DetailColumns(Record):
+    """Each node's `count` of details; each detail's position in `names`, and its `length`.
+
+    That is -1 for a single number. The `numbers` of all details lie end to end.
+    """
+
+    names: list[str]
+    count: Array
+    name: Array
+    length: Array
+    numbers: Array
+
+
+class Summaries(Record):
+    """`value[node, part]`, with a class as its position; `risk[node]`; `shift[node, entry]`."""
+
+    value: Array
+    risk: Array
+    shift: Array | None = None
+    details: DetailColumns | None = None
+
+
+class NodeColumns(Record):
+    """The nodes of trees of these `sizes`, end to end, and each tree's in breadth-first order.
+
+    Each has its `width` in children, a `weight`, `counts` by class, and `totals` or `summaries`.
+    """
+
+    sizes: Annotated[list[Size], Meta(min_length=1)]
+    width: Array
+    weight: Array
+    counts: Array
+    totals: Totals | None = None
+    summaries: Summaries | None = None
+
+
+class Groupings(Record):
+    """So many ways to group a `feature`'s levels, each into `width` groups.
+
+    Each group has a `size`. The positions of the `levels` of all groups lie end to end.
+    """
+
+    count: Position
+    feature: Array
+    width: Array
+    size: Array
+    levels: Array
+
+
+class Questions(Record):
+    """Each has the position of its `feature` and of its `grouping`, or -1 and a `threshold`."""
+
+    feature: Array
+    grouping: Array
+    threshold: Array
+
+
+class SurrogateColumns(Questions):
+    """Each split's `count` of surrogates, or -1 if it goes by none, and then all their questions.
+
+    Each threshold has two `children`: for the values up to it, and for the others.
+    """
+
+    count: Array
+    children: Array
+
+
+class Splits(Questions):
+    """What the nodes with children ask. A threshold on ordered levels is on their positions.
+
+    Each threshold has two `neighbours`, known if they rise. `missing` is a child's position, or -1
+    for fractional, or after surrogates -2 to stop.
+    """
+
+    neighbours: Array
+    missing: Array
+    groupings: Groupings
+    surrogates: SurrogateColumns | None = None
 
 
 class Forest(Record):
@@ -165,10 +287,20 @@ class TreeFile(Heading, kw_only=True):
 
 
 class ForestFile(Heading, kw_only=True):
-    """A forest, with a list of nodes for each tree."""
+    """A forest of format 2, with a list of nodes for each tree. It is no longer written."""
 
     forest: Forest
     nodes: Annotated[list[Nodes], Meta(min_length=1)]
+
+
+class ColumnsFile(Heading, kw_only=True):
+    """A forest, as columns of numbers. The targets and the objective are those of its trees."""
+
+    version: Literal[3]  # type: ignore[assignment]
+    forest: Forest
+    nodes: NodeColumns
+    splits: Splits
+    pool: Pool | None = None
 
 
 _REPEATED = (Leaf, Feature, LevelOrder, Surrogates, ThresholdSurrogate, NominalSurrogate)
@@ -189,12 +321,24 @@ def read(parsed: Any, kind: type[R]) -> R:
         raise ValueError(f"{place.removesuffix('`')}: {fault}" if place else fault) from None
 
 
-def written(record: Record) -> dict[str, Any]:
-    """Return a record in JSON's types. The hook is for subclasses of those, such as NumPy's."""
-    fields: dict[str, Any] = msgspec.to_builtins(
-        record, enc_hook=lambda value: json.loads(json.dumps(value))
-    )
+def given_fields(record: Record) -> dict[str, Any]:
+    """Return a record's fields, but for the optional ones that do not apply."""
+    fields = msgspec.structs.asdict(record)
+    for name, default in _defaults(type(record)).items():
+        if fields[name] == default:
+            del fields[name]
     return fields
+
+
+@cache
+def _defaults(kind: type[Record]) -> dict[str, Any]:
+    fields = msgspec.structs.fields(kind)
+    return {field.name: field.default for field in fields if not field.required}
+
+
+def written(value: Any) -> Any:
+    """Return records in JSON's types. The hook is for subclasses of those, such as NumPy's."""
+    return msgspec.to_builtins(value, enc_hook=lambda own: json.loads(json.dumps(own)))
 
 
 @contextmanager

@@ -69,11 +69,6 @@ class Tree(OmitsUnsetOptions):
         _check_root(self.root)
         _check_targets(self)
         features = self.schema.by_name
-        for name in self.objective.regressors:
-            if name not in features or features[name].kind != "number":
-                raise ValueError(
-                    f"the regressor {name!r} must be in the schema as a number; add it"
-                )
         for node in preorder(self.root):
             self.answer.check(node.summary)
             for question in node.questions:
@@ -179,6 +174,15 @@ def grown_tree(flat: "FlatTree", classes: tuple[Any, ...], objective: ObjectiveR
     return tree
 
 
+def rootless_tree(classes: tuple[Any, ...], schema: Schema, objective: ObjectiveRecord) -> Tree:
+    """Check all of a tree but its nodes, and return it without any, to say what they must hold."""
+    tree = unchecked(Tree)(None, classes, schema, objective)
+    _check_targets(tree)
+    if not all(tree.classes_by_target):
+        raise ValueError(f"each target must have some classes, got {classes!r}")
+    return tree
+
+
 def trusted_tree(
     root: Node, classes: tuple[Any, ...], schema: Schema, objective: ObjectiveRecord
 ) -> Tree:
@@ -248,6 +252,10 @@ def _check_targets(tree: Tree) -> None:
         if len(tree.classes_by_target) != 1:
             raise ValueError("costs need exactly one target, with classes; leave them out")
         check_costs(tree.schema.costs, tree.classes)
+    features = tree.schema.by_name
+    for name in tree.objective.regressors:
+        if name not in features or features[name].kind != "number":
+            raise ValueError(f"the regressor {name!r} must be in the schema as a number; add it")
 
 
 def _check_question(question: Question, features: Mapping[str, Feature]) -> None:

@@ -29,6 +29,11 @@ def _as_risk(risk: float) -> float:
     return risk if isinstance(risk, _Unstated) else float(risk)
 
 
+def _unless_zero(shift: tuple[float, ...]) -> tuple[float, ...]:
+    """A shift of zeros equals none, which arrays cannot tell it from."""
+    return shift if any(shift) else ()
+
+
 @attrs.frozen(repr=False)
 class Summary(OmitsUnsetOptions):
     """What a node knows about the training rows that reached it.
@@ -48,7 +53,9 @@ class Summary(OmitsUnsetOptions):
     value: Any = attrs.field(converter=plain)
     counts: tuple[Any, ...] = attrs.field(default=(), converter=plain)
     risk: float = attrs.field(default=_Unstated(), converter=_as_risk)
-    shift: tuple[float, ...] = attrs.field(default=(), converter=plain, kw_only=True)
+    shift: tuple[float, ...] = attrs.field(
+        default=(), converter=plain, kw_only=True, eq=_unless_zero
+    )
     details: Details = attrs.field(default=NO_DETAILS, converter=as_details, kw_only=True)
 
     def __attrs_post_init__(self) -> None:

@@ -1,17 +1,20 @@
 """Forests on real tables, beside scikit-learn's and YDF's.
 
 With the path of the suite of 20 tables as an argument, it gives the accuracy on that instead.
+With the argument "saving", it times saving, loading and a first prediction beside a pickle.
 """
 
+import pickle
 import runpy
 import sys
+import tempfile
 import time
 import warnings
 from functools import partial
+from pathlib import Path
 from statistics import geometric_mean
 
 import numpy as np
-import ydf
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 import ftree
@@ -37,6 +40,8 @@ def bytes_held(fit):
 
 def figures(frame, y, task):
     """Return how many times as fast, or for memory as small, as the peer."""
+    import ydf
+
     x, classes = np.column_stack([as_numbers(frame[name]) for name in frame]), task != "regression"
     trees = int(np.clip(1e6 // len(y), 8, 100))
     peer = partial(
@@ -109,6 +114,46 @@ def speeds():
     print_row("**Worst**", "", map(min, known))
 
 
+def saving_figures(frame, y, task, file):
+    """Return the time and the size as multiples of a pickle's, from an array and from the frame.
+
+    In the array text is codes, as scikit-learn has it. From the frame ftree groups the levels.
+    """
+    x = np.column_stack([as_numbers(frame[name]) for name in frame])
+    trees = int(np.clip(1e6 // len(y), 8, 100))
+    peer = RandomForestRegressor if task == "regression" else RandomForestClassifier
+    model = peer(trees, max_features="sqrt", random_state=0).fit(x, y)
+
+    def pickled():
+        with file.open("wb") as stream:
+            pickle.dump(model, stream, pickle.HIGHEST_PROTOCOL)
+        with file.open("rb") as stream:
+            pickle.load(stream).predict(x[:1])
+
+    def saved(unused, row):
+        ftree.save(unused.pop(), file)
+        ftree.predict(ftree.load(file), row, n_jobs=1)
+
+    pickled()
+    size, ratios = file.stat().st_size, []
+    for data in x, frame:
+        forest = ftree.fit(data, y, ftree.forest(trees=trees), task=task, n_jobs=1)
+        unused = [pickle.loads(pickle.dumps(forest)) for _ in range(2)]  # with nothing cached
+        theirs, ours = once(pickled, partial(saved, unused, data[:1]))
+        ratios += [ours / theirs, file.stat().st_size / size]
+    return trees, ratios
+
+
+def saving(words):
+    print("| Table | Trees | Time | Size | Time, with levels | Size, with levels |")
+    print(f"|---|{'--:|' * 5}")
+    with tempfile.TemporaryDirectory() as folder:
+        for source in SOURCES:
+            if not words or source.name in words:
+                figures = saving_figures(*load(source), source.task, Path(folder, "forest"))
+                print_row(label_of(source), *figures)
+
+
 def accuracy(suite):
     warnings.filterwarnings("ignore", "levels unseen")
     for seed in range(3):
@@ -127,4 +172,9 @@ def accuracy(suite):
 
 
 if __name__ == "__main__":
-    accuracy(runpy.run_path(sys.argv[1])) if sys.argv[1:] else speeds()
+    if sys.argv[1:2] == ["saving"]:
+        saving(sys.argv[2:])
+    elif sys.argv[1:]:
+        accuracy(runpy.run_path(sys.argv[1]))
+    else:
+        speeds()

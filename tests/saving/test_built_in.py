@@ -15,9 +15,8 @@ SURVIVAL, EFFECT = objectives.survival("flag"), objectives.effect("flag")
 LINEAR, RATE, BAND = objectives.linear("x"), objectives.poisson(), objectives.quantiles([0.1, 0.9])
 
 
-def saved(objective, trees=None):
+def saved(objective):
     recipe = ftree.cart(objective=objective, max_depth=1, min_leaf=20)
-    recipe = ftree.forest(recipe, trees) if trees else recipe
     return json.loads(ftree.to_json(ftree.fit(DATA, "y", recipe, task="regression")))
 
 
@@ -66,7 +65,8 @@ def test_a_renamed_setting_is_refused(objective):
 
 @pytest.mark.parametrize("objective", [None, SURVIVAL, LINEAR, RATE, BAND])
 def test_a_negative_risk_is_refused(objective):
-    tree, forest = saved(objective), saved(objective, trees=2)
+    tree, forest = saved(objective), saved(objective)
+    forest |= {"forest": {}, "nodes": [saved(objective)["nodes"], forest["nodes"]]}  # of format 2
     tree["nodes"][2]["risk"] = forest["nodes"][1][0]["risk"] = -1
     with pytest.raises(ValueError, match=r"nodes\[2\]: 'risk' must be at least 0"):
         load(tree)
@@ -75,5 +75,7 @@ def test_a_negative_risk_is_refused(objective):
 
 
 def test_what_could_not_be_loaded_is_not_saved():
-    with pytest.raises(ValueError, match="'risk' must be at least 0"):
-        ftree.to_json(Tree(Leaf(Summary(2, 1.5, risk=-1))))
+    tree = Tree(Leaf(Summary(2, 1.5, risk=-1)))
+    for model in tree, ftree.Forest([tree]):
+        with pytest.raises(ValueError, match="'risk' must be at least 0"):
+            ftree.to_json(model)

@@ -21,7 +21,14 @@ SCHEMA = jsonschema.Draft202012Validator(
 def test_a_released_file_opens_whole(name):
     as_saved = json.loads((FOLDER / f"{name}.json").read_bytes())
     SCHEMA.validate(as_saved)
-    assert json.loads(ftree.to_json(ftree.load(FOLDER / f"{name}.json"))) == as_saved
+    model = ftree.load(FOLDER / f"{name}.json")
+    again = json.loads(text := ftree.to_json(model))
+    if isinstance(model, ftree.Forest):  # which is now saved as columns, and must lose nothing
+        trees = ftree.from_json(text).trees
+        nodes = [json.loads(ftree.to_json(tree))["nodes"] for tree in trees]
+        again |= {"version": 2, "nodes": nodes}
+        del again["splits"]
+    assert again == as_saved
 
 
 @pytest.mark.parametrize(

@@ -148,7 +148,7 @@ def test_a_file_saved_again_by_an_editor_loads(encoding, tmp_path):
         (TEXT[:-200], r"cut off.* line \d+"),
         (TEXT.replace('"version": 2,', '"version": 2'), "malformed at line 4"),
         (TEXT.replace('"version": 2,', '"version": 2, "version": 2,'), "'version' more than once"),
-        (edited("version", to=3), "version 3, newer.*upgrade"),
+        (edited("version", to=4), "version 4, newer.*upgrade"),
         (edited("nodes", to=[]), "nodes: Expected `array` of length >= 1"),
         (edited("nodes", 1, "children", to=[-1, 4]), r"nodes\[1\]: children\[0\].* >= 1"),
         (edited("nodes", 1, "children", to=[0, 4]), r"nodes\[1\]: children\[0\].* >= 1"),

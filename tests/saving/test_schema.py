@@ -17,14 +17,15 @@ NUMBER = {"anyOf": [{"type": "number"}, {"enum": [{"float": "inf"}, {"float": "-
 
 def json_schema():
     """Return the content of tree.schema.json."""
-    kinds = [records.TreeFile, records.ForestFile, records.Leaf, records.ThresholdSplit]
-    kinds += [records.NominalSplit, records.ThresholdSurrogate, records.NominalSurrogate]
-    (tree, forest, *_), definitions = msgspec.json.schema_components(kinds)
+    kinds = [records.TreeFile, records.ForestFile, records.ColumnsFile, records.Leaf]
+    kinds += [records.ThresholdSplit, records.NominalSplit]
+    kinds += [records.ThresholdSurrogate, records.NominalSurrogate]
+    files, definitions = msgspec.json.schema_components(kinds)
     schema = {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
-        "title": "A decision tree or a forest saved by ftree, format version 1 or 2",
+        "title": "A decision tree or a forest saved by ftree, format version 1, 2 or 3",
         "description": "Loading also checks that the nodes form trees and fit the features.",
-        "oneOf": [tree, forest],
+        "oneOf": list(files[:3]),
         "$defs": definitions | {"Number": NUMBER},
     }
 

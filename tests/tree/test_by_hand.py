@@ -8,6 +8,7 @@ import pytest
 
 import ftree
 from ftree import Leaf, Summary, ThresholdSplit, Tree, prune
+from ftree.tree.forest import saved_forest
 
 
 def stump(root, left, right):
@@ -68,7 +69,7 @@ def test_a_forest_takes_either_label_of_a_tie():
 
 
 def test_a_saved_forest_opens_whatever_its_labels():
-    text = ftree.to_json(ftree.Forest([Tree(LABELS, ["a", "b"])]))
-    forest = ftree.from_json(text.replace('"value": "b"', '"value": "a"'))
+    tree = ftree.from_json(ftree.to_json(Tree(LABELS, ["a", "b"])).replace('e": "b"', 'e": "a"'))
+    forest = ftree.from_json(ftree.to_json(saved_forest([tree], None)))
     assert forest.trees[0].root.right.summary.value == "a"
     assert ftree.predict(forest, {"x": [4]}).tolist() == ["b"]
