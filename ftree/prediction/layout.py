@@ -1,11 +1,11 @@
 """A tree's questions, as the arrays that `kernels.traversal` reads."""
 
-from itertools import chain
 from typing import assert_never
 
 import numpy as np
 
-from ftree.conventions import read_only
+from ftree.arrays import starts_of
+from ftree.conventions import Ints, read_only
 from ftree.kernels.traversal import (
     ABOVE,
     BELOW,
@@ -19,7 +19,8 @@ from ftree.kernels.traversal import (
     Layout,
     Track,
 )
-from ftree.tree import Cut, FlatTree, Grouping, Question
+from ftree.tree import Cut, FlatTree, Grouping, Question, Schema
+from ftree.tree.questions import coded_groups
 
 
 def lay_out(flat: FlatTree) -> Layout:
@@ -47,24 +48,33 @@ def lay_out(flat: FlatTree) -> Layout:
     tests[list(following), NEXT] = list(following.values())
     tests[list(asked), COLUMN] = [schema.positions[q.feature] for q in asked.values()]
 
-    levels: list[tuple[int, int]] = []
-    listed: dict[tuple[str, int], tuple[int, int]] = {}  # multiway splits share their groups
+    groupings = {}
     for row, question in asked.items():
-        match question:
-            case Cut():
-                thresholds[row] = question.threshold
-                tests[row, BELOW], tests[row, ABOVE] = question.below, question.above
-            case Grouping(feature, groups):
-                if (which := (feature, id(groups))) not in listed:
-                    start = len(levels)
-                    codes = schema.by_name[feature].codes
-                    levels += sorted((codes[v], i) for i, group in enumerate(groups) for v in group)
-                    listed[which] = start, len(levels)
-                tests[row, FROM], tests[row, TO] = listed[which]
-            case _:
-                assert_never(question)
-    pairs = np.fromiter(chain.from_iterable(levels), np.int64).reshape(-1, 2)
+        if isinstance(question, Grouping):
+            groupings[row] = question
+        elif isinstance(question, Cut):
+            thresholds[row] = question.threshold
+            tests[row, BELOW], tests[row, ABOVE] = question.below, question.above
+        else:
+            assert_never(question)
+    pairs, begins, ends = _levels(list(groupings.values()), schema)
+    rows = np.fromiter(groupings, np.int64)
+    tests[rows, FROM], tests[rows, TO] = begins, ends
     return Layout(read_only(tests), read_only(thresholds), read_only(pairs))
+
+
+def _levels(groupings: list[Grouping], schema: Schema) -> tuple[Ints, Ints, Ints]:
+    """Return pairs of level and branch, and where each grouping's sorted ones begin and end."""
+    # Multiway splits share one question, whose levels are listed once.
+    ids = np.fromiter(map(id, groupings), np.uint64)
+    _, firsts, number = np.unique(ids, return_index=True, return_inverse=True)
+    listed = coded_groups([groupings[i] for i in firsts.tolist()], schema)
+    owner = np.arange(len(firsts)).repeat(listed.width)
+    branch = np.arange(len(owner)) - starts_of(listed.width)[owner]
+    by_level = owner.repeat(listed.size) * (listed.codes.max(initial=0) + 1) + listed.codes
+    pairs = np.column_stack([listed.codes, branch.repeat(listed.size)])
+    starts = starts_of(listed.size)[starts_of(listed.width)]
+    return pairs.take(by_level.argsort(kind="stable"), 0), starts[number], starts[number + 1]
 
 
 def track_of(flat: FlatTree) -> Track:

@@ -31,6 +31,7 @@ TREE_VERSION: Final = 2
 FOREST_VERSION: Final = 3
 
 
+@collector_paused()
 def to_json(tree: Model) -> str:
     """Return a whole tree or forest as strict JSON, from which `from_json` makes an equal one.
 

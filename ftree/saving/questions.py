@@ -1,8 +1,8 @@
 """What the splits of a forest ask, as columns. A grouping that recurs is written once."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import chain, islice, pairwise
-from typing import Any, NamedTuple, assert_never
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from ftree.tree import (
 )
 from ftree.tree.flat import FRACTIONAL, STOPS
 from ftree.tree.nodes import trusted_grouping, unchecked
+from ftree.tree.questions import coded_groups
 from ftree.tree.routes import Surrogate
 
 _NONE = -1
@@ -33,11 +34,17 @@ _threshold_surrogate = unchecked(ThresholdSurrogate)
 _nominal_surrogate = unchecked(NominalSurrogate)
 
 
-class _Numbering(dict[tuple[str, Groups], int]):
-    """Numbers the distinct groupings, each a feature and its groups, as they are first met."""
+class _Numbering:
+    """Numbers the `distinct` groupings as they are first met."""
 
-    def __missing__(self, grouping: tuple[str, Groups]) -> int:
-        self[grouping] = number = len(self)
+    def __init__(self) -> None:
+        self.distinct: list[Grouping] = []
+        self._numbers: dict[tuple[str, Groups], int] = {}
+
+    def of(self, grouping: Grouping) -> int:
+        number = self._numbers.setdefault((grouping.feature, grouping.groups), len(self.distinct))
+        if number == len(self.distinct):
+            self.distinct.append(grouping)
         return number
 
 
@@ -53,7 +60,7 @@ def splits_record(trees: Sequence[Tree], schema: Schema) -> records.Splits:
         neighbours=packed(neighbours),
         missing=packed(missing),
         surrogates=surrogates,
-        groupings=_groupings_record(numbering, schema),
+        groupings=_groupings_record(numbering.distinct, schema),
     )
 
 
@@ -65,14 +72,10 @@ def _splits_of(tree: Tree, numbering: _Numbering) -> tuple[Any, ...]:
     if tree.as_grown is None:  # then only its nodes have the neighbours
         nodes = enumerate(flat.nodes)
         asked = {**asked, **{i: n.question for i, n in nodes if isinstance(n, ThresholdSplit)}}
+    grouping[list(flat.groupings)] = list(map(numbering.of, flat.groupings.values()))
     for node, question in asked.items():
-        match question:
-            case Grouping():
-                grouping[node] = numbering[question.feature, question.groups]
-            case Cut():
-                neighbours[node] = question.neighbours or np.inf
-            case _:
-                assert_never(question)
+        if not isinstance(question, Grouping):
+            neighbours[node] = question.neighbours or np.inf
     (splits,) = flat.width.nonzero()
     grouping = grouping[splits]
     cuts = splits[grouping == _NONE]
@@ -92,29 +95,21 @@ def _surrogates_record(
     return records.SurrogateColumns(
         count=packed([_NONE if own is None else len(own) for own in by_split]),
         feature=packed([schema.positions[test.feature] for test in tests]),
-        grouping=packed(
-            [_NONE if isinstance(t, Cut) else numbering[t.feature, t.groups] for t in tests]
-        ),
+        grouping=packed([_NONE if isinstance(t, Cut) else numbering.of(t) for t in tests]),
         threshold=packed([cut.threshold for cut in cuts]),
         children=packed([(cut.below, cut.above) for cut in cuts]),
     )
 
 
-def _groupings_record(numbering: _Numbering, schema: Schema) -> records.Groupings:
-    code_of = {feature.name: dict(feature.codes).__getitem__ for feature in schema.features}
-    by_grouping = [groups for _, groups in numbering]
-    codes = (map(code_of[name], chain.from_iterable(groups)) for name, groups in numbering)
+def _groupings_record(groupings: Sequence[Grouping], schema: Schema) -> records.Groupings:
+    groups = coded_groups(groupings, schema)
     return records.Groupings(
-        count=len(numbering),
-        feature=_packed_whole(schema.positions[name] for name, _ in numbering),
-        width=_packed_whole(map(len, by_grouping)),
-        size=_packed_whole(map(len, chain.from_iterable(by_grouping))),
-        levels=_packed_whole(chain.from_iterable(codes)),
+        count=len(groupings),
+        feature=packed([schema.positions[grouping.feature] for grouping in groupings]),
+        width=packed(groups.width),
+        size=packed(groups.size),
+        levels=packed(groups.codes),
     )
-
-
-def _packed_whole(numbers: Iterable[int]) -> records.Array:
-    return packed(np.fromiter(numbers, np.int64))
 
 
 class _Groupings(NamedTuple):

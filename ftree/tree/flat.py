@@ -26,7 +26,7 @@ from ftree.tree.nodes import (
     trusted_threshold_split,
     with_summary,
 )
-from ftree.tree.questions import Cut, Grouping, Question, question_at
+from ftree.tree.questions import Grouping, Question, question_at
 from ftree.tree.routes import MissingRoute, Surrogate, Surrogates
 from ftree.tree.schema import Census, Feature, LevelOrder, Schema
 
@@ -134,14 +134,10 @@ class FlatTree:
     def threshold(self) -> Floats:
         """It is infinite for a leaf and for the test "is missing", and NaN for a grouping."""
         threshold = midpoints(*self.neighbours.T) if self.stated is None else self.stated.copy()
+        threshold[list(self.groupings)] = np.nan
         for node, question in self.questions.items():
-            match question:
-                case Cut():
-                    threshold[node] = question.threshold
-                case Grouping():
-                    threshold[node] = np.nan
-                case _:
-                    assert_never(question)
+            if not isinstance(question, Grouping):
+                threshold[node] = question.threshold
         return read_only(threshold)
 
     @cached_property

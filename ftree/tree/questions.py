@@ -1,13 +1,14 @@
 """What a split or a surrogate asks of a row."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import attrs
+import numpy as np
 
-from ftree.conventions import OmitsUnsetOptions
-from ftree.tree.schema import Feature, Label, plain
+from ftree.conventions import Ints, OmitsUnsetOptions
+from ftree.tree.schema import Feature, Label, Schema, plain
 
 Groups: TypeAlias = tuple[tuple[Label, ...], ...]
 
@@ -66,6 +67,27 @@ class Grouping:
 
 Question: TypeAlias = Cut | Grouping
 """Each has a `feature`, a `branch` and `levels`. A match on the kinds ends in `assert_never`."""
+
+
+class CodedGroups(NamedTuple):
+    """Each grouping's `width` in groups, each group's `size`, and all their levels' `codes`."""
+
+    width: Ints
+    size: Ints
+    codes: Ints
+
+
+def coded_groups(groupings: Sequence[Grouping], schema: Schema) -> CodedGroups:
+    """Return many groupings as arrays. It runs no Python for each level, as a forest has many."""
+    names = [own.feature for own in groupings]
+    code_of = {name: schema.by_name[name].code_of for name in set(names)}
+    by_grouping = [own.groups for own in groupings]
+    codes = map(map, map(code_of.__getitem__, names), map(chain.from_iterable, by_grouping))
+    return CodedGroups(
+        width=np.fromiter(map(len, by_grouping), np.int64),
+        size=np.fromiter(map(len, chain.from_iterable(by_grouping)), np.int64),
+        codes=np.fromiter(chain.from_iterable(codes), np.int64),
+    )
 
 
 def question_at(

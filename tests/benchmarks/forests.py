@@ -152,6 +152,10 @@ def saving(words):
             if not words or source.name in words:
                 figures = saving_figures(*load(source), source.task, Path(folder, "forest"))
                 print_row(label_of(source), *figures)
+        frame, y = load(SOURCES[-1])  # the worst case: nearly every split groups many levels
+        mostly_levels = frame[["carrier", "dest", "origin", "hour"]][::30]
+        figures = saving_figures(mostly_levels, y[::30], "regression", Path(folder, "forest"))
+        print_row("flights: airlines and airports", *figures)
 
 
 def accuracy(suite):

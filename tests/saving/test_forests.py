@@ -246,7 +246,7 @@ def at(document, where):
         ("classes", "nodes.weight", 1, 999, r"nodes\[0\]\[1\]: 'counts' must add up"),
         ("means", "nodes.totals.means", 1, np.inf, r"nodes\[0\]\[1\]: 'means' must be finite"),
         ("curves", "nodes.summaries.details.name", 0, 9, r"\[0\]\[0\]: .*one of the 'names'"),
-        ("curves", "nodes.summaries.details.numbers", 0, -1, r"nodes\[0\]\[0\]: .*at least 0"),
+        ("curves", "nodes.summaries.details.numbers", 5, -1, r"nodes\[0\]\[0\]: .*at least 0"),
         ("pool", "pool.leaves", ROWS, 31, r"pool: leaves\[1\]: .*one of that tree's nodes"),
         ("pool", "forest.bagging.draws", 0, -1, "forest.bagging: .*at least 0"),
         ("pool", "forest.bagging.weight", 0, 0, "forest.bagging: .*weight above 0"),
