@@ -17,10 +17,12 @@ if TYPE_CHECKING:
     from ftree.fitting import fit, training
     from ftree.forests import forest, out_of_bag
     from ftree.inspection import (
+        decision_path,
         diff,
         evaluate,
         explain,
         importances,
+        partial_dependence,
         shap_base,
         shap_values,
         to_html,
@@ -74,6 +76,7 @@ __all__ = [
     "criteria",
     "ctree",
     "datasets",
+    "decision_path",
     "default",
     "diff",
     "evaluate",
@@ -90,6 +93,7 @@ __all__ = [
     "onnx_input",
     "optimal",
     "out_of_bag",
+    "partial_dependence",
     "predict",
     "predict_interval",
     "predict_one",

@@ -40,12 +40,19 @@ def quantiles(levels: Iterable[float]) -> Objective:
         band.estimate,
         band.pinball,
         statistics=band.sides,
+        measures={"coverage": _coverage},
         names=[f"{100 * level:.12g}%" for level in shares],
         task="regression",
         separable=True,
         # Fitting makes "number" into "vector", once it has seen the estimate's shape.
         record=ObjectiveRecord("quantiles", [("levels", shares)], gives="number"),
     )
+
+
+def _coverage(predictions: Floats, rows: Rows) -> tuple[float, ...]:
+    """Return, for each level, the share of the rows that are at or below its quantile."""
+    covered = rows.y[:, None] <= predictions.reshape(len(rows), -1)
+    return tuple(np.average(covered, 0, rows.weight).tolist())
 
 
 @attrs.frozen

@@ -25,19 +25,35 @@ def out_of_bag(forest: Forest, data: Data) -> Floats | Any:
         What `predict_proba` gives for classes, and otherwise what `predict` gives. A row that every
         tree saw gets NaN.
     """
-    bagging = _bagging(forest)
+    x = training_rows(forest, data)
     predictor = predictor_of(forest)
     answer = forest.answer
-    x, _ = encode(forest.schema, data, predictor.needed, "abstain")
-    if len(x) != bagging.rows or _checksum(forest, x[bagging.seen_by(0)]) != bagging.checksum:
-        raise ValueError(
-            f"out_of_bag needs the {bagging.rows:,} rows that the forest was fitted on, in their "
-            f"order, got {len(x):,} that differ; for new rows, use predict"
-        )
     estimates = unseen_estimates(forest, x, np.arange(len(x)))
     if answer.classes:
         return answer.pack(answer.split(estimates))
     return forest.row_answer.present(predictor.members[0].for_rows(estimates, x))
+
+
+def training_rows(forest: Forest, data: Any) -> Floats:
+    """Encode the table that a forest was fitted on, and refuse any other."""
+    bagging = _bagging(forest)
+    x, _ = encode(forest.schema, data, predictor_of(forest).needed, "abstain")
+    if not _matches(forest, x):
+        raise ValueError(
+            f"out_of_bag needs the {bagging.rows:,} rows that the forest was fitted on, in their "
+            f"order, got {len(x):,} that differ; for new rows, use predict, or evaluate without it"
+        )
+    return x
+
+
+def are_training_rows(forest: Forest, data: Any) -> bool:
+    x, _ = encode(forest.schema, data, predictor_of(forest).needed, "abstain")
+    return forest.bagging is not None and _matches(forest, x)
+
+
+def _matches(forest: Forest, x: Floats) -> bool:
+    bagging = _bagging(forest)
+    return len(x) == bagging.rows and _checksum(forest, x[bagging.seen_by(0)]) == bagging.checksum
 
 
 def unseen_estimates(forest: Forest, x: Floats, places: Ints) -> Floats:

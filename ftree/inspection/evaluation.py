@@ -1,20 +1,22 @@
 """How well a tree, a forest or a recipe predicts rows whose targets are known."""
 
 from functools import partial
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from ftree.conventions import Floats, Mask
 from ftree.data import ColumnsOrValues, Data, Members, Rows, Table
 from ftree.data.arguments import RowOptions
 from ftree.data.dask_frames import is_dask
 from ftree.data.matching import recoded
-from ftree.forests.bagging import unseen_estimates
+from ftree.forests.bagging import training_rows, unseen_estimates
 from ftree.inspection.scores import ByTarget, Scores
 from ftree.inspection.tallies import ClassTally, NumberTally, TableTally, pooled
 from ftree.objectives import Objective
+from ftree.objectives.contract import Measured
 from ftree.objectives.recorded import check_same_objective
 from ftree.objectives.summaries import slot_losses
 from ftree.objectives.totals import RowLoss
@@ -26,6 +28,8 @@ from ftree.recipes.learner import Learner, objective_for
 from ftree.tree import Classes, Forest, Model, Number, Values
 from ftree.tree.answers import Choices, Line
 
+NONE_OUT_OF_BAG = "every tree saw every row, so none is out of bag; grow more, or use new rows"
+
 
 def evaluate(
     tree: Model,
@@ -35,6 +39,7 @@ def evaluate(
     *,
     weights: ColumnsOrValues | None = None,
     counts: ColumnsOrValues | None = None,
+    out_of_bag: bool = False,
 ) -> Any:
     """Score a tree or a forest on rows whose targets are known.
 
@@ -47,19 +52,28 @@ def evaluate(
         recipe: The recipe that grew the tree. It is needed only for an objective of your own.
         weights: A column's name, or a weight for each row.
         counts: How many rows each row stands for, given likewise.
+        out_of_bag: Score a forest's own training rows, in their order, each by the trees that did
+            not see it. Rows that every tree saw are left out, and other rows are refused.
 
     Returns:
         Scores that print as a report, or a tuple of them for several targets. For classes they have
         `accuracy`, `confusion`, `auc`, `log_loss`, `brier`, `recall` and `precision`, and for
         numbers `rmse`, `mae` and `r2`. Other objectives have their own measures, such as a survival
-        tree's `concordance`. All have `loss`, the mean of the objective's loss.
+        tree's `concordance` or the `coverage` of quantiles. All have `loss`, the mean of the
+        objective's loss.
     """
     objective = objective_for(tree, recipe)
-    if is_dask(data) and _adds_up_by_partition(objective):
+    if is_dask(data) and _adds_up_by_partition(objective) and not out_of_bag:
         whole = _tally_partitions(tree, objective, recipe, data, target, weights, counts)
         return _scores(tree, whole)
-    table = _read(tree, objective, recipe, data, target, weights=weights, counts=counts)
-    return score_groups(tree, objective, table, *_grouped(tree, table))
+    table = read_rows(tree, objective, recipe, data, target, weights=weights, counts=counts)
+    if not out_of_bag:
+        return score_groups(tree, objective, table, *_grouped(tree, table))
+    assert table.origin is not None
+    training_rows(forest := cast(Forest, tree), table.origin.data)  # which refuses a single tree
+    if (scores := score_out_of_bag(forest, table, recipe)) is None:
+        raise ValueError(NONE_OUT_OF_BAG)
+    return scores
 
 
 def _adds_up_by_partition(objective: Objective) -> bool:
@@ -69,7 +83,7 @@ def _adds_up_by_partition(objective: Objective) -> bool:
     return by_row and not objective.measures
 
 
-def _read(
+def read_rows(
     tree: Model,
     objective: Objective,
     recipe: Learner[Model] | None,
@@ -85,10 +99,13 @@ def _read(
     return table
 
 
-def _grouped(tree: Model, table: Table) -> tuple[Members, Values]:
+def as_read_by(tree: Model, table: Table) -> Floats:
     features = tree.schema.features  # to which the table may have added levels
-    x = table.x if table.schema.features == features else recoded(table, features)
-    return predictor_of(tree).grouped(x, table.weight)
+    return table.x if table.schema.features == features else recoded(table, features)
+
+
+def _grouped(tree: Model, table: Table) -> tuple[Members, Values]:
+    return predictor_of(tree).grouped(as_read_by(tree, table), table.weight)
 
 
 def _tally_partitions(
@@ -108,7 +125,7 @@ def _tally_partitions(
         some = roles.counted(partition)
         if not len(some.rows):
             return WeightTotals.of(some), []
-        table = _read(tree, objective, recipe, some.rows, tuple(roles.targets))
+        table = read_rows(tree, objective, recipe, some.rows, tuple(roles.targets))
         table = attrs.evolve(table, weight=some.weight, counts=some.counts)
         return WeightTotals.of(some), [_tally(tree, objective, table, *_grouped(tree, table))]
 
@@ -125,20 +142,26 @@ def _tally_partitions(
     return tallies[0].in_units_of(weighing.unit)
 
 
-def score_out_of_bag(forest: Forest, table: Table, recipe: Learner[Model]) -> Any:
+def score_out_of_bag(forest: Forest, table: Table, recipe: Learner[Model] | None) -> Any:
     """Score the table that a forest was fitted on by the trees that did not see each row.
 
     Rows that every tree saw are left out, and if that is all of them the result is None.
     """
     objective = objective_for(forest, recipe)
     table = attrs.evolve(table, constants=forest.objective.constants)
-    places = table.origin.rows if table.origin else np.arange(len(table))
-    estimates = unseen_estimates(forest, table.x, places)
-    if not (scored := ~np.isnan(estimates[:, 0])).any():
+    answered, values = unseen_values(forest, table, as_read_by(forest, table))
+    if not answered.any():
         return None
-    table = table.take(scored)
-    values = Values.of(forest.answer, estimates[scored])
+    table = table.take(answered)
     return score_groups(forest, objective, table, Members.each_alone(table.weight), values)
+
+
+def unseen_values(forest: Forest, table: Table, x: Floats) -> tuple[Mask, Values]:
+    """Mark the training rows that some tree did not see, and return what those are answered."""
+    places = table.origin.rows if table.origin else np.arange(len(table))
+    estimates = unseen_estimates(forest, x, places)
+    answered = ~np.isnan(estimates[:, 0])
+    return answered, Values.of(forest.answer, estimates[answered])
 
 
 def score_groups(
@@ -181,9 +204,7 @@ def _tally(
     return TableTally(float(table.weight.sum()), losses, parts)
 
 
-def _scores(
-    tree: Model, tally: TableTally, measures: tuple[tuple[str, float | None], ...] = ()
-) -> Any:
+def _scores(tree: Model, tally: TableTally, measures: tuple[tuple[str, Measured], ...] = ()) -> Any:
     basics = partial(
         Scores,
         weight=tally.weight,

@@ -7,6 +7,7 @@ import attrs
 from ftree.conventions import OmitsUnsetOptions
 from ftree.display import tables, wording
 from ftree.display.wording import amount, figure, label
+from ftree.objectives.contract import Measured
 from ftree.tree import Label
 from ftree.tree.model import USUAL
 
@@ -39,7 +40,7 @@ class Scores(OmitsUnsetOptions):
     loss: float | None = attrs.field(kw_only=True)
     objective: str = attrs.field(kw_only=True, repr=False)
     model: str = attrs.field(kw_only=True, default="tree", repr=False, eq=False)
-    measures: tuple[tuple[str, float | None], ...] = attrs.field(kw_only=True, default=())
+    measures: tuple[tuple[str, Measured], ...] = attrs.field(kw_only=True, default=())
 
     if not TYPE_CHECKING:  # or a type checker would take any misspelt name for a real one
 
@@ -56,7 +57,11 @@ class Scores(OmitsUnsetOptions):
         """The usual losses only repeat the other figures."""
         loss = None if self.objective == USUAL.name else self.loss
         own = (*self.measures, ("loss", loss))
-        return "".join(f", {label(name)} {figure(n)}" for name, n in own if n is not None)
+        return "".join(f", {label(name)} {_in_figures(n)}" for name, n in own if n is not None)
+
+
+def _in_figures(measured: float | tuple[float, ...]) -> str:
+    return " / ".join(map(figure, measured)) if isinstance(measured, tuple) else figure(measured)
 
 
 @attrs.frozen(repr=False)

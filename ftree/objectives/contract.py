@@ -25,7 +25,8 @@ from ftree.tree import Details, ObjectiveRecord
 from ftree.tree.schema import check_labels, check_name
 
 LossFunction: TypeAlias = Callable[[Floats, Rows], ArrayLike]
-Measure: TypeAlias = Callable[[Floats, Rows], float | None]
+Measured: TypeAlias = float | tuple[float, ...] | None
+Measure: TypeAlias = Callable[[Floats, Rows], Measured]
 
 CUSTOM = ObjectiveRecord("custom", gives="number")
 _IF_GIVEN = optional(check_function)

@@ -110,6 +110,26 @@ class Predictor:
             widths = self.layout.tests[nodes, WIDTH]
             nodes, members = traversal.step_down(self.layout, x, members, nodes, widths, shares)
 
+    def reach(self, x: Floats) -> Iterator[tuple[Ints, Members]]:
+        """Yield the nodes at each depth, and the share of each row that `predict` takes there."""
+        layout, shares = self.layout, self.flat.shares
+        # Stepping down would take a row that stops to the first child, so find those beforehand.
+        stops = self.flat.missing == traversal.STOP
+        tests = layout.tests.copy()
+        tests[np.flatnonzero(stops), OTHERWISE] = SHARED
+        marking = layout._replace(tests=read_only(tests))
+        nodes, members = np.zeros(1, np.int64), Members.everyone(np.ones(len(x)))
+        while len(nodes):
+            yield nodes, members
+            if stops[nodes].any():
+                is_unplaced = traversal.branches_of(marking, x, members, nodes) == SHARED
+                owners = members.owners
+                going = ~(is_unplaced & stops[nodes][owners])
+                sizes = np.bincount(owners[going], minlength=len(nodes))
+                members = Members(members.rows[going], members.weight[going], starts_of(sizes))
+            widths = tests[nodes, WIDTH]
+            nodes, members = traversal.step_down(layout, x, members, nodes, widths, shares)
+
     def _at_ends(self, x: Floats, nodes: Ints, by_node: Floats) -> Floats:
         found = by_node.take(nodes, 0)
         shared = self._shared(nodes)

@@ -4,6 +4,7 @@ from sklearn import metrics
 from sklearn.datasets import load_diabetes, load_wine
 
 import ftree
+from tests.forest_samples import KINDS, ROWS, data_of, fitted, recipe_of
 from tests.handmade import WEATHER
 
 
@@ -72,3 +73,37 @@ def test_many_classes_print_as_the_commonest_errors():
 def test_evaluating_without_the_target_names_the_column():
     with pytest.raises(ValueError, match="needs the column 'y'"):
         ftree.evaluate(WEATHER, {"sky": ["sun"], "wind": [1]})
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_forest_of_any_objective_is_scored_out_of_bag_and_other_rows_are_refused(kind):
+    forest, (data, _), recipe = fitted(kind), data_of(kind), recipe_of(kind)
+    scores = ftree.evaluate(forest, data, recipe=recipe, out_of_bag=True)
+    unseen = ~np.all([forest.bagging.seen_by(i) for i in range(4)], 0)
+    for own in scores if isinstance(scores, tuple) else [scores]:
+        assert own.weight == unseen.sum()
+        assert np.isfinite(own.loss)
+    backwards = {name: cells[::-1] for name, cells in data.items()}
+    with pytest.raises(ValueError, match="rows that the forest was fitted on"):
+        ftree.evaluate(forest, backwards, recipe=recipe, out_of_bag=True)
+    with pytest.raises(TypeError, match="needs a Forest"):
+        ftree.evaluate(forest.trees[0], data, recipe=KINDS[kind][1], out_of_bag=True)
+
+
+@pytest.mark.parametrize("role", ["weights", "counts"])
+def test_scores_out_of_bag_are_those_of_its_answers(role):
+    data, target = data_of("means")
+    amounts = np.arange(ROWS) % 4  # so that some rows are left out
+    forest = ftree.fit(data, target, ftree.forest(trees=5), **{role: amounts})
+    errors = ftree.out_of_bag(forest, data) - data[target]
+    known = ~np.isnan(errors)
+    scores = ftree.evaluate(forest, data, out_of_bag=True, **{role: amounts})
+    assert scores.mae == pytest.approx(np.average(abs(errors[known]), weights=amounts[known]))
+
+
+def test_coverage_is_the_share_of_rows_at_or_below_each_quantile():
+    band = ftree.cart(objective=ftree.objectives.quantiles([0.1, 0.9]), max_depth=0)
+    tree = ftree.fit({"x": range(20)}, range(20), band)  # from 1 to 17
+    rows = {"x": [0] * 4, "y": [1, 5, 17, 30]}
+    assert ftree.evaluate(tree, rows, weights=[1, 1, 2, 4]).coverage == (0.125, 0.5)
+    assert str(ftree.evaluate(tree, rows)).startswith("y: coverage 0.25 / 0.75, loss ")
