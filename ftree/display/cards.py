@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import count
 from typing import NamedTuple
 
 import attrs
@@ -14,11 +15,13 @@ from ftree.display.outcomes import Outcomes, significance
 from ftree.display.outline import Depth, Room, Shown, outline
 from ftree.display.palette import Key, Palette
 from ftree.display.wording import TAKES_MISSING, label
-from ftree.tree import Label, Leaf, Path, Schema, Split, Surrogates, Tree
+from ftree.tree import Label, Leaf, Linear, Path, Schema, Split, Surrogates, Tree
+from ftree.tree.linear import written_terms
 
 _ROOM = Room(depth=6, tips=24, branches=20)
 _LONGEST = 17  # ems of text on one line
 _LEVELS = 8  # listed on one edge
+_LINES = 6  # of a sum of columns
 _TERM = re.compile(r" (?=[-+] )")  # the space before a term of an equation
 _WIDTHS = {
     **dict.fromkeys(" ijlI.,:;'|!", 0.33),
@@ -92,6 +95,9 @@ def cards(tree: Tree, max_depth: Depth, path: Path | None = None, room: Room = _
         elif not shown.children and not summary.counts:  # a number must not be cut short
             heading, *rest = _wrapped(value.split(" "), " ")
             notes = rest + notes
+        elif shown.children and isinstance(tested := node.questions[0].feature, Linear):
+            heading, *rest = _lines_of(tested)
+            notes = rest + notes
         leaves = shown.hidden_leaves()
         card = Card(
             shown=shown,
@@ -124,6 +130,15 @@ def _wrapped(parts: list[str], joint: str) -> list[str]:
         else:
             lines.append(part)
     return lines
+
+
+def _lines_of(linear: Linear) -> list[str]:
+    """Write out as many terms of a sum as fit, and count the rest."""
+    terms = list(map(wording.printable, written_terms(linear)))
+    if len(lines := _wrapped(terms, " ")) <= _LINES:
+        return lines
+    kept = next(n for n in count() if len(_wrapped(terms[: n + 1], " ")) == _LINES)
+    return [*lines[: _LINES - 1], f"… {len(terms) - kept:,} more terms"]
 
 
 def legend_keys(tree: Tree, palette: Palette, made: list[Card]) -> list[Key]:

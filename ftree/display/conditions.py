@@ -18,6 +18,8 @@ from ftree.tree import (
     Schema,
     Split,
     Surrogates,
+    columns_of,
+    feature_of,
 )
 
 _MOST_WHOLE = 9  # digits of a threshold that is printed as it is
@@ -46,7 +48,7 @@ class Phrase:
 
 def phrases_of(split: Split, schema: Schema) -> list[Phrase]:
     return phrases(
-        split.question, schema.by_name[split.feature], len(split.children), split.missing
+        split.question, feature_of(split.feature, schema), len(split.children), split.missing
     )
 
 
@@ -61,10 +63,10 @@ def printed_phrases(
     census = schema.census
     printed = []
     for phrase, child in zip(phrases_of(split, schema), split.children, strict=True):
-        if phrase.or_missing and split.feature in census.complete:
+        if phrase.or_missing and census.complete.issuperset(columns_of(split.feature)):
             phrase = attrs.evolve(phrase, or_missing=False)
         if not fits(phrase.levels):
-            levels = census.commonest_first(split.feature, phrase.levels, child.summary.weight)
+            levels = census.commonest_first(str(split.feature), phrase.levels, child.summary.weight)
             phrase = attrs.evolve(phrase, levels=levels)
         printed.append(phrase)
     return printed

@@ -30,6 +30,6 @@ def to_dict(tree: Tree) -> dict[str, Any] | Any:
             branches = [text.replace(",", "") for text in branches]
         elif not asked[0].bound:
             branches = [group[0] if len(group) == 1 else group or None for group in node.groups]
-        return {node.feature: dict(zip(branches, subtrees, strict=True))}
+        return {str(node.feature): dict(zip(branches, subtrees, strict=True))}
 
     return fold(tree, nest)

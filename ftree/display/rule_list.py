@@ -8,7 +8,7 @@ import attrs
 from ftree.display import wording
 from ftree.display.conditions import membership, threshold
 from ftree.display.outcomes import Outcomes
-from ftree.tree import Cut, Feature, Grouping, Label, Leaf, Node, Split, Tree
+from ftree.tree import Cut, Feature, Grouping, Label, Leaf, Node, Split, Tested, Tree, feature_of
 from ftree.tree.nodes import shares
 
 
@@ -17,7 +17,7 @@ class Condition:
     """All that a path asks of one feature: `low < value <= high`, or to be one of `levels`.
 
     Args:
-        feature: The column's name.
+        feature: The column's name, or a `Linear`.
         low: The value must be above this. None if there is no lower bound.
         high: The value must be at most this. None if there is no upper bound.
         levels: The value must be one of these. None for a number or a date.
@@ -25,7 +25,7 @@ class Condition:
             under fractional routing, or "surrogate" when other columns decide.
     """
 
-    feature: str
+    feature: Tested
     low: float | None = None
     high: float | None = None
     levels: tuple[Label, ...] | None = None
@@ -89,7 +89,7 @@ def rules(tree: Tree) -> tuple[Rule, ...]:
     """
     outcomes = Outcomes(tree)
     found = []
-    pending: list[tuple[Node, dict[str, Condition]]] = [(tree.root, {})]
+    pending: list[tuple[Node, dict[Tested, Condition]]] = [(tree.root, {})]
     while pending:
         node, asked = pending.pop()
         if isinstance(node, Leaf):
@@ -98,7 +98,7 @@ def rules(tree: Tree) -> tuple[Rule, ...]:
             found.append(Rule(tuple(asked.values()), s.value, s.weight, s.counts, outcome))
             continue
         so_far = asked.get(node.feature) or Condition(node.feature)
-        narrowed = _narrow(so_far, node, tree.schema.by_name[node.feature])
+        narrowed = _narrow(so_far, node, feature_of(node.feature, tree.schema))
         branches = zip(node.children, narrowed, strict=True)
         pending += [(child, asked | {c.feature: c}) for child, c in branches][::-1]
     return tuple(found)

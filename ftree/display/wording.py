@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ftree.tree import Feature, Label, Tree
+from ftree.tree import Feature, Label, Linear, Tree
 
 TAKES_MISSING = "*"
 """The mark on a branch that also takes the missing values."""
@@ -29,9 +29,11 @@ def printable(text: str) -> str:
 
 
 @lru_cache(4096, typed=True)
-def label(value: Label) -> str:
+def label(value: Label | Linear) -> str:
     """Return a level, class or name, in quotes if it could not be told from its surroundings."""
     text = str(value)
+    if isinstance(value, Linear):  # which quotes each of its names that needs it
+        return printable(text)
     if not text or text != text.strip() or text.endswith(TAKES_MISSING) or "," in text:
         text = f'"{text}"'
     return printable(text)

@@ -17,6 +17,7 @@ from ftree.tree import (
     Leaf,
     Model,
     Node,
+    Terms,
     Tree,
     flatten,
     fold,
@@ -186,8 +187,28 @@ def _last_node(graph: _Graph, tree: Tree, cells: str) -> str:
 
     With answers in the leaves, onnxruntime merges equal leaves and can misroute a missing value.
     """
+    if terms := flatten(tree).terms:
+        cells = graph.step("Concat", cells, _sums(graph, terms), axis=1)
     found = graph.step("TreeEnsemble", cells, domain="ai.onnx.ml", **ensemble_of(tree))
     return graph.columns(graph.cast(found, np.int64), 0)
+
+
+def _sums(graph: _Graph, terms: Terms) -> str:
+    """Return `[row, sum]`, a term at a time, as a product of matrices would round another way.
+
+    A last term of 0 fills up the shorter sums. It also keeps the coefficients from being a single
+    number, which onnxruntime would drop if it were 1 as a float32.
+    """
+    with_zero = graph.step("Pad", "X", graph.constant([0, 0, 0, 1]))
+    cells = graph.columns(with_zero, np.append(terms.columns, -1))
+    products = graph.step("Mul", cells, graph.constant(np.append(terms.coefficients, 0.0)))
+    (splits,) = terms.sizes.nonzero()
+    starts, sizes = terms.starts[splits], terms.sizes[splits]
+    total = graph.columns(products, starts)
+    for i in range(1, sizes.max()):
+        term = graph.columns(products, np.where(i < sizes, starts + i, -1))
+        total = graph.step("Add", total, term)
+    return total
 
 
 def _estimates(graph: _Graph, model: Model, nodes: list[str]) -> str:

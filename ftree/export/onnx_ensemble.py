@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, assert_never
 
 import numpy as np
 
-from ftree.tree import Cut, FlatTree, Grouping, Leaf, Schema, Surrogates, Tree, flatten
+from ftree.tree import Cut, FlatTree, Grouping, Leaf, Surrogates, Tree, flatten
 
 FIRST_LEVEL = 1
 
@@ -39,10 +39,16 @@ class _Test(NamedTuple):
 
 
 def ensemble_of(tree: Tree) -> dict[str, Any]:
-    """Return the attributes of a TreeEnsemble whose answer is a leaf's number in the flat tree."""
+    """Return the attributes of a TreeEnsemble whose answer is a leaf's number in the flat tree.
+
+    Its input has a column for each feature, and then one for each split on a `Linear`.
+    """
     if not tree.schema.features:
         raise ValueError("an ONNX tree needs a feature to take as input, got none; use to_python")
     flat = flatten(tree)
+    columns = flat.column.tolist()
+    for column, node in enumerate(flat.linears, start=len(tree.schema.features)):
+        columns[node] = column
     root = _Place(0)
     tests: list[_Test] = []
     leaves: list[int] = []
@@ -52,7 +58,7 @@ def ensemble_of(tree: Tree) -> dict[str, Any]:
     pending = [last, root]
     while pending:
         place = pending.pop()
-        if (test := _test_at(place, flat, tree.schema)) is None:
+        if (test := _test_at(place, flat, columns)) is None:
             numbers[place] = len(leaves)
             leaves.append(place.node)
         else:
@@ -79,7 +85,7 @@ def ensemble_of(tree: Tree) -> dict[str, Any]:
     }
 
 
-def _test_at(place: _Place, flat: FlatTree, schema: Schema) -> _Test | None:
+def _test_at(place: _Place, flat: FlatTree, columns: list[int]) -> _Test | None:
     """Return the test that a row meets at a place, or None at a leaf."""
     node, children = flat.nodes[place.node], flat.children[place.node]
     if isinstance(node, Leaf):
@@ -91,7 +97,7 @@ def _test_at(place: _Place, flat: FlatTree, schema: Schema) -> _Test | None:
             f"routes it {how}; export route_missing_one_way(tree), "
             'or fit with missing="best_side"'
         )
-    column = schema.positions[node.feature]
+    column = columns[place.node]
     match question := node.question:
         case Cut(threshold=threshold):
             left, right = map(_Place, children)
@@ -103,7 +109,7 @@ def _test_at(place: _Place, flat: FlatTree, schema: Schema) -> _Test | None:
             rest = (
                 _Place(children[node.missing]) if is_last else _Place(place.node, place.tried + 1)
             )
-            codes = schema.by_name[feature].codes
+            codes = flat.schema.by_name[feature].codes
             members = tuple(FIRST_LEVEL + codes[level] for level in question.groups[asked])
             return _Test(column, _Place(children[asked]), rest, members=members)
         case _:

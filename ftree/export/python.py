@@ -10,6 +10,7 @@ from ftree.tree import (
     Forest,
     Grouping,
     Leaf,
+    Linear,
     Model,
     Question,
     Tree,
@@ -85,7 +86,8 @@ def _records(tree: Tree) -> list[tuple[Any, ...]]:
 def _test(question: Question, children: range) -> tuple[Any, ...]:
     match question:
         case Cut(feature, threshold, below, above):
-            return feature, threshold, children[below], children[above]
+            tested = feature.terms if isinstance(feature, Linear) else feature
+            return tested, threshold, children[below], children[above]
         case Grouping(feature):
             return feature, {level: children[i] for level, i in question.branches().items()}
         case _:

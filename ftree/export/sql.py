@@ -10,7 +10,7 @@ import numpy as np
 from ftree.conventions import TIE, Floats, check_choice
 from ftree.export.sql_dialects import DIALECTS, NEVER, Column, Dialect, DialectName, number
 from ftree.export.sql_forks import Fork, Forks, case
-from ftree.tree import Classes, Feature, FlatTree, Label, Leaf, Tree, flatten
+from ftree.tree import Classes, Feature, FlatTree, Label, Leaf, Tested, Tree, feature_of, flatten
 from ftree.tree.flat import needed_features
 
 Output: TypeAlias = Literal["prediction", "probabilities", "leaf"]
@@ -84,7 +84,11 @@ class _Writer:
         _check_contents(features)
         prefix = "" if table is None else dialect.name(table) + "."
         columns = {f.name: Column(prefix + dialect.name(f.name), f) for f in features}
-        forks = [None if isinstance(n, Leaf) else Fork.of(n, columns, dialect) for n in flat.nodes]
+        tested: dict[Tested, Column] = dict(columns.items())
+        for linear in flat.linears.values():
+            terms = [(columns[name].identifier, factor) for name, factor in linear.terms]
+            tested[linear] = Column(dialect.sum_of(terms), feature_of(linear, tree.schema))
+        forks = [None if isinstance(n, Leaf) else Fork.of(n, tested, dialect) for n in flat.nodes]
         guards = dialect.guards(list(columns.values()), qualified=table is not None)
         return cls(flat, dialect, columns, Forks(forks, flat.children), guards)
 

@@ -74,6 +74,17 @@ class Dialect:
         """Return a number as a double, unless meeting a literal of `number` makes it one."""
         return value
 
+    def sum_of(self, terms: Sequence[tuple[str, float]]) -> str:
+        """Return columns times their coefficients, added in order. Even a 1 makes a double."""
+        products = (f"{number(factor)} * {self.operand(column)}" for column, factor in terms)
+        first, *others = products
+        signed = (f" - {own[1:]}" if own.startswith("-") else f" + {own}" for own in others)
+        return f"({first}{''.join(signed)})"
+
+    def operand(self, column: str) -> str:
+        """Return a column for arithmetic, in which whatever is missing must stay so."""
+        return self.double(column)
+
     def exact_text(self, column: str) -> str:
         """Return a column in a form in which case, accents and trailing spaces count."""
         return column
@@ -217,6 +228,9 @@ class SQLite(Dialect):
 
     def exact_text(self, column: str) -> str:
         return f"{column} COLLATE BINARY"
+
+    def operand(self, column: str) -> str:
+        return f"CASE WHEN {self.is_number(column)} THEN {column} END"  # or text would be 0
 
     def threshold(self, value: float) -> str:
         """The cast makes SQLite read '2.5' as a number. Other text stays above all, like NaN."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from ftree.conventions import Floats, first_best
 from ftree.export.sql_dialects import Column, Dialect, number
-from ftree.tree import Cut, Grouping, Label, Question, Split
+from ftree.tree import Cut, Grouping, Label, Question, Split, Tested
 from ftree.tree.nodes import shares
 
 _TERMS = 8  # in one pair of parentheses
@@ -37,12 +37,12 @@ class Fork:
     """A split in SQL. A row that no question can place goes to the child `otherwise`, if any."""
 
     split: Split
-    columns: Mapping[str, Column]
+    columns: Mapping[Tested, Column]
     dialect: Dialect
     otherwise: int | None
 
     @classmethod
-    def of(cls, split: Split, columns: Mapping[str, Column], dialect: Dialect) -> "Fork":
+    def of(cls, split: Split, columns: Mapping[Tested, Column], dialect: Dialect) -> "Fork":
         otherwise = None if split.last_resort == "fractional" else split.last_resort
         return cls(split, columns, dialect, otherwise)
 

@@ -67,7 +67,7 @@ def _ends(nodes: list[Node], cells: dict[str, Any]) -> Iterator[End]:
     while pending:
         node, share = pending.pop()
         _, _, tests, fallback = nodes[node]
-        placed = (_place(cells[name], *test) for name, *test in tests if cells[name] is not None)
+        placed = (_place(_value(feature, cells), *test) for feature, *test in tests)
         step = next((child for child in placed if child is not None), fallback)
         if step is None:
             yield nodes[node], share
@@ -103,7 +103,21 @@ def _cell(row: dict[str, Any], name: str) -> Any:
     return row[spare[0]]
 
 
+def _value(feature: Any, cells: dict[str, Any]) -> Any:
+    """A feature is a column's name, or pairs of a name and a coefficient, to add up in order."""
+    if isinstance(feature, str):
+        return cells[feature]
+    total = 0.0
+    for name, coefficient in feature:
+        if cells[name] is None:
+            return None
+        total += coefficient * cells[name]
+    return total if total == total else None
+
+
 def _place(cell: Any, test: Any, below: int = 0, above: int = 0) -> Any:
+    if cell is None:
+        return None
     if isinstance(test, dict):
         return test.get(cell)
     return below if cell <= test else above

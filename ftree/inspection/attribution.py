@@ -26,7 +26,7 @@ def shap_values(
     and surrogates earn nothing.
 
     Args:
-        model: A tree or a forest. One with lines in its leaves is refused.
+        model: A tree or a forest. One with lines in its leaves or a `Linear` is refused.
         data: The rows to explain, in any form that `predict` takes.
         unseen: What a level never seen in training does. It counts as "missing", with a warning;
             or it is an "error"; or with "abstain" its row's values are None.
@@ -58,7 +58,7 @@ def shap_base(model: Model) -> float | Floats | Any:
     It is the mean of the leaves' estimates, weighted by their training rows.
 
     Args:
-        model: A tree or a forest. One with lines in its leaves is refused.
+        model: A tree or a forest. One with lines in its leaves or a `Linear` is refused.
 
     Returns:
         What `predict_proba` gives for one row, or for numbers what `predict` does: a number, an
@@ -76,6 +76,12 @@ def _explainable(model: Model) -> tuple[Tree, ...]:
             f"SHAP values need leaves that hold constants, got lines in {listing(regressors)}; "
             "read a row's line with explain, or fit without objectives.linear"
         )
+    for flat in map(flatten, trees):
+        if linear := next(iter(flat.linears.values()), None):
+            raise ValueError(
+                f"SHAP values need splits on single columns, got one on {linear!r}; "
+                "use importances(model, data=...) or explain"
+            )
     return trees
 
 

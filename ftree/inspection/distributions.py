@@ -21,7 +21,7 @@ from ftree.display.page import page, page_cards
 from ftree.display.palette import OTHER, ClassPalette, Palette, palette_of
 from ftree.display.wording import cut_point, label
 from ftree.prediction import predictor_of
-from ftree.tree import Cut, Feature, Grouping, Question, Tree
+from ftree.tree import Cut, Feature, Grouping, Question, Tree, feature_of
 from ftree.tree.forest import check_tree
 
 _BINS = 28  # at most, but for one at each end
@@ -135,10 +135,9 @@ def _distributions(
 ) -> Iterator[tuple[int, Distribution]]:
     """Yield the distribution at each split that has its children on the page."""
     comparable = isinstance(palette, ClassPalette) or tree.objective.name in _IN_THE_TARGETS_UNITS
-    for i, rows, weight in _rows_at_splits(tree, made, sample):
+    for i, rows, weight, values in _rows_at_splits(tree, made, sample):
         question = made[i].shown.node.questions[0]
-        feature = tree.schema.by_name[question.feature]
-        values = sample.x[rows, tree.schema.positions[feature.name]]
+        feature = feature_of(question.feature, tree.schema)
         present = ~np.isnan(values) & (weight > 0)
         y = sample.y[rows[present]] if sample.y is not None and comparable else None
         known = _Known(values[present], weight[present], y, palette)
@@ -158,8 +157,8 @@ def _spread(known: _Known, question: Question, feature: Feature) -> Histogram | 
 
 def _rows_at_splits(
     tree: Tree, made: list[Card], sample: Sample
-) -> Iterator[tuple[int, NDArray[Any], Floats]]:
-    """Yield the position of each split's card, the rows that reach it, and their weight there."""
+) -> Iterator[tuple[int, NDArray[Any], Floats, Floats]]:
+    """Yield the position of each split's card, and its rows with their weights and values there."""
     predictor = predictor_of(tree)
     numbers: list[int] = []
     for card in made:
@@ -170,7 +169,8 @@ def _rows_at_splits(
     for nodes, members in islice(depths, max(card.shown.depth for card in made)):
         for node, (start, stop) in zip(nodes.tolist(), pairwise(members.starts), strict=True):
             if node in cards_at:
-                yield cards_at[node], members.rows[start:stop], members.weight[start:stop]
+                rows, weight = members.rows[start:stop], members.weight[start:stop]
+                yield cards_at[node], rows, weight, predictor.values_at(sample.x, rows, node)
 
 
 def _histogram(known: _Known, question: Cut, feature: Feature) -> Histogram:

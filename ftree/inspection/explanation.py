@@ -16,7 +16,20 @@ from ftree.display.conditions import Phrase, phrases
 from ftree.display.outcomes import Outcomes
 from ftree.prediction import predictor_of
 from ftree.prediction.functions import one_row
-from ftree.tree import Cut, Label, Leaf, Node, Path, Question, Split, Tree
+from ftree.tree import (
+    Cut,
+    Label,
+    Leaf,
+    Linear,
+    Node,
+    Path,
+    Question,
+    Split,
+    Surrogates,
+    Tested,
+    Tree,
+    feature_of,
+)
 from ftree.tree.nodes import shares
 from ftree.tree.schema import plain
 
@@ -25,6 +38,7 @@ Status: TypeAlias = Literal["known", "missing", "unseen", "ungrouped"]
 _LONGEST = 100  # lines
 _LEVELS = 10  # of one group
 _DEEPEST_INDENT = 16
+_DIGITS = 10  # of a sum
 
 
 @attrs.frozen
@@ -33,7 +47,7 @@ class Step:
 
     Attributes:
         depth: The split's depth; the root's is 0.
-        feature: The feature that the split tests.
+        feature: The column that the split tests, or its `Linear`.
         value: The row's value for it, or None if that is missing. A date is in seconds since 1970.
         status: "known"; "missing"; "unseen", for a level that training did not have; or
             "ungrouped", for a level that no branch of this split lists. With any but the first,
@@ -44,7 +58,7 @@ class Step:
     """
 
     depth: int
-    feature: str
+    feature: Tested
     value: Label | None
     status: Status
     branch: int | None
@@ -159,20 +173,20 @@ class _Follower:
 
     def branches(self, split: Split, depth: int, above: Step | None) -> Iterator[tuple[Step, str]]:
         """Yield each step that the row takes from a split, with its text."""
-        own, *surrogates = split.questions
+        own = split.question
         name = split.feature
         branch = self.place(own)
-        value = self.values[name]
+        value = self.value(name)
         status = self.status(split)
         step = Step(depth, name, value, status, branch, above.share if above else 1.0)
         asked = self.phrases(split)
-        found = self.reading(name, status)
+        found = self.reading(name, status) if isinstance(name, str) else self.sum_at(name, own)
         conditions = [f"{wording.label(name)} {phrase.text(_LEVELS)}" for phrase in asked]
         if branch is not None:
             obvious = len(asked[branch].levels) == 1
             yield step, conditions[branch] + ("" if obvious else f": {found}")
             return
-        for test in surrogates:
+        for test in split.missing.tests if isinstance(split.missing, Surrogates) else ():
             if (branch := self.place(test)) is not None:
                 asks = phrases(test, self.features[test.feature], len(asked))[branch].text()
                 by = f"{wording.label(test.feature)} {asks}: {self.reading(test.feature)}"
@@ -192,26 +206,35 @@ class _Follower:
                         goes = f"so {wording.percent(shared.share)} goes here"
                         yield shared, f"{conditions[i]}: {found}, {goes}"
 
+    def value(self, tested: Tested) -> Any:
+        """Return the row's level or number, or None if that is missing."""
+        if isinstance(tested, str):
+            return self.values[tested]
+        if any(self.values[name] is None for name, _ in tested.terms):
+            return None
+        return None if math.isnan(total := tested.of(self.values)) else total
+
     def place(self, question: Question) -> int | None:
         """Return the branch that a question gives the row's own value, if any."""
-        value = self.values[question.feature]
+        value = self.value(question.feature)
         return None if value is None or question.feature in self.unseen else question.branch(value)
 
     def status(self, split: Split) -> Status:
-        if self.values[split.feature] is None:
+        if self.value(split.feature) is None:
             return "missing"
         if split.feature in self.unseen:
             return "unseen"
         return "ungrouped" if self.place(split.question) is None else "known"
 
     def phrases(self, split: Split) -> list[Phrase]:
-        value: Any = self.values[split.feature]
+        value = self.value(split.feature)
         question = split.question
         if isinstance(question, Cut) and question.neighbours and value is not None:
             low, high = question.neighbours
             if low < value < high:  # a rounded threshold may lie on the wrong side of it
                 question = attrs.evolve(question, neighbours=None)
-        return phrases(question, self.features[split.feature], len(split.children), split.missing)
+        feature = feature_of(split.feature, self.tree.schema)
+        return phrases(question, feature, len(split.children), split.missing)
 
     def reading(self, name: str, status: Status = "known") -> str:
         value = self.values[name]
@@ -222,6 +245,16 @@ class _Follower:
             return f"it is {wording.cut_point(float(value), feature)}"
         notes = {"unseen": ", unseen in training", "ungrouped": ", which no branch lists"}
         return f"it is {wording.label(value)}{notes.get(status, '')}"
+
+    def sum_at(self, linear: Linear, question: Question) -> str:
+        """Return a sum without its rounding error, unless that may decide the branch."""
+        assert isinstance(question, Cut)
+        if (total := self.value(linear)) is None:
+            gaps = [wording.label(name) for name, _ in linear.terms if self.values[name] is None]
+            return f"missing ({'no ' + ', '.join(gaps) if gaps else 'infinities cancel'})"
+        marks = question.threshold, *(question.neighbours or ())
+        is_close = any(math.isclose(total, mark, rel_tol=10 ** (1 - _DIGITS)) for mark in marks)
+        return f"it is {wording.separated(total) if is_close else wording.figure(total, _DIGITS)}"
 
     def heading(self, prediction: Any, probabilities: tuple[Any, ...]) -> str:
         targets = ", ".join(map(wording.label, self.tree.schema.targets))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ftree import criteria
+from ftree.arrays import sums_by
 from ftree.conventions import NEGLIGIBLE, Floats, Range
 from ftree.criteria import Impurity
 from ftree.criteria.traits import Traits
@@ -34,7 +35,8 @@ def importances(
 
     Without `data`, it is the feature's share of the fall in loss over the training rows. The shares
     add up to 1, unless no split lowers the loss: then all are 0. Surrogates earn nothing, and a
-    forest has the mean of its trees' shares.
+    forest has the mean of its trees' shares. The columns of a `Linear` share its fall evenly, since
+    a tree does not hold how widely each varies; pass `data` to tell them apart.
 
     Args:
         tree: A `Tree` or a `Forest`.
@@ -70,7 +72,9 @@ def importances(
 def _shares(tree: Tree, impurity: Impurity | None) -> Floats:
     flat = flatten(tree)
     size = len(tree.schema.features)
-    saved = np.bincount(flat.column, falls(flat, node_losses(tree, impurity)), size)[:size]
+    splits, columns = flat.reads()
+    parts = falls(flat, node_losses(tree, impurity))[splits] / np.bincount(splits)[splits]
+    saved = sums_by(columns, parts, size)
     return np.asarray(saved / (sum(saved.tolist()) or 1))
 
 

@@ -25,7 +25,7 @@ from ftree import threads
 from ftree.conventions import Floats, read_only
 from ftree.kernels.jit import F1, F2, F3, I1, I2, Out, Strided, allocates_nothing, helper, kernel
 from ftree.kernels.members import SHARED
-from ftree.kernels.traversal import COLUMN, ELDEST, OTHERWISE, STOP, WIDTH, branch_at
+from ftree.kernels.traversal import COLUMN, ELDEST, OTHERWISE, STOP, WIDTH, Layout, branch_at
 
 _TOGETHER = 64  # rows that walk the tree side by side, so that the processor takes several at once
 _ROOM = 1 << 21  # numbers that they may hold along a path
@@ -43,6 +43,8 @@ class Game(NamedTuple):
     tests: I2
     thresholds: F1
     levels: I2
+    columns: I1
+    coefficients: F1
     shares: F1
     estimates: F2
     origin: F1
@@ -129,6 +131,7 @@ def _blank_path(depths: int, points: int, entries: int, features: int, rows: int
 @kernel
 @allocates_nothing
 def _add_values(game: Game, rule: _Rule, path: _Path, x: Strided, values: Out[F3]) -> None:
+    layout = Layout(game.tests, game.thresholds, game.levels, game.columns, game.coefficients)
     together = len(path.integral)
     for first in range(0, len(x), together):
         rows = x[first : first + together]
@@ -139,9 +142,7 @@ def _add_values(game: Game, rule: _Rule, path: _Path, x: Strided, values: Out[F3
             width = game.tests[node, WIDTH]
             if width and not visited:
                 for row in range(len(rows)):
-                    path.branch[depth, row] = branch_at(
-                        game.tests, game.thresholds, game.levels, rows, row, node
-                    )
+                    path.branch[depth, row] = branch_at(layout, rows, row, node)
             # Rows that stop at a split take one more branch, which no training row took.
             if width and visited < width + (game.tests[node, OTHERWISE] == STOP):
                 path.visited[depth] += 1

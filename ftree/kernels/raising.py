@@ -14,7 +14,6 @@ from ftree.kernels.jit import (
     F1,
     F2,
     I1,
-    I2,
     U1,
     Codes,
     Out,
@@ -26,7 +25,7 @@ from ftree.kernels.jit import (
 )
 from ftree.kernels.members import SHARED, Members
 from ftree.kernels.pessimism import SLACK, Pessimism, leaf_errors
-from ftree.kernels.traversal import COLUMN, ELDEST, STOP, WIDTH, Layout, branch_at
+from ftree.kernels.traversal import ELDEST, STOP, WIDTH, Layout, branch_at, value_at
 
 _STINT = 4_000_000  # slots between two chances for Ctrl-C
 
@@ -87,7 +86,7 @@ def prune(layout: Layout, size: int, x: Floats, y: Codes, root: Members, rule: P
     height = 1
     as_branch = 0.0
     while height:
-        given = *layout, x, y, rule, nodes, slots, pending, tally, _STINT
+        given = layout, x, y, rule, nodes, slots, pending, tally, _STINT
         height, as_branch, room = _work(*given, height, as_branch)
         if room > len(slots.rows):
             rows = np.resize(slots.rows, 2 * room)
@@ -99,9 +98,7 @@ def prune(layout: Layout, size: int, x: Floats, y: Codes, root: Members, rule: P
 @kernel
 @allocates_nothing
 def _work(
-    tests: I2,
-    thresholds: F1,
-    levels: I2,
+    layout: Layout,
     x: Strided,
     y: Codes,
     rule: Pessimism,
@@ -119,7 +116,7 @@ def _work(
         node = pending[height - 1]
         job = nodes.job[node]
         size = nodes.end[node] - nodes.begin[node]
-        eldest = tests[nodes.source[node], ELDEST]
+        eldest = layout.tests[nodes.source[node], ELDEST]
         stop = eldest + nodes.width[node]
         done += size + len(tally)
 
@@ -155,7 +152,7 @@ def _work(
         low = np.nan
         high = np.nan
         if stop > eldest:
-            shared, low, high = _ask(tests, thresholds, levels, x, nodes, slots, node)
+            shared, low, high = _ask(layout, x, nodes, slots, node)
             if shared and job == _TRY_GAINED:  # the shares depend on all the rows, so try those
                 while nodes.job[pending[height - 1]] != _DECIDE:
                     height -= 1
@@ -240,19 +237,19 @@ def _start_trial(nodes: Nodes, slots: Slots, node: int, heaviest: int) -> None:
 @helper
 @allocates_nothing
 def _ask(
-    tests: I2, thresholds: F1, levels: I2, x: Strided, nodes: Nodes, slots: Slots, node: int
+    layout: Layout, x: Strided, nodes: Nodes, slots: Slots, node: int
 ) -> tuple[int, float, float]:
     """Find the branch of a node's slots. Return how many are shared, and the `low` and `high`."""
     test, begin = nodes.source[node], nodes.begin[node]
-    eldest = tests[test, ELDEST]
-    threshold = thresholds[test]
+    eldest = layout.tests[test, ELDEST]
+    threshold = layout.thresholds[test]
     for child in range(eldest, eldest + nodes.width[node]):
         nodes.end[child], nodes.share[child] = 0, 0.0
     shared = 0
     low = np.nan
     high = np.nan
     for i in range(nodes.end[node] - begin):  # apart, so that many reads are under way at once
-        slots.value[i] = x[slots.rows[np.uint64(begin + i)], np.uint64(tests[test, COLUMN])]
+        slots.value[i] = value_at(layout, x, slots.rows[np.uint64(begin + i)], np.uint64(test))
     for i in range(nodes.end[node] - begin):
         slot = np.uint64(begin + i)
         value = slots.value[i]
@@ -260,7 +257,7 @@ def _ask(
         below, above = value if value <= threshold else low, value if value > threshold else high
         low, high = low if low > below else below, high if high < above else above  # NaN gives way
         if math.isnan(value) | math.isnan(threshold):
-            branch = branch_at(tests, thresholds, levels, x, slots.rows[slot], test)
+            branch = branch_at(layout, x, slots.rows[slot], test)
             branch = 0 if branch == STOP else branch
         slots.branch[i] = branch
         if branch == SHARED:

@@ -3,6 +3,7 @@
 Nodes are numbered breadth first, so siblings are adjacent. Row i of `tests` describes node i, and
 surrogate tests follow the nodes. A test with a threshold sends a row to branch BELOW or ABOVE. One
 without (NaN) finds its level among `levels[FROM:TO]`, which are sorted pairs of level and branch.
+A test whose COLUMN is SUM cuts the sum of the terms FROM:TO of `columns` and `coefficients`.
 A row that a test cannot place tries the test NEXT, if any, and then the node's OTHERWISE.
 """
 
@@ -12,26 +13,44 @@ import numpy as np
 
 from ftree import threads
 from ftree.arrays import ranges, starts_of
-from ftree.conventions import Floats, Ints
-from ftree.kernels.jit import F1, F2, I1, I2, U1, Out, Small1, Strided, helper, kernel
+from ftree.conventions import Floats, Ints, read_only
+from ftree.kernels.jit import (
+    F1,
+    F2,
+    I1,
+    I2,
+    U1,
+    Out,
+    Small1,
+    Strided,
+    allocates_nothing,
+    helper,
+    kernel,
+)
 from ftree.kernels.members import SHARED, Members, spread
 
 COLUMN, ELDEST, WIDTH, OTHERWISE, NEXT, BELOW, ABOVE, FROM, TO = range(9)
 STOP = -2
 """In place of a branch: the row goes no further."""
+SUM = -1
 
 _TOGETHER = 128  # rows
 _STEPS = 4  # taken before the rows that have arrived are set aside
 
 
 class Layout(NamedTuple):
-    tests: Ints
-    thresholds: Floats
-    levels: Ints
+    tests: I2
+    thresholds: F1
+    levels: I2
+    columns: I1
+    coefficients: F1
 
 
 class Track(NamedTuple):
-    """What most steps need to know, packed to fit the cache. A leaf leads to itself."""
+    """What most steps need to know, packed to fit the cache. A leaf leads to itself.
+
+    The `limit` is NaN where the layout must be asked.
+    """
 
     column: U1
     limit: Floats
@@ -39,15 +58,21 @@ class Track(NamedTuple):
     otherwise: Small1
 
 
-NO_LAYOUT = Layout(np.empty((0, TO + 1), np.int64), np.empty(0), np.empty((0, 2), np.int64))
-"""Does for a tree of thresholds with no surrogates, of which its track says everything."""
+NO_LAYOUT = Layout(
+    tests=read_only(np.empty((0, TO + 1), np.int64)),
+    thresholds=read_only(np.empty(0)),
+    levels=read_only(np.empty((0, 2), np.int64)),
+    columns=read_only(np.empty(0, np.int64)),
+    coefficients=read_only(np.empty(0)),
+)
+"""Does for a tree that only cuts columns, with no surrogates. Its track says everything."""
 
 
 def last_nodes(layout: Layout, track: Track, x: Floats) -> Ints:
     """Return the node where each row ends, stops or is to be shared."""
     nodes = np.zeros(len(x), np.int64)
     if track.eldest[0]:  # or the root is a leaf
-        threads.run(_last_nodes, len(x), 8 * len(x), *layout, *track, x, nodes)
+        threads.run(_last_nodes, len(x), 8 * len(x), layout, *track, x, nodes)
     return nodes
 
 
@@ -65,7 +90,7 @@ def blend(
 ) -> Floats:
     """Take rows on from their nodes, and add up `answers[node]` over where their shares end."""
     blended = np.zeros((len(rows), answers.shape[1]))
-    given = *layout, x, rows, nodes, shares, answers
+    given = layout, x, rows, nodes, shares, answers
     threads.run(_blend, len(rows), len(rows) * min(len(shares), 1000), *given, blended)
     return blended
 
@@ -73,9 +98,18 @@ def blend(
 def branches_of(layout: Layout, x: Floats, members: Members, nodes: Ints) -> Small1:
     """Return each slot's branch at its node, or SHARED. A row that would stop takes the first."""
     branch = np.empty(len(members.rows), np.int32)
-    given = *layout, x, members.rows, members.starts, nodes
+    given = layout, x, members.rows, members.starts, nodes
     threads.run(_follow, len(nodes), members.sizes, *given, branch)
     return branch
+
+
+def values_at(layout: Layout, x: Floats, rows: U1, nodes: Ints) -> Floats:
+    """Return what the split `nodes[i]` reads of the row `rows[i]`."""
+    if not len(layout.columns):
+        return np.asarray(x[rows, layout.tests[nodes, COLUMN]])
+    values = np.empty(len(rows))
+    threads.run(_read, len(rows), len(rows), layout, x, rows, nodes, values)
+    return values
 
 
 def step_down(
@@ -99,15 +133,44 @@ def step_down(
 
 
 @helper
-def branch_at(tests: I2, thresholds: F1, levels: I2, x: Strided, row: int, node: Any) -> int:
+@allocates_nothing
+def sum_of_terms(
+    columns: I1, coefficients: F1, begin: int, end: int, x: Strided, row: int
+) -> float:
+    """Add up a row's terms `begin:end`. Whatever kernel needs a `Linear`'s value calls this.
+
+    Without fastmath the compiler neither reorders the sum nor fuses a product into it.
+    """
+    total = 0.0
+    for term in range(np.uint64(begin), np.uint64(end)):
+        total += coefficients[term] * x[row, np.uint64(columns[term])]
+    return total
+
+
+@helper
+@allocates_nothing
+def value_at(layout: Layout, x: Strided, row: int, test: Any) -> float:
+    """Return what a test reads of a row."""
+    column = layout.tests[test, COLUMN]
+    if column > SUM:
+        return float(x[row, column])
+    begin, end = layout.tests[test, FROM], layout.tests[test, TO]
+    return sum_of_terms(layout.columns, layout.coefficients, begin, end, x, row)
+
+
+@helper
+@allocates_nothing
+def branch_at(layout: Layout, x: Strided, row: int, node: Any) -> int:
+    tests, thresholds, levels = layout.tests, layout.thresholds, layout.levels
     test = node
     while test >= 0:
-        value = x[row, tests[test, COLUMN]]
+        value = value_at(layout, x, row, test)
         if value <= thresholds[test]:
             return int(tests[test, BELOW])
         if value > thresholds[test]:
             return int(tests[test, ABOVE])
-        low, high = tests[test, FROM], tests[test, TO]
+        low = tests[test, FROM]
+        high = low if np.isnan(value) else tests[test, TO]
         while low < high:
             middle = (low + high) >> 1
             if levels[middle, 0] == value:
@@ -124,9 +187,7 @@ def branch_at(tests: I2, thresholds: F1, levels: I2, x: Strided, row: int, node:
 def _last_nodes(
     start: int,
     stop: int,
-    tests: I2,
-    thresholds: F1,
-    levels: I2,
+    layout: Layout,
     column: U1,
     limit: F1,
     eldest: U1,
@@ -159,8 +220,8 @@ def _last_nodes(
                     elif eldest[node] != node:
                         branch = int(otherwise[node])
                         row = rows[i]
-                        if len(tests):
-                            branch = branch_at(tests, thresholds, levels, ours, row, np.int64(node))
+                        if len(layout.tests):
+                            branch = branch_at(layout, ours, row, np.int64(node))
                         at[i] = node if branch < 0 else eldest[node] + branch
             walking = 0
             for i in range(count):
@@ -178,9 +239,7 @@ def _last_nodes(
 def _blend(
     start: int,
     stop: int,
-    tests: I2,
-    thresholds: F1,
-    levels: I2,
+    layout: Layout,
     x: Strided,
     rows: I1,
     nodes: I1,
@@ -197,8 +256,8 @@ def _blend(
         while count:
             count -= 1
             node, amount = pending[count], amounts[count]
-            eldest, width = tests[node, ELDEST], tests[node, WIDTH]
-            branch = branch_at(tests, thresholds, levels, x, rows[i], node) if width else STOP
+            eldest, width = layout.tests[node, ELDEST], layout.tests[node, WIDTH]
+            branch = branch_at(layout, x, rows[i], node) if width else STOP
             if branch == STOP:
                 for j in range(answers.shape[1]):
                     blended[i, j] += amount * answers[node, j]
@@ -215,9 +274,7 @@ def _blend(
 def _follow(
     start: int,
     stop: int,
-    tests: I2,
-    thresholds: F1,
-    levels: I2,
+    layout: Layout,
     x: Strided,
     rows: U1,
     starts: I1,
@@ -225,7 +282,15 @@ def _follow(
     branch: Out[Small1],
 ) -> None:
     for i in range(start, stop):
-        if tests[nodes[i], WIDTH]:
+        if layout.tests[nodes[i], WIDTH]:
             for slot in range(starts[i], starts[i + 1]):
-                found = branch_at(tests, thresholds, levels, x, rows[slot], nodes[i])
+                found = branch_at(layout, x, rows[slot], nodes[i])
                 branch[slot] = 0 if found == STOP else found
+
+
+@kernel
+def _read(
+    start: int, stop: int, layout: Layout, x: Strided, rows: U1, nodes: I1, values: Out[F1]
+) -> None:
+    for i in range(start, stop):
+        values[i] = value_at(layout, x, rows[i], nodes[i])

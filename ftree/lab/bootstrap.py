@@ -19,14 +19,14 @@ from ftree.fitting import table_for
 from ftree.lab.jobs import fit_part, run_all
 from ftree.prediction import predictor_of
 from ftree.recipes.learner import Learner, check_one_tree
-from ftree.tree import Answer, Feature, Leaf, ThresholdSplit, Tree, flatten
+from ftree.tree import Answer, Feature, Leaf, Tested, ThresholdSplit, Tree, columns_of, flatten
 
 
 class Sample(NamedTuple):
     """A tree's size, its root's column, and the threshold of each column's heaviest split."""
 
     leaves: int
-    root: str | None
+    root: Tested | None
     splits: tuple[tuple[str, float | None], ...]
 
 
@@ -49,7 +49,8 @@ class Stability:
     @property
     def root(self) -> dict[str, float]:
         """For each column, the share of the trees whose root splits on it."""
-        return self._shares(Counter(sample.root for sample in self.samples))
+        roots = (sample.root for sample in self.samples if sample.root is not None)
+        return self._shares(Counter(name for root in roots for name in columns_of(root)))
 
     @property
     def used(self) -> dict[str, float]:
@@ -165,9 +166,11 @@ def _fit_sample(recipe: Learner[Tree], seed: tuple[int, int], table: Table) -> _
     splits: dict[str, float | None] = {}
     nodes = [node for node in flatten(tree).nodes if not isinstance(node, Leaf)]
     for node in sorted(nodes, key=lambda node: -node.summary.weight):
-        if splits.setdefault(node.feature, None) is None and isinstance(node, ThresholdSplit):
-            is_missing_test = node.threshold == np.inf
-            splits[node.feature] = None if is_missing_test else node.threshold
+        for name in columns_of(node.feature):
+            has_none = splits.setdefault(name, None) is None
+            if has_none and isinstance(node, ThresholdSplit) and node.feature == name:
+                is_missing_test = node.threshold == np.inf
+                splits[name] = None if is_missing_test else node.threshold
     sample = Sample(tree.n_leaves, nodes[0].feature if nodes else None, tuple(splits.items()))
     unseen = np.flatnonzero(draws == 0)
     choices = predictor_of(tree).choices(recoded(table, tree.schema.features))

@@ -25,6 +25,7 @@ from ftree.tree import (
     Feature,
     Groups,
     Leaf,
+    Linear,
     MissingRoute,
     Node,
     NominalSplit,
@@ -32,6 +33,7 @@ from ftree.tree import (
     Schema,
     Summary,
     Surrogates,
+    Tested,
     ThresholdSplit,
     ThresholdSurrogate,
     Tree,
@@ -58,6 +60,7 @@ _AWKWARD = (
     *("two\nlines", "\x1b[31m", "\u202eup", "'; --", "{x} %s ?", "纹理", "é", "None", "1"),
 )
 _CUTS = (0.0, 1.0, 2.5, -3.0, 0.1, 1 / 3, 1e-9, 16777216.5, 5e-324, 1.7e308, -math.inf, math.inf)
+_COEFFICIENTS = (1.0, -1.0, 2.0, -0.4, 0.1, 1 / 3, -1e-7, 12345.678, 1 + 1e-12)
 _WEIGHTS = (0.0, 0.0, 1.0, 1.0, 2.0, 3.0, 10.0, 0.1, 2.5, 1000.0)
 
 
@@ -141,6 +144,7 @@ def trees(
     kinds: Sequence[str] = ("number", "nominal", "ordered", "date"),
     costs: bool = True,
     awkward: bool = True,
+    linear: bool = False,
 ) -> Tree:
     """Draw a tree whose summaries add up, with empty leaves and "is missing" tests among its nodes.
 
@@ -154,6 +158,7 @@ def trees(
         kinds: The kinds that features may have.
         costs: Let a tree have costs.
         awkward: Let text hold quotes, markup and control codes.
+        linear: Let a split on a number test a `Linear` of several.
     """
     text = st.sampled_from(_AWKWARD if awkward else _PLAIN)
     types: list[st.SearchStrategy[Any]] = [text, st.integers(-2, 12), st.booleans()]
@@ -177,7 +182,7 @@ def trees(
     schema = Schema(features, names, matrix)
     answer = Answer.of(schema, list(map(tuple, classes)), USUAL)
     form = ClosedForm(Shares(), Mistakes()) if classifies else ClosedForm(Mean(), SquaredError())
-    root = _Builder(draw, schema, answer, form, routes).root(draw(_sizes(splits)))
+    root = _Builder(draw, schema, answer, form, routes, linear).root(draw(_sizes(splits)))
     return Tree(root, answer.pack(classes), schema)
 
 
@@ -194,6 +199,7 @@ class _Builder:
     answer: Answer
     form: ClosedForm
     routes: Sequence[str]
+    linear: bool
 
     def root(self, splits: int) -> Node:
         """Join subtrees from the leaves up, until the last split takes all that are left."""
@@ -250,8 +256,16 @@ class _Builder:
             gap = self.pick((None, 1e-7, 0.25, 1e5))
             near = (cut - gap, cut + gap) if gap and cut < cut + gap else None
             left, right = children
-            node = ThresholdSplit(feature.name, cut, left, right, summary, route, neighbours=near)
+            tested = self.tested(feature)
+            node = ThresholdSplit(tested, cut, left, right, summary, route, neighbours=near)
         return with_children(node, [_inherit(child, summary) for child in children])
+
+    def tested(self, feature: Feature) -> Tested:
+        if not self.linear or feature.kind != "number" or not self.pick((True, True, False)):
+            return feature.name
+        names = [own.name for own in self.schema.features if own.kind == "number"]
+        chosen = self.draw(st.permutations(names))[self.pick((0, 0, len(names) // 2)) :]
+        return Linear({name: self.pick(_COEFFICIENTS) for name in chosen})
 
     def cut(self, feature: Feature) -> float:
         if feature.kind == "date":

@@ -227,7 +227,7 @@ class _Builder:
 
     def _goes_left(self, split: Split, rows: Subset) -> Mask:
         schema = self.table.schema
-        values = self._values(schema.positions[split.feature], rows)
+        values = self._values(schema.positions[str(split.feature)], rows)
         match question := split.question:
             case Cut(threshold=threshold):
                 left = values <= threshold

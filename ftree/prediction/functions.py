@@ -119,8 +119,9 @@ def _leaf_of(tree: Tree, row: Any) -> Leaf | None:
     node = tree.root
     try:
         while not isinstance(node, Leaf):
-            feature = features[node.feature]
-            value = row[places[node.feature] if places else node.feature]
+            name: Any = node.feature  # a Linear is no key, so it gives up there too
+            feature = features[name]
+            value = row[places[name] if places else name]
             if isinstance(node, ThresholdSplit):  # without its question, it is three times as quick
                 if feature.kind != "number" or type(value) not in _PLAIN_NUMBERS or value != value:
                     return None

@@ -13,21 +13,24 @@ from ftree.kernels.traversal import (
     ELDEST,
     FROM,
     NEXT,
+    NO_LAYOUT,
     OTHERWISE,
+    SUM,
     TO,
     WIDTH,
     Layout,
     Track,
 )
-from ftree.tree import Cut, FlatTree, Grouping, Question, Schema
+from ftree.tree import Cut, FlatTree, Grouping, Schema
 from ftree.tree.questions import coded_groups
+from ftree.tree.routes import Surrogate
 
 
 def lay_out(flat: FlatTree) -> Layout:
     """Give each split the row of its own number, and each surrogate one after all the nodes."""
     schema = flat.schema
     size = len(flat)
-    asked: dict[int, Question] = dict(flat.groupings)
+    asked: dict[int, Grouping | Surrogate] = dict(flat.groupings)
     following: dict[int, int] = {}
     for row, surrogates in flat.surrogates.items():
         for surrogate in surrogates:
@@ -60,7 +63,16 @@ def lay_out(flat: FlatTree) -> Layout:
     pairs, begins, ends = _levels(list(groupings.values()), schema)
     rows = np.fromiter(groupings, np.int64)
     tests[rows, FROM], tests[rows, TO] = begins, ends
-    return Layout(read_only(tests), read_only(thresholds), read_only(pairs))
+    columns, coefficients = NO_LAYOUT.columns, NO_LAYOUT.coefficients
+    if flat.terms:
+        starts, columns, coefficients = flat.terms
+        (rows,) = flat.terms.sizes.nonzero()
+        tests[rows, COLUMN], tests[rows, FROM], tests[rows, TO] = (
+            SUM,
+            starts[rows],
+            starts[rows + 1],
+        )
+    return Layout(*map(read_only, (tests, thresholds, pairs, columns, coefficients)))
 
 
 def _levels(groupings: list[Grouping], schema: Schema) -> tuple[Ints, Ints, Ints]:
@@ -79,4 +91,5 @@ def _levels(groupings: list[Grouping], schema: Schema) -> tuple[Ints, Ints, Ints
 
 def track_of(flat: FlatTree) -> Track:
     eldest = np.where(flat.width, flat.width.cumsum() - flat.width + 1, np.arange(len(flat)))
-    return Track(flat.column, flat.threshold, read_only(eldest.astype(np.uint32)), flat.missing)
+    limit = np.where(flat.terms.sizes, np.nan, flat.threshold) if flat.terms else flat.threshold
+    return Track(flat.column, read_only(limit), read_only(eldest.astype(np.uint32)), flat.missing)

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import overload
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ftree import threads
 from ftree.arrays import starts_of
@@ -95,8 +96,14 @@ class Predictor:
 
     def last_nodes(self, x: Floats) -> Ints:
         """Return the node where each row ends, stops or is to be shared."""
-        layout = self.layout if self.flat.groupings or self.flat.surrogates else traversal.NO_LAYOUT
+        flat = self.flat
+        needs_layout = flat.groupings or flat.surrogates or flat.terms
+        layout = self.layout if needs_layout else traversal.NO_LAYOUT
         return traversal.last_nodes(layout, self._track, x)
+
+    def values_at(self, x: Floats, rows: NDArray[np.uint32], node: int) -> Floats:
+        """Return what a split reads of some rows."""
+        return traversal.values_at(self.layout, x, rows, np.full(len(rows), node))
 
     def send(self, x: Floats, members: Members, as_trained: bool) -> Iterator[tuple[Ints, Members]]:
         """Yield the nodes at each depth, and those of the root's `members` that reach them.

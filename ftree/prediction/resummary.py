@@ -6,7 +6,7 @@ import numpy as np
 from ftree.conventions import Floats, Ints
 from ftree.data import Table
 from ftree.kernels.members import Members
-from ftree.kernels.traversal import COLUMN, Layout
+from ftree.kernels.traversal import Layout, values_at
 from ftree.objectives import Objective
 from ftree.objectives.summaries import Summariser
 from ftree.objectives.totals import add_up
@@ -73,7 +73,7 @@ def _neighbours(layout: Layout, x: Floats, members: Members, nodes: Ints) -> Flo
     thresholds = layout.thresholds[nodes][owner]
     (slots,) = (thresholds == thresholds).nonzero()
     owner, thresholds = owner[slots], thresholds[slots]
-    values = x[members.rows[slots], layout.tests[nodes, COLUMN][owner]]
+    values = values_at(layout, x, members.rows[slots], nodes[owner])
     low, high = np.full((2, len(nodes)), np.nan)
     np.fmax.at(low, owner, np.where(values <= thresholds, values, np.nan))
     np.fmin.at(high, owner, np.where(values > thresholds, values, np.nan))

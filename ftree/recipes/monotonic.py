@@ -16,7 +16,7 @@ from ftree.data.notices import listing, suggestion
 from ftree.objectives import Objective
 from ftree.prune.shrinkage import with_estimates, with_risks
 from ftree.search.monotonic import child_bounds
-from ftree.tree import Cut, Grouping, Node, Schema, Tree, flatten
+from ftree.tree import Cut, Grouping, Linear, Node, Schema, Tree, flatten
 
 Directions: TypeAlias = tuple[tuple[str, int], ...]
 
@@ -96,6 +96,14 @@ def _direction(node: Node, schema: Schema, directions: Ints) -> int:
     if not node.questions:
         return 0
     question = node.questions[0]
+    if isinstance(question.feature, Linear):
+        for name, _ in question.feature.terms:
+            if directions[schema.positions[name]]:
+                raise ValueError(
+                    f"monotonic cannot keep an order along {name!r}, which a split adds to other "
+                    f"columns in {question.feature!r}; leave it out of one of the two"
+                )
+        return 0
     direction = int(directions[schema.positions[question.feature]])
     match question:
         case Cut(threshold=threshold):

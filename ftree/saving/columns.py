@@ -145,6 +145,8 @@ def read_trees(nodes: records.NodeColumns, splits: records.Splits, like: Tree) -
             rows=own_rows,
             summarise=summarise,
         )
+        if asked.terms:
+            flat = flat.with_terms(asked.terms.take(np.arange(start, stop)))
         flats.append(flat)
     return flats
 

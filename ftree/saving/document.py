@@ -22,7 +22,7 @@ from ftree.saving.samples import bagging_record, pool_record, read_bagging, read
 from ftree.tree import Feature, Forest, Model, Node, ObjectiveRecord, Schema, Tree, trees_of
 from ftree.tree.flat import flatten, joint_census
 from ftree.tree.forest import saved_forest
-from ftree.tree.model import USUAL, grown_tree, questions_in, rootless_tree
+from ftree.tree.model import USUAL, grown_tree, levels_asked, rootless_tree
 from ftree.tree.nodes import preorder
 from ftree.tree.schema import Census, LevelOrder
 
@@ -239,6 +239,6 @@ def _forest_of_nodes(file: records.ForestFile) -> Forest:
     trees = []
     for i, parsed in enumerate(file.nodes):
         nodes = link_nodes(parsed, where := f"nodes[{i}]")
-        own = schema_of(i, (question.feature for question in questions_in(nodes[0])))
+        own = schema_of(i, levels_asked(nodes[0]))
         trees.append(_tree(nodes, file.classes, own, objective, where))
     return saved_forest(trees, bagging)

@@ -9,6 +9,7 @@ from ftree.saving import records
 from ftree.saving.records import located
 from ftree.tree import (
     Leaf,
+    Linear,
     MissingRoute,
     Node,
     NominalSplit,
@@ -20,6 +21,7 @@ from ftree.tree import (
     ThresholdSplit,
     ThresholdSurrogate,
     Tree,
+    columns_of,
     fold,
     with_children,
 )
@@ -55,9 +57,10 @@ def _record(node: Node, distances: Any) -> records.Leaf:
             return records.Leaf(**summary)
         case ThresholdSplit(feature, threshold, neighbours=neighbours):
             route = _route_record(node.missing)
-            return records.ThresholdSplit(
-                feature, threshold, neighbours, route, distances, **summary
-            )
+            cut = threshold, neighbours, route, distances
+            if isinstance(feature, Linear):
+                return records.LinearSplit(feature.terms, *cut, **summary)
+            return records.ThresholdSplit(feature, *cut, **summary)
         case NominalSplit(feature, groups):
             route = _route_record(node.missing)
             return records.NominalSplit(feature, groups, route, distances, **summary)
@@ -106,6 +109,8 @@ def link_nodes(parsed: list[Any], where: str) -> dict[int, Node]:
 def _kind_of(parsed: Any) -> type[records.Leaf]:
     if not isinstance(parsed, dict) or not parsed.keys() & {"feature", "children"}:
         return records.Leaf
+    if "terms" in parsed:
+        return records.LinearSplit
     return records.NominalSplit if "groups" in parsed else records.ThresholdSplit
 
 
@@ -123,6 +128,10 @@ def _node(record: records.Leaf, children: list[Node]) -> Node:
             left, right = children
             route = _route(missing)
             return ThresholdSplit(feature, cut, left, right, summary, route, neighbours=neighbours)
+        case records.LinearSplit(terms, cut, neighbours, missing):
+            left, right = children
+            linear, route = Linear(terms), _route(missing)
+            return ThresholdSplit(linear, cut, left, right, summary, route, neighbours=neighbours)
         case records.NominalSplit(feature, groups, missing):
             return NominalSplit(feature, groups, children, summary, _route(missing))
         case records.Leaf():
@@ -152,7 +161,7 @@ def find_misfit(
     for i in range(len(nodes)):
         node = nodes[i]
         stump = with_children(node, [Leaf(node.summary)] * len(node.children))
-        tested = {test.feature for test in node.questions}.union(objective.regressors)
+        tested = set(objective.regressors).union(*(columns_of(q.feature) for q in node.questions))
         with located(f"{where}[{i}]" if i else f"{where}[0], 'classes' or 'targets'"):
             Tree(
                 stump,

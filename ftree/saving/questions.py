@@ -17,6 +17,7 @@ from ftree.tree import (
     NominalSurrogate,
     Question,
     Schema,
+    Terms,
     ThresholdSplit,
     ThresholdSurrogate,
     Tree,
@@ -61,6 +62,7 @@ def splits_record(trees: Sequence[Tree], schema: Schema) -> records.Splits:
         missing=packed(missing),
         surrogates=surrogates,
         groupings=_groupings_record(numbering.distinct, schema),
+        terms=_terms_record(trees),
     )
 
 
@@ -101,6 +103,19 @@ def _surrogates_record(
     )
 
 
+def _terms_record(trees: Sequence[Tree]) -> records.TermColumns | None:
+    flats = list(map(flatten, trees))
+    if not (terms := [flat.terms for flat in flats if flat.terms]):
+        return None
+    sizes = [flat.terms.sizes if flat.terms else np.zeros(len(flat), np.int64) for flat in flats]
+    is_split = np.concatenate([flat.width > 0 for flat in flats])
+    return records.TermColumns(
+        count=packed(np.concatenate(sizes)[is_split]),
+        feature=packed(np.concatenate([own.columns for own in terms])),
+        coefficient=packed(np.concatenate([own.coefficients for own in terms])),
+    )
+
+
 def _groupings_record(groupings: Sequence[Grouping], schema: Schema) -> records.Groupings:
     groups = coded_groups(groupings, schema)
     return records.Groupings(
@@ -134,6 +149,7 @@ class Splits(NamedTuple):
     neighbours: Floats
     questions: tuple[Ints, list[Question]]
     surrogates: tuple[Ints, list[tuple[Surrogate, ...]]]
+    terms: Terms | None
 
 
 def read_splits(record: records.Splits, width: Ints, schema: Schema, node_place: Place) -> Splits:
@@ -176,6 +192,13 @@ def read_splits(record: records.Splits, width: Ints, schema: Schema, node_place:
         reached = (levels > 0) & (threshold >= 0) & has_higher
         require(~is_ordered[column[is_cut]] | reached, lambda i: node_place(cuts[i]), unreachable)
 
+    terms = None
+    if record.terms:
+        by_split = _read_terms(record.terms, column, schema, place)
+        split_of_node = np.full(size, -1)
+        split_of_node[at] = np.arange(len(at))
+        terms = by_split.take(split_of_node)
+
     splits = Splits(
         column=np.zeros(size, np.uint32),
         missing=np.zeros(size, np.int32),
@@ -183,6 +206,7 @@ def read_splits(record: records.Splits, width: Ints, schema: Schema, node_place:
         neighbours=np.full((size, 2), np.inf),
         questions=(at[grouped], list(map(groupings.asked.__getitem__, own.tolist()))),
         surrogates=(at[has_surrogates], surrogates),
+        terms=terms,
     )
     splits.column[at], splits.missing[at] = column, missing
     splits.threshold[cuts] = threshold
@@ -269,6 +293,28 @@ def _read_groupings(record: records.Groupings, schema: Schema) -> _Groupings:
     last_empty = np.zeros(record.count, np.int64)
     last_empty[lacking] = empty - starts[lacking]
     return _Groupings(asked, column, width, np.bincount(lacking, None, record.count), last_empty)
+
+
+def _read_terms(
+    record: records.TermColumns, column: Ints, schema: Schema, split_place: Place
+) -> Terms:
+    """Return a sum for each split, given the `column` that each names."""
+    where = "splits.terms"
+    sizes = lengths(record.count, f"{where}.count", split_place, len(column))
+    place = of_owner(lambda split: f"a term of {split_place(split)}", sizes)
+    columns = _read_features(record.feature, where, int(sizes.sum()), schema, place)
+    is_number = np.array([feature.kind == "number" for feature in schema.features], bool)
+    require(is_number[columns], place, "its feature must be a number")
+    in_order = np.sort(np.arange(len(sizes)).repeat(sizes) * len(is_number) + columns)
+    require(np.diff(in_order) > 0, place, "its sum has a feature more than once")
+    coefficients = floats(record.coefficient, f"{where}.coefficient", len(columns))
+    is_usable = np.isfinite(coefficients) & (coefficients != 0)
+    require(is_usable, place, "its coefficient must be finite and not 0")
+    starts = starts_of(sizes)
+    (sums,) = sizes.nonzero()
+    fault = "its feature must be that of its first term"
+    require(column[sums] == columns[starts[sums]], lambda i: split_place(sums[i]), fault)
+    return Terms(starts, columns, coefficients)
 
 
 def _read_surrogates(

@@ -36,7 +36,9 @@ Label: TypeAlias = str | bool | int | Number
 Groups: TypeAlias = tuple[tuple[Label, ...], ...]
 Details: TypeAlias = tuple[tuple[str, float | list[float]], ...]
 AnySurrogate: TypeAlias = Annotated[Any, _one_of("ThresholdSurrogate", "NominalSurrogate")]
-AnyNode: TypeAlias = Annotated[Any, _one_of("Leaf", "ThresholdSplit", "NominalSplit")]
+AnyNode: TypeAlias = Annotated[
+    Any, _one_of("Leaf", "ThresholdSplit", "LinearSplit", "NominalSplit")
+]
 Nodes: TypeAlias = Annotated[list[AnyNode], Meta(min_length=1)]
 Size: TypeAlias = Annotated[int, Meta(ge=1, lt=2**31)]
 NumberType: TypeAlias = Literal[
@@ -90,6 +92,16 @@ class ThresholdSplit(Leaf):
     """A value up to `threshold` goes to the first child. `children` are so many nodes later."""
 
     feature: str
+    threshold: Number
+    neighbours: tuple[Number, Number] | None
+    missing: MissingRoute
+    children: tuple[Distance, Distance]
+
+
+class LinearSplit(Leaf):
+    """A threshold on a sum. Its `terms` are names and coefficients, and are added in order."""
+
+    terms: Annotated[tuple[tuple[str, float], ...], Meta(min_length=1)]
     threshold: Number
     neighbours: tuple[Number, Number] | None
     missing: MissingRoute
@@ -247,6 +259,17 @@ class SurrogateColumns(Questions):
     children: Array
 
 
+class TermColumns(Record):
+    """Each split's `count` of terms, and then each term's `feature` and `coefficient`.
+
+    A split that has any cuts their sum, added in order. Its own feature is that of the first.
+    """
+
+    count: Array
+    feature: Array
+    coefficient: Array
+
+
 class Splits(Questions):
     """What the nodes with children ask. A threshold on ordered levels is on their positions.
 
@@ -258,6 +281,7 @@ class Splits(Questions):
     missing: Array
     groupings: Groupings
     surrogates: SurrogateColumns | None = None
+    terms: TermColumns | None = None
 
 
 class Forest(Record):

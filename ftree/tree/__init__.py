@@ -4,6 +4,7 @@ from ftree.tree.answers import Answer, Classes, Number, ObjectiveRecord, Summary
 from ftree.tree.details import Details
 from ftree.tree.flat import FlatTree, flatten
 from ftree.tree.forest import Forest, Model, combination_of, trees_of
+from ftree.tree.linear import Linear, Terms, Tested, columns_of, feature_of
 from ftree.tree.model import Tree
 from ftree.tree.nodes import (
     Leaf,
@@ -36,6 +37,7 @@ __all__ = [
     "Groups",
     "Label",
     "Leaf",
+    "Linear",
     "MissingRoute",
     "Model",
     "Node",
@@ -50,11 +52,15 @@ __all__ = [
     "Summary",
     "SummaryArrays",
     "Surrogates",
+    "Terms",
+    "Tested",
     "ThresholdSplit",
     "ThresholdSurrogate",
     "Tree",
     "Values",
+    "columns_of",
     "combination_of",
+    "feature_of",
     "flatten",
     "fold",
     "link",

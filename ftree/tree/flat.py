@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, Literal, Protocol, TypeVar, assert_never
 
 import attrs
@@ -13,6 +14,7 @@ from ftree.conventions import Floats, Ints, Mask, collector_paused, read_only
 from ftree.tree.answers import Answer, Choices, SummaryArrays, Values
 from ftree.tree.details import NO_DETAILS, Details
 from ftree.tree.forest import Model, check_tree, trees_of
+from ftree.tree.linear import Linear, Terms
 from ftree.tree.model import Tree, grown_tree, with_root
 from ftree.tree.nodes import (
     Leaf,
@@ -23,6 +25,7 @@ from ftree.tree.nodes import (
     link,
     split_on,
     trusted_leaf,
+    trusted_linear,
     trusted_threshold_split,
     with_summary,
 )
@@ -57,7 +60,7 @@ class FlatTree:
 
     Attributes:
         width: How many children each node has, from `eldest[node]` on. Its type may be narrow.
-        column: The position of the feature that a split tests. A leaf has 0.
+        column: The position of the feature that a split tests, or of its first term. A leaf has 0.
         missing: The child for a row that no question can place, or `FRACTIONAL`, or `STOPS`.
         neighbours: `[node, (low, high)]`, the values around the threshold, known if low < high.
         questions: What those splits ask that do not simply cut their column.
@@ -65,6 +68,7 @@ class FlatTree:
         rows: What is known of each node's training rows: the summaries, or only their totals.
         summarise: What turns such totals into summaries.
         stated: The thresholds, unless they lie halfway between the neighbours.
+        terms: For each node, those of the `Linear` that it tests. None if no node tests one.
     """
 
     answer: Answer
@@ -78,6 +82,7 @@ class FlatTree:
     rows: SummaryArrays | NodeTotals
     summarise: Callable[[Any, Answer], SummaryArrays] | None = None
     stated: Floats | None = None
+    terms: Terms | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return FlatTree, attrs.astuple(self, recurse=False)  # and nothing that was worked out
@@ -145,11 +150,32 @@ class FlatTree:
         return {at: asked for at, asked in self.questions.items() if isinstance(asked, Grouping)}
 
     @cached_property
+    def linears(self) -> Mapping[int, Linear]:
+        """What the splits with `terms` test. Predicting and saving a forest do without these."""
+        if self.terms is None:
+            return {}
+        starts, columns, coefficients = (array.tolist() for array in self.terms)
+        names = list(self.schema.by_name)
+        terms = tuple(zip(map(names.__getitem__, columns), coefficients, strict=True))
+        runs = enumerate(pairwise(starts))
+        return {at: trusted_linear(terms[start:stop]) for at, (start, stop) in runs if start < stop}
+
+    def reads(self) -> tuple[Ints, NDArray[Any]]:
+        """Return the splits and the columns that they test. One with terms is listed for each."""
+        if self.terms is None:
+            (splits,) = self.width.nonzero()
+            return splits, self.column[splits]
+        sizes = self.terms.sizes
+        (plain,) = ((self.width > 0) & (sizes == 0)).nonzero()
+        splits = np.append(plain, np.arange(len(self)).repeat(sizes))
+        return splits, np.append(self.column[plain], self.terms.columns)
+
+    @cached_property
     def needed(self) -> tuple[int, ...]:
         """The positions of the features that its splits, surrogates and lines read."""
         names = [test.feature for tests in self.surrogates.values() for test in tests]
         others = map(self.schema.positions.__getitem__, [*names, *self.answer.regressors])
-        tested = np.bincount(self.column[self.width > 0]).nonzero()[0]
+        tested = np.bincount(self.reads()[1]).nonzero()[0]
         return tuple(sorted({*tested.tolist(), *others}))
 
     # What its nodes answer
@@ -232,6 +258,7 @@ class FlatTree:
     def nodes(self) -> tuple[Node, ...]:
         features = self.schema.features
         questions = self.questions
+        linears = self.linears
         summaries = self.answer.summaries(self.summaries)
         nodes: list[Node] = [None] * len(self)  # type: ignore[list-item]
         for at in (self.width == 0).nonzero()[0].tolist():
@@ -251,13 +278,20 @@ class FlatTree:
                 left, right = nodes[eldest], nodes[eldest + 1]
                 gap = (low, high) if low < high else None
                 nodes[at] = trusted_threshold_split(
-                    feature.name, cut, left, right, summaries[at], route, gap
+                    linears.get(at, feature.name), cut, left, right, summaries[at], route, gap
                 )
         return tuple(nodes)
 
     def with_summaries(self, summaries: Sequence[Summary]) -> Node:
         """Return the root of the same tests with other summaries, sharing unchanged subtrees."""
         return link(list(map(with_summary, self.nodes, summaries)), self.children.__getitem__)
+
+    def with_terms(self, terms: Terms) -> "FlatTree":
+        """Return the tree in which each node that has some of these terms cuts their sum."""
+        (splits,) = terms.sizes.nonzero()
+        column = self.column.copy()
+        column[splits] = terms.columns[terms.starts[splits]]
+        return attrs.evolve(self, column=column, terms=terms if len(splits) else None)
 
     def take(self, source: Ints, width: Ints, rows: SummaryArrays | NodeTotals) -> "FlatTree":
         """Return a tree whose node i asks what node `source[i]` does, unless its `width` is 0."""
@@ -272,6 +306,7 @@ class FlatTree:
             pairs = zip(splits.tolist(), source[splits].tolist(), strict=True) if by_node else ()
             return {new: by_node[old] for new, old in pairs if old in by_node}
 
+        terms = self.terms and self.terms.take(np.where(width, source, -1))
         return attrs.evolve(
             self,
             width=width,
@@ -282,6 +317,7 @@ class FlatTree:
             surrogates=renumbered(self.surrogates),
             rows=rows,
             stated=None if self.stated is None else np.where(width, self.stated[source], np.inf),
+            terms=terms if terms and len(terms.columns) else None,
         )
 
     def with_only_needed_levels(self) -> "FlatTree":
@@ -309,6 +345,7 @@ def _from_nodes(tree: Tree) -> FlatTree:
     missing = [0] * size
     threshold = [np.inf] * size
     questions: dict[int, Question] = {}
+    linears: dict[int, Linear] = {}
     surrogates = {}
     for at, node in enumerate(nodes):
         match node:
@@ -320,7 +357,10 @@ def _from_nodes(tree: Tree) -> FlatTree:
                 questions[at] = node.question
             case _:
                 assert_never(node)
-        column[at] = positions[node.feature]
+        if isinstance(node.feature, Linear):
+            linears[at] = node.feature
+        else:
+            column[at] = positions[node.feature]
         missing[at] = _route_number(node.last_resort)
         if isinstance(node.missing, Surrogates):
             surrogates[at] = node.missing.tests
@@ -336,6 +376,8 @@ def _from_nodes(tree: Tree) -> FlatTree:
         surrogates=surrogates,
         rows=tree.answer.arrays([node.summary for node in nodes]),
     )
+    if linears:
+        flat = flat.with_terms(Terms.of(list(map(linears.get, range(size))), tree.schema))
     vars(flat)["nodes"] = tuple(nodes)  # so that trees made from it share them
     return flat
 

@@ -8,6 +8,7 @@ import attrs
 
 from ftree.conventions import OmitsUnsetOptions, Task
 from ftree.tree.answers import Answer, Number, ObjectiveRecord
+from ftree.tree.linear import Linear, columns_of
 from ftree.tree.nodes import (
     Node,
     fold_nodes,
@@ -72,7 +73,8 @@ class Tree(OmitsUnsetOptions):
         for node in preorder(self.root):
             self.answer.check(node.summary)
             for question in node.questions:
-                _check_question(question, features)
+                for name in columns_of(question.feature):
+                    _check_column(name, question, features)
         if any(lacks_risk(node.summary) for node in preorder(self.root)):
             self._settle_risks()
 
@@ -223,9 +225,10 @@ def levels_asked(root: Node) -> dict[str, tuple[Label, ...] | None]:
     """Return the features that are asked about, with the levels in their groups, if any."""
     found: dict[str, dict[Label, None] | None] = {}
     for question in questions_in(root):
-        levels = found.setdefault(question.feature, {} if isinstance(question, Grouping) else None)
-        if levels is not None:
-            levels.update(dict.fromkeys(question.levels()))
+        for name in columns_of(question.feature):
+            levels = found.setdefault(name, {} if isinstance(question, Grouping) else None)
+            if levels is not None:
+                levels.update(dict.fromkeys(question.levels()))
     return {name: None if levels is None else tuple(levels) for name, levels in found.items()}
 
 
@@ -258,11 +261,15 @@ def _check_targets(tree: Tree) -> None:
             raise ValueError(f"the regressor {name!r} must be in the schema as a number; add it")
 
 
-def _check_question(question: Question, features: Mapping[str, Feature]) -> None:
-    name = question.feature
+def _check_column(name: str, question: Question, features: Mapping[str, Feature]) -> None:
     if name not in features:
         raise ValueError(f"a split tests {name!r}, which is not in the schema; add it")
     feature = features[name]
+    if isinstance(question.feature, Linear) and feature.kind != "number":
+        raise ValueError(
+            f"a Linear adds up numbers, but {name!r} is of the kind {feature.kind!r}; "
+            "convert that column to numbers, or leave it out"
+        )
     if feature.is_categorical != isinstance(question, Grouping):
         needs = "groups" if feature.is_categorical else "a threshold"
         raise ValueError(f"{name!r} is of the kind {feature.kind!r}, and needs {needs}")

@@ -11,6 +11,7 @@ import attrs
 
 from ftree.conventions import OmitsUnsetOptions
 from ftree.tree.details import NO_DETAILS, Details, as_details
+from ftree.tree.linear import Linear, Tested
 from ftree.tree.questions import Cut, Grouping, Groups, Question
 from ftree.tree.routes import MissingRoute, Surrogates, check_groups, check_route, check_threshold
 from ftree.tree.schema import plain
@@ -155,7 +156,7 @@ class ThresholdSplit(_Split):
     An infinite threshold with `missing=1` is the test "is missing".
 
     Attributes:
-        feature: The name of the column that it tests.
+        feature: The name of the column that it tests, or a `Linear` of several.
         threshold: The greatest value that goes left. A date is in seconds since 1970.
         left: The first of its `children`.
         right: The second.
@@ -166,7 +167,7 @@ class ThresholdSplit(_Split):
             may round it. They take no part in equality.
     """
 
-    feature: str
+    feature: Tested
     threshold: float = attrs.field(converter=float)
     left: "Node"
     right: "Node"
@@ -335,6 +336,7 @@ trusted_summary = unchecked(Summary)
 trusted_leaf = unchecked(Leaf)
 trusted_threshold_split = unchecked(ThresholdSplit)
 trusted_grouping = unchecked(Grouping)
+trusted_linear = unchecked(Linear)
 _cut = unchecked(Cut)
 _nominal_split = unchecked(NominalSplit)
 

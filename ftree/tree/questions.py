@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 from ftree.conventions import Ints, OmitsUnsetOptions
+from ftree.tree.linear import Tested
 from ftree.tree.schema import Feature, Label, Schema, plain
 
 Groups: TypeAlias = tuple[tuple[Label, ...], ...]
@@ -20,7 +21,7 @@ class Cut(OmitsUnsetOptions):
     `neighbours` are the training values on either side, where they are known.
     """
 
-    feature: str
+    feature: Tested
     threshold: float = attrs.field(converter=float)
     below: int = 0
     above: int = 1

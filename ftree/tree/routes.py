@@ -3,16 +3,18 @@
 import math
 from collections.abc import Iterable, Sequence
 from itertools import chain
-from typing import Any, Literal, TypeAlias, assert_never
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, assert_never
 
 import attrs
 
+from ftree.tree.linear import Linear, Tested
 from ftree.tree.questions import Cut, Grouping, Question
 from ftree.tree.schema import Label, check_labels, check_name
 
 
-def check_threshold(feature: str, threshold: float) -> None:
-    check_name("a split's feature", feature)
+def check_threshold(feature: Tested, threshold: float) -> None:
+    if not isinstance(feature, Linear):
+        check_name("a split's feature", feature)
     if math.isnan(threshold):
         raise ValueError(f"the threshold on {feature!r} must be a number, got nan")
 
@@ -39,7 +41,13 @@ class ThresholdSurrogate(Cut):
         neighbours: The training values on either side of the threshold, if known.
     """
 
+    if TYPE_CHECKING:
+
+        @property
+        def feature(self) -> str: ...
+
     def __attrs_post_init__(self) -> None:
+        check_name("a surrogate's feature", self.feature)
         check_threshold(self.feature, self.threshold)
 
 
@@ -95,7 +103,7 @@ MissingRoute: TypeAlias = int | Literal["fractional"] | Surrogates
 """A child's position; every child, in proportion to its weight; or surrogate tests."""
 
 
-def check_route(feature: str, route: object, children: int) -> None:
+def check_route(feature: Tested, route: object, children: int) -> None:
     """Refuse a route that does not fit a split with so many children."""
     positions: list[object] = [] if route == "fractional" else [route]
     if isinstance(route, Surrogates):

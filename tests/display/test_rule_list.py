@@ -7,7 +7,7 @@ import ftree
 from ftree.lab.strategies import trees
 from ftree.tree import Feature, Leaf
 from tests.handmade import branch, chain, cut, every_feature, leaf, tree_of
-from tests.probes import probed, rows_of
+from tests.probes import probed, rows_of, value_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:levels unseen")
 
@@ -16,7 +16,7 @@ def share(rule, row, levels):
     """Return how much of a row a rule takes."""
     taken = 1.0
     for c in rule.conditions:
-        value = row[c.feature]
+        value = value_of(c.feature, row)
         if value is None or (c.levels is not None and value not in levels[c.feature]):
             taken *= c.missing
         elif c.levels is not None:
@@ -26,7 +26,7 @@ def share(rule, row, levels):
     return taken
 
 
-@given(probed(trees(routes=["child"], kinds=["number", "nominal"])))
+@given(probed(trees(routes=["child"], kinds=["number", "nominal"], linear=True)))
 def test_a_row_meets_the_rule_of_its_leaf_and_no_other(case):
     tree, data = case
     rules, levels = ftree.rules(tree), {f.name: f.levels for f in tree.schema.features}
@@ -44,7 +44,7 @@ def test_the_shares_of_missing_values_are_those_that_predict_uses(case):
     assert means == pytest.approx(ftree.predict(tree, data))
 
 
-@given(trees())
+@given(trees(linear=True))
 def test_there_is_a_hashable_rule_for_each_leaf_in_order(tree):
     leaves = [node.summary for _, node in ftree.walk(tree) if isinstance(node, Leaf)]
     rules = ftree.rules(tree)

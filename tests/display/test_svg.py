@@ -148,7 +148,7 @@ def test_names_stay_text(draw, name):
 
 @needs_graphviz
 @settings(max_examples=10)
-@given(trees())
+@given(trees(linear=True))
 def test_graphviz_draws_every_node(tree):
     assert len(of_class(by_graphviz(tree), "node")) == len(list(ftree.walk(tree)))
 

@@ -61,7 +61,7 @@ def test_max_depth_folds_at_that_depth():
         ftree.to_text(chain(3), max_depth=-1)
 
 
-@given(trees())
+@given(trees(linear=True))
 def test_control_characters_never_reach_the_terminal(tree):
     tree = attrs.evolve(
         tree, schema=attrs.evolve(tree.schema, targets=[f"\x9b{t}" for t in tree.schema.targets])

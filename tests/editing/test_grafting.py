@@ -11,7 +11,7 @@ from tests.editing.specimens import IRIS, X, Y, any_path, assert_adds_up
 from tests.handmade import branch, chain, cut, leaf, stump, tree_of
 
 
-@given(trees(), st.data())
+@given(trees(linear=True), st.data())
 def test_putting_a_node_back_changes_nothing(tree, data):
     path = any_path(data, tree)
     node = ftree.node_at(tree, path)
@@ -19,7 +19,7 @@ def test_putting_a_node_back_changes_nothing(tree, data):
     assert ftree.replace_at(tree, path, node).root is tree.root
 
 
-@given(trees(), st.data())
+@given(trees(linear=True), st.data())
 def test_a_replacement_adds_up_and_shares_the_rest(tree, data):
     path, new = any_path(data, tree), ftree.node_at(tree, any_path(data, tree))
     edited = ftree.replace_at(tree, path, new)

@@ -7,12 +7,14 @@ import pytest
 from hypothesis import given, settings
 
 import ftree
+from ftree import Linear
 from ftree.lab.strategies import tables, trees
 from tests.export.engines import (
     ENGINES,
     check,
     in_duckdb,
     in_onnx,
+    in_onnx_reference,
     in_python,
     in_sqlite,
     module_of,
@@ -36,6 +38,39 @@ pytestmark = pytest.mark.filterwarnings("ignore:levels unseen")
 @given(probed(trees()))
 def test_an_export_equals_predict(engine, case):
     check(engine, *case)
+
+
+@pytest.mark.parametrize("engine", [*ENGINES, in_onnx, in_onnx_reference])
+@settings(max_examples=30)
+@given(probed(trees((1, 6), kinds=["number", "number", "nominal"], linear=True)))
+def test_a_row_at_the_threshold_of_a_sum_goes_the_same_way(engine, case):
+    tree, data = case
+    is_onnx = engine not in ENGINES
+    with np.errstate(all="ignore"):  # the reference evaluator is NumPy
+        check(engine, ftree.route_missing_one_way(tree) if is_onnx else tree, data)
+
+
+@pytest.mark.parametrize("engine", [*ENGINES, in_onnx])
+@pytest.mark.parametrize("missing", [0, 1])
+def test_infinities_that_cancel_are_missing(engine, missing):
+    tree = tree_of(cut(Linear({"x": 1, "z": -2}), 0, leaf(2, 0), leaf(0, 1), missing))
+    data = {"x": [math.inf, -math.inf, math.inf, 0, 1], "z": [math.inf, -math.inf, 1, 1e308, None]}
+    assert engine(tree, data) == ["ab"[missing], "ab"[missing], "b", "a", "ab"[missing]]
+    check(engine, tree, data)
+
+
+def test_onnx_keeps_a_lone_coefficient_that_is_nearly_1():
+    tree = tree_of(cut(Linear({"x": 1 + 1e-12}), 1, leaf(2, 0), leaf(0, 1), 0))
+    assert in_onnx(tree, {"x": [1.0]}) == ["b"]
+
+
+def test_a_forest_of_sums_exports():
+    sums = Linear({"x": 1, "z": -1}), "x", Linear({"z": 0.1, "x": 3})
+    features = ftree.Feature("x"), ftree.Feature("z")
+    forest = ftree.Forest(tree_of(cut(s, 0, leaf(3, 1), leaf(1, 2), 0), *features) for s in sums)
+    data = {"x": [1, -1, 1, -1, None], "z": [2, -2, -40, 40, 1]}
+    for engine in in_python, in_onnx:
+        check(engine, forest, data)
 
 
 @settings(max_examples=30)

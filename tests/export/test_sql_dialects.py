@@ -17,11 +17,11 @@ from hypothesis import given, settings
 import ftree
 from ftree.export.sql_dialects import number
 from ftree.lab.strategies import trees
-from ftree.tree import Feature, NominalSurrogate, Surrogates, ThresholdSurrogate
+from ftree.tree import Feature, Linear, NominalSurrogate, Surrogates, ThresholdSurrogate
 from tests.export import databases
 from tests.forest_samples import FEATURES, KINDS, LATER, data_of
 from tests.handmade import branch, bushy, chain, cut, leaf, stump, tree_of, wide
-from tests.probes import probed
+from tests.probes import probed, rows_of, value_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:levels unseen")
 
@@ -112,6 +112,38 @@ def test_any_tree_gives_the_librarys_answers(database, case):
     data = {name: [storable(database, cell) for cell in cells] for name, cells in data.items()}
     load(database, tree, data)
     check(database, tree, data)
+
+
+@pytest.mark.parametrize("missing", [0, "fractional"])
+def test_a_row_at_the_threshold_of_a_sum_goes_the_same_way(database, missing):
+    draw = random.Random(0)
+    kinds = {"x": "float", "n": "int", 'it\'s "s" `': "float32", "d": "decimal"}
+    cells = [
+        [draw.gauss(0, 1) for _ in range(20)] + [math.nan, 1.0],
+        [draw.randint(-9, 9) for _ in range(21)] + [None],
+        [float(np.float32(draw.gauss(0, 1))) for _ in range(22)],
+        [draw.randint(-999, 999) / 100 for _ in range(22)],
+    ]
+    database.load(data := dict(zip(kinds, cells, strict=True)), kinds)
+    linear = Linear(zip(kinds, [-0.4, 1, 1 / 3, -0.07], strict=True))
+    # Each row's sum has a leaf of its own, which no other double reaches.
+    sums = [value_of(linear, row) for row in rows_of(data)[:20]]
+    node = leaf(1, 0)
+    for total in sorted(sums, reverse=True):
+        node = cut(linear, total, leaf(0, 1), node, missing)
+        node = cut(linear, math.nextafter(total, -math.inf), leaf(1, 0), node, missing)
+    tree = tree_of(node)
+    assert ftree.predict(tree, data)[:20].tolist() == ["b"] * 20
+    check(database, tree, data)
+    if database.dialect in PORTABLE:
+        check(database, tree, data, portable=True)
+
+
+def test_sqlite_takes_text_in_a_sum_as_it_does_in_a_column():
+    tree = tree_of(cut(Linear({"x": 1, "z": -1}), 0, leaf(2, 0), leaf(0, 1), 1))
+    with databases.sqlite() as database:
+        database.load({"x": ["", "0.5", "n/a"], "z": [1, 1, 1]}, {"x": "text", "z": "int"})
+        assert database.select(ftree.to_sql(tree, dialect="sqlite")) == [("b",), ("a",), ("b",)]
 
 
 @pytest.mark.parametrize("kind", KINDS)

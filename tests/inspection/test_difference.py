@@ -7,7 +7,7 @@ from tests.handmade import leaf, stump
 
 
 @settings(max_examples=25)
-@given(trees(), trees())
+@given(trees(linear=True), trees(linear=True))
 def test_a_diff_is_empty_just_when_the_trees_are_equal(one, other):
     assert str(ftree.diff(one, ftree.from_json(ftree.to_json(one)))) == "no differences"
     forward, back = ftree.diff(one, other), ftree.diff(other, one)

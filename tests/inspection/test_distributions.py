@@ -111,7 +111,7 @@ def test_every_kind_of_split_gets_a_chart_even_with_no_rows_or_only_levels_in_no
     assert caption(charts(WEATHER, {"sky": ["rain"], "wind": [1]})[1]) == "data: 0 rows"
 
 
-@given(trees())
+@given(trees(linear=True))
 def test_a_page_has_a_card_for_every_node_and_closes_every_element(tree):
     main = re.search("<main>.*</main>", ftree.to_html(tree), re.DOTALL)[0]
     nodes = ElementTree.fromstring(main.replace("<details open>", "<details>"))

@@ -16,7 +16,7 @@ unseen_levels = pytest.mark.filterwarnings("ignore:levels unseen")
 
 
 @unseen_levels
-@given(probed(trees()))
+@given(probed(trees(linear=True)))
 def test_an_explanation_agrees_with_predict_apply_and_the_picture(case):
     tree, data = case
     leaves = [path for path, node in ftree.walk(tree) if not node.children]

@@ -8,6 +8,7 @@ import ftree
 from ftree import Feature, criteria
 from ftree.lab.strategies import trees
 from ftree.sklearn import from_sklearn
+from ftree.tree import columns_of
 from tests.handmade import chain, leaf, tree_of
 
 
@@ -29,10 +30,11 @@ def test_importances_are_scikit_learns_on_the_same_tree(model, load, impurity, o
     assert list(found.values()) == pytest.approx(model.feature_importances_, abs=1e-9)
 
 
-@given(trees())
+@given(trees(linear=True))
 def test_importances_are_shares_of_the_features_that_split(tree):
     found = ftree.importances(tree)
-    used = {node.feature for _, node in ftree.walk(tree) if node.children}
+    splits = [node for _, node in ftree.walk(tree) if node.children]
+    used = {name for node in splits for name in columns_of(node.feature)}
     assert list(found) == [feature.name for feature in tree.schema.features]
     assert all(share >= 0 if name in used else share == 0 for name, share in found.items())
     assert round(sum(found.values()), 9) in (0, 1)

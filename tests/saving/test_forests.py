@@ -79,7 +79,7 @@ def test_a_forest_on_ordered_levels_comes_back(recipe):
     np.testing.assert_allclose(*(ftree.predict_proba(own, LATER) for own in (loaded, forest)))
 
 
-@given(trees())
+@given(trees(linear=True))
 def test_a_forest_of_any_tree_comes_back(tree):
     check_comes_back(saved_forest([tree, ftree.collapse_at(tree, ())], None))
 
@@ -273,7 +273,7 @@ def test_a_wrong_number_gets_an_error_that_says_where(name, where, position, num
         ("costs", ["nodes", "weight", "data"], "AAAA", "nodes.weight: 'data' must hold"),
         ("costs", ["nodes", "totals"], None, "nodes must have 'summaries'"),
         ("costs", ["classes"], ["low", "low", "top"], "'classes'.* must be distinct"),
-        ("costs", ["splits", "terms"], [], "splits: .*unknown field `terms`.*upgrade"),
+        ("costs", ["splits", "colour"], [], "splits: .*unknown field `colour`.*upgrade"),
         ("costs", ["forest", "untested"], [[{}]] * 4, r"untested\[0\]\[0\]: Expected `str`"),
         ("costs", ["forest", "untested"], [["town"]], "forest.untested must hold"),
         ("costs", ["forest", "bagging", "rows"], 7, "bagging: each tree must have a bit for each"),

@@ -48,7 +48,7 @@ def places(value):
             yield from places(value[key])
 
 
-@given(trees())
+@given(trees(linear=True))
 def test_a_tree_comes_back_equal_from_strict_json_that_fits_the_schema(tree):
     text = ftree.to_json(tree)
     SCHEMA.validate(json.loads(text, parse_constant=pytest.fail))
