@@ -72,7 +72,7 @@ def last_nodes(layout: Layout, track: Track, x: Floats) -> Ints:
     """Return the node where each row ends, stops or is to be shared."""
     nodes = np.zeros(len(x), np.int64)
     if track.eldest[0]:  # or the root is a leaf
-        threads.run(_last_nodes, len(x), 8 * len(x), layout, *track, x, nodes)
+        threads.run(_last_nodes, len(x), 8 * len(x), *layout, *track, x, nodes)
     return nodes
 
 
@@ -165,20 +165,19 @@ def branch_at(layout: Layout, x: Strided, row: int, node: Any) -> int:
     test = node
     while test >= 0:
         value = value_at(layout, x, row, test)
-        if value <= thresholds[test]:
-            return int(tests[test, BELOW])
-        if value > thresholds[test]:
-            return int(tests[test, ABOVE])
-        low = tests[test, FROM]
-        high = low if np.isnan(value) else tests[test, TO]
-        while low < high:
-            middle = (low + high) >> 1
-            if levels[middle, 0] == value:
-                return int(levels[middle, 1])
-            if levels[middle, 0] < value:
-                low = middle + 1
-            else:
-                high = middle
+        if not np.isnan(value):
+            if not np.isnan(thresholds[test]):  # with no jump to mispredict
+                return int(tests[test, BELOW + (value > thresholds[test])])
+            low, high = tests[test, FROM], tests[test, TO]
+            while low < high:
+                middle = (low + high) >> 1
+                level, branch = levels[np.uint64(middle), 0], levels[np.uint64(middle), 1]
+                if level == value:
+                    return int(branch)
+                if level < value:
+                    low = middle + 1
+                else:
+                    high = middle
         test = tests[test, NEXT]
     return int(tests[node, OTHERWISE])
 
@@ -187,7 +186,11 @@ def branch_at(layout: Layout, x: Strided, row: int, node: Any) -> int:
 def _last_nodes(
     start: int,
     stop: int,
-    layout: Layout,
+    tests: I2,
+    thresholds: F1,
+    levels: I2,
+    columns: I1,
+    coefficients: F1,
     column: U1,
     limit: F1,
     eldest: U1,
@@ -195,6 +198,7 @@ def _last_nodes(
     x: Strided,
     nodes: Out[I1],
 ) -> float:
+    layout = Layout(tests, thresholds, levels, columns, coefficients)  # quicker to pass apart
     # Many rows take one step each in turn, so that none waits for its own memory reads.
     rows, at = np.empty(_TOGETHER, np.uint32), np.empty(_TOGETHER, np.uint32)
     # Reading short rows through first, in order, lets the processor fetch them ahead of need.
@@ -220,7 +224,7 @@ def _last_nodes(
                     elif eldest[node] != node:
                         branch = int(otherwise[node])
                         row = rows[i]
-                        if len(layout.tests):
+                        if len(tests):
                             branch = branch_at(layout, ours, row, np.int64(node))
                         at[i] = node if branch < 0 else eldest[node] + branch
             walking = 0

@@ -67,11 +67,8 @@ def lay_out(flat: FlatTree) -> Layout:
     if flat.terms:
         starts, columns, coefficients = flat.terms
         (rows,) = flat.terms.sizes.nonzero()
-        tests[rows, COLUMN], tests[rows, FROM], tests[rows, TO] = (
-            SUM,
-            starts[rows],
-            starts[rows + 1],
-        )
+        tests[rows, COLUMN] = SUM
+        tests[rows, FROM], tests[rows, TO] = starts[rows], starts[rows + 1]
     return Layout(*map(read_only, (tests, thresholds, pairs, columns, coefficients)))
 
 

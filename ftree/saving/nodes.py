@@ -57,10 +57,10 @@ def _record(node: Node, distances: Any) -> records.Leaf:
             return records.Leaf(**summary)
         case ThresholdSplit(feature, threshold, neighbours=neighbours):
             route = _route_record(node.missing)
-            cut = threshold, neighbours, route, distances
-            if isinstance(feature, Linear):
-                return records.LinearSplit(feature.terms, *cut, **summary)
-            return records.ThresholdSplit(feature, *cut, **summary)
+            terms = feature.terms if isinstance(feature, Linear) else ()
+            return records.ThresholdSplit(
+                str(feature), threshold, neighbours, route, distances, terms, **summary
+            )
         case NominalSplit(feature, groups):
             route = _route_record(node.missing)
             return records.NominalSplit(feature, groups, route, distances, **summary)
@@ -109,8 +109,6 @@ def link_nodes(parsed: list[Any], where: str) -> dict[int, Node]:
 def _kind_of(parsed: Any) -> type[records.Leaf]:
     if not isinstance(parsed, dict) or not parsed.keys() & {"feature", "children"}:
         return records.Leaf
-    if "terms" in parsed:
-        return records.LinearSplit
     return records.NominalSplit if "groups" in parsed else records.ThresholdSplit
 
 
@@ -124,14 +122,11 @@ def _node(record: records.Leaf, children: list[Node]) -> Node:
         details=record.details or NO_DETAILS,
     )
     match record:
-        case records.ThresholdSplit(feature, cut, neighbours, missing):
+        case records.ThresholdSplit(feature, cut, neighbours, missing, terms=terms):
             left, right = children
+            tested = Linear(terms) if terms else feature
             route = _route(missing)
-            return ThresholdSplit(feature, cut, left, right, summary, route, neighbours=neighbours)
-        case records.LinearSplit(terms, cut, neighbours, missing):
-            left, right = children
-            linear, route = Linear(terms), _route(missing)
-            return ThresholdSplit(linear, cut, left, right, summary, route, neighbours=neighbours)
+            return ThresholdSplit(tested, cut, left, right, summary, route, neighbours=neighbours)
         case records.NominalSplit(feature, groups, missing):
             return NominalSplit(feature, groups, children, summary, _route(missing))
         case records.Leaf():

@@ -36,9 +36,7 @@ Label: TypeAlias = str | bool | int | Number
 Groups: TypeAlias = tuple[tuple[Label, ...], ...]
 Details: TypeAlias = tuple[tuple[str, float | list[float]], ...]
 AnySurrogate: TypeAlias = Annotated[Any, _one_of("ThresholdSurrogate", "NominalSurrogate")]
-AnyNode: TypeAlias = Annotated[
-    Any, _one_of("Leaf", "ThresholdSplit", "LinearSplit", "NominalSplit")
-]
+AnyNode: TypeAlias = Annotated[Any, _one_of("Leaf", "ThresholdSplit", "NominalSplit")]
 Nodes: TypeAlias = Annotated[list[AnyNode], Meta(min_length=1)]
 Size: TypeAlias = Annotated[int, Meta(ge=1, lt=2**31)]
 NumberType: TypeAlias = Literal[
@@ -89,23 +87,18 @@ class Leaf(Record, kw_only=True):  # so that a split's own fields come before th
 
 
 class ThresholdSplit(Leaf):
-    """A value up to `threshold` goes to the first child. `children` are so many nodes later."""
+    """A value up to `threshold` goes to the first child. `children` are so many nodes later.
+
+    With `terms`, which are names and coefficients, the value is their sum, added in order. Then
+    `feature` only writes that out for a person.
+    """
 
     feature: str
     threshold: Number
     neighbours: tuple[Number, Number] | None
     missing: MissingRoute
     children: tuple[Distance, Distance]
-
-
-class LinearSplit(Leaf):
-    """A threshold on a sum. Its `terms` are names and coefficients, and are added in order."""
-
-    terms: Annotated[tuple[tuple[str, float], ...], Meta(min_length=1)]
-    threshold: Number
-    neighbours: tuple[Number, Number] | None
-    missing: MissingRoute
-    children: tuple[Distance, Distance]
+    terms: tuple[tuple[str, float], ...] = ()
 
 
 class NominalSplit(Leaf):

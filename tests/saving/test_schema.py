@@ -18,7 +18,7 @@ NUMBER = {"anyOf": [{"type": "number"}, {"enum": [{"float": "inf"}, {"float": "-
 def json_schema():
     """Return the content of tree.schema.json."""
     kinds = [records.TreeFile, records.ForestFile, records.ColumnsFile, records.Leaf]
-    kinds += [records.ThresholdSplit, records.LinearSplit, records.NominalSplit]
+    kinds += [records.ThresholdSplit, records.NominalSplit]
     kinds += [records.ThresholdSurrogate, records.NominalSurrogate]
     files, definitions = msgspec.json.schema_components(kinds)
     schema = {

@@ -220,6 +220,25 @@ def test_each_of_its_columns_is_read(tmp_path):
     assert ftree.predict(tree, frame).compute().tolist() == ["b", "a", "a"]
 
 
+def test_only_a_split_on_a_sum_is_saved_with_terms():
+    root, on_age, *_ = json.loads(ftree.to_json(loans()))["nodes"]
+    assert (root["feature"], root["terms"]) == (str(BURDEN), [["debt", 1], ["income", -0.4]])
+    assert "terms" not in on_age
+
+
+def test_stability_counts_each_of_its_columns():
+    class Fixed:
+        task = None
+
+        def fit(self, table):
+            return tree_of(cut(BURDEN, 12, leaf(2, 0), leaf(0, 2), 0))
+
+    data = {"debt": range(20), "income": [1, 2] * 10}
+    found = ftree.lab.stability(data, ["a", "b"] * 10, Fixed())
+    assert found.root == found.used == {"debt": 1, "income": 1}
+    assert not found.thresholds
+
+
 def test_a_forest_predicts_and_saves_without_making_a_linear():
     forest = ftree.from_json(text := ftree.to_json(ftree.Forest([loans(), loans(1)])))
     data = {"debt": [1, 50], "income": [1, 2], "age": [30, 30]}
