@@ -186,5 +186,5 @@ class OmitsUnsetOptions:
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
     """Return a view that refuses writes. The array itself, which may be a caller's, stays as is."""
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view

@@ -28,7 +28,7 @@ def checked(function: Callable[[Floats], Any], given: Floats, axes: int) -> Floa
             f"{name_of(function)} must return numbers of shape {shape} for input of shape "
             f"{given.shape}, such as {example}, but returned {got}; {remedy}"
         )
-    if (wrong := np.isnan(result)).any():
+    if np.count_nonzero(wrong := np.isnan(result)):
         raise ValueError(
             f"{name_of(function)} returned NaN for {given[wrong][0].tolist()}; a class may be "
             "absent, so guard 0/0 and log(0), for example with criteria.xlogx"

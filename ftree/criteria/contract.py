@@ -68,12 +68,12 @@ class gain(PrintsAsCode):
 
     def weighted(self, counts: Floats) -> Floats:
         """Return the impurity of `counts[..., class]`, times their weight."""
-        sizes = counts.sum(-1)
+        sizes = np.add.reduce(counts, -1)
         return np.asarray(sizes * self.of(counts, sizes))
 
     def of(self, counts: Floats, sizes: Floats) -> Floats:
         """Return the impurity of `counts[..., class]`, which add up to `sizes`."""
-        if not sizes.all():  # an empty set has no shares, so show the impurity even ones
+        if np.count_nonzero(sizes) < sizes.size:  # an empty set has no shares, so show even ones
             counts = counts + (sizes == 0)[..., None]
             sizes = counts.sum(-1)
         return checked(self.impurity, counts / sizes[..., None], axes=1)

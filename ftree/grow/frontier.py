@@ -61,6 +61,11 @@ class RowFrontier(Frontier):
             return self.slots
         return self.merged.equal_rows.unmerged(self.slots, self.root, self.merged.weights)
 
+    @property
+    def has_gaps(self) -> bool:
+        table = self.growth.table
+        return len(table.complete) < len(table.schema.features)
+
     @cached_property
     def impure(self) -> Mask:
         if self.growth.statistics is None:
@@ -157,12 +162,12 @@ class RowFrontier(Frontier):
         node, column = self.entries
         if len(entry) < len(node):
             node, column = node[entry], column[entry]
-        sort = partial(self.sorted_columns.of_entries, self.open)
-        make = partial(make_cells, growth, members, node, column)
+        unranked = self.sorted_columns.holding(self.open, node, column)
+        given = growth, unranked, members, node, column
         if growth.directions is None:
-            return make(stats, self.totals.counts, sort)
+            return make_cells(*given, stats, self.totals.counts)
         # Monotonic cuts are found from single slots, so none may be counted.
-        return make(self.statistics("rows"), self.totals.counts, sort)._replace(stats=stats)
+        return make_cells(*given, self.statistics("rows"), self.totals.counts)._replace(stats=stats)
 
     def descend(self, chosen: Entries) -> "RowFrontier":
         growth = self.growth
@@ -170,7 +175,7 @@ class RowFrontier(Frontier):
         children = children_of(chosen)
         branch = branches.assign(cells, chosen.node, chosen.tests, chosen.pool, self.slots)
         surrogates = place_by_surrogates(chosen, branch) if growth.missing == "surrogate" else []
-        shares_rows = growth.missing == "fractional" and bool(cells.lacking.any())
+        shares_rows = growth.missing == "fractional" and self.has_gaps and bool(cells.lacking.any())
         shares = None
         if shares_rows and crowding.is_crowded(self.slots, branch, children, len(growth.table)):
             given = self.slots, branch, children, growth.table.x, growth.table.weight
@@ -212,7 +217,7 @@ def root_frontier(
     table = growth.table
     seeds = [growth.draws.seed] if growth.draws else None
     weight = table.weight if rows is None else weight_of_rows(table, rows)
-    if columns is None or rows is None:
+    if columns is None or weight.all():
         return roots(growth, [weight], seeds, None if columns is None else lambda _: columns)
 
     def sort(_: object) -> Columns:

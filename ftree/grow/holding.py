@@ -15,17 +15,17 @@ import numpy as np
 from ftree.conventions import FEW_COLUMNS, Floats, Ints, Mask
 from ftree.kernels import counting
 from ftree.kernels.cells import Cells, Statistics
-from ftree.kernels.jit import U1
 from ftree.kernels.members import Members
 from ftree.kernels.ranking import UNRANKED
 from ftree.kernels.resorting import sort_entries
-from ftree.kernels.sorting import Columns, presort
+from ftree.kernels.sorting import Columns, places_of, presort
 from ftree.search.growth import Growth
 
 Sort = Callable[[Mask], Columns]
 """Returns the unranked columns in order, at the nodes that are marked."""
 
 _NOT_COUNTED = np.empty(0, np.uint32)
+_NONE = Columns(np.empty(0, np.uint32), np.empty((0, 0, 3), np.int64), np.empty(0, np.int64), [])
 
 
 class SortedColumns:
@@ -48,54 +48,49 @@ class SortedColumns:
             self._sort = None  # which holds the depth above
         return self._columns
 
-    def of_entries(self, is_open: Mask, node: Ints, column: Ints) -> tuple[U1, Ints]:
-        """Return some entries' keys and spans."""
-        unranked = self._growth.unranked
-        if not self.are_kept and len(node) <= FEW_COLUMNS * len(unranked) * is_open.sum():
-            return sort_entries(self._growth.table.x, self._slots, node, column)
-        keys, spans, _ = self.at(is_open)
-        place = (
-            column if len(unranked) == len(self._growth.nominal) else unranked.searchsorted(column)
-        )
-        return keys, spans.reshape(-1, 3).take(node * len(unranked) + place, 0)
+    def holding(self, is_open: Mask, node: Ints, column: Ints) -> Columns:
+        """Return columns in which at least these entries, if they are unranked, are in order."""
+        growth = self._growth
+        if not len(growth.unranked):
+            return _NONE
+        if not self.are_kept:
+            (own,) = (growth.ranks.place[column] == UNRANKED).nonzero()
+            if len(own) <= FEW_COLUMNS * len(growth.unranked) * np.count_nonzero(is_open):
+                return self._sort_some(node[own], column[own])
+        return self.at(is_open)
 
     def _sort_afresh(self, is_open: Mask) -> Columns:
         x = self._growth.table.x
         unranked = self._growth.unranked
-        (nodes,) = is_open.nonzero()
         if len(is_open) == 1 and len(self._slots.rows) == len(x):
             return presort(x, unranked)
-        node, column = nodes.repeat(len(unranked)), np.tile(unranked, len(nodes))
-        keys, own = sort_entries(x, self._slots, node, column)
-        spans = np.zeros((len(is_open), len(unranked), 3), np.int64)
-        spans[nodes] = own.reshape(len(nodes), len(unranked), 3)
-        return Columns(keys, spans, spare=[])
+        (nodes,) = is_open.nonzero()
+        return self._sort_some(nodes.repeat(len(unranked)), np.tile(unranked, len(nodes)))
+
+    def _sort_some(self, node: Ints, column: Ints) -> Columns:
+        x = self._growth.table.x
+        unranked = self._growth.unranked
+        if not len(node):
+            return _NONE
+        place = places_of(unranked, x.shape[1])
+        spans = np.zeros((len(self._slots.starts) - 1, len(unranked), 3), np.int64)
+        keys, spans[node, place[column]] = sort_entries(x, self._slots, node, column)
+        return Columns(keys, spans, place, spare=[])
 
 
 def make_cells(
     growth: Growth,
+    unranked: Columns,
     members: Members,
     node: Ints,
     column: Ints,
     stats: Statistics,
     counts: Floats,
-    sort_unranked: Callable[[Ints, Ints], tuple[U1, Ints]],
 ) -> Cells:
     """Return some entries' cells, given each slot's `stats` and each node's class `counts`."""
     ranks = growth.ranks
     x = growth.table.x
-    if not len(ranks.values):
-        return Cells(
-            *sort_unranked(node, column), column, stats, members.rows, _NOT_COUNTED, ranks, x
-        )
-    plan = counting.plan(ranks, members, node, column, stats, counts)
-    unranked = (ranks.place[column] == UNRANKED).nonzero()[0] if len(growth.unranked) else node[:0]
-    if len(unranked):
-        sorted_keys, spans = sort_unranked(node[unranked], column[unranked])
-        keys = np.empty(plan.keys + len(sorted_keys), np.uint32)
-        keys[plan.keys :] = sorted_keys
-        plan.spans[unranked] = spans + plan.keys
-    else:
-        keys = np.empty(plan.keys, np.uint32)
-    stats, counted = counting.fill(ranks, members, node, column, stats, counts, plan, keys)
-    return Cells(keys, plan.spans, column, stats, members.rows, counted, ranks, x)
+    if len(ranks.values):
+        return counting.make_cells(ranks, unranked, members, node, column, stats, counts, x)
+    spans = unranked.spans.reshape(-1, 3).take(node * x.shape[1] + column, 0)
+    return Cells(unranked.keys, spans, column, stats, members.rows, _NOT_COUNTED, ranks, x)

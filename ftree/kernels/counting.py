@@ -1,4 +1,4 @@
-"""Making the cells of ranked columns at many nodes.
+"""Making the cells of ranked columns at many nodes, and joining them to those of the others.
 
 Where a column has few values for a node's rows, those are counted into a histogram, whose parts
 become the cells. Otherwise the node's slots are sorted by rank.
@@ -10,11 +10,25 @@ import numpy as np
 
 from ftree import threads
 from ftree.conventions import Floats, Ints
-from ftree.kernels.cells import Statistics
+from ftree.kernels.cells import Cells, Statistics
 from ftree.kernels.instructions import add_pair, fetch_row, widened
-from ftree.kernels.jit import F1, F2, I1, I2, U1, Codes, Out, allocates_nothing, helper, kernel
+from ftree.kernels.jit import (
+    F1,
+    F2,
+    I1,
+    I2,
+    I3,
+    U1,
+    U2,
+    Codes,
+    Out,
+    allocates_nothing,
+    helper,
+    kernel,
+)
 from ftree.kernels.members import Members
 from ftree.kernels.ranking import UNRANKED, Ranks
+from ftree.kernels.sorting import Columns
 
 BINS_FOR_EACH_ROW = 2.0
 SPARE_BINS = 16
@@ -26,21 +40,6 @@ _FEW_ROWS = 24  # are sorted by comparing every pair
 _DIGITS = 2048  # the most in a radix sort
 _AHEAD = 16  # rows that are being fetched
 _COUNTS_A_STEP = 8  # of the work that `threads` divides
-
-
-class Plan(NamedTuple):
-    """Where each entry's keys and counted cells will begin, and how many there may be in all.
-
-    Only the first column of `spans` is set, and only for the entries of ranked columns. No node's
-    histograms hold more than `most_counted` numbers, and none has more than `most_sorted` rows.
-    """
-
-    spans: Ints
-    first_cell: Ints
-    keys: int
-    cells: int
-    most_counted: int
-    most_sorted: int
 
 
 class _Room(NamedTuple):
@@ -59,84 +58,96 @@ class _Room(NamedTuple):
     tally: Out[U1]
 
 
-def plan(
-    ranks: Ranks, members: Members, node: Ints, column: Ints, stats: Statistics, counts: Floats
-) -> Plan:
-    """Decide how to make each entry's cells, given each node's class `counts`.
-
-    Counted cells have one label, or else amounts. With `stats` of any other form, none are counted.
-    """
-    spans = np.empty((len(node), 3), np.int64)
-    first_cell = np.empty(len(node), np.int64)
-    targets, amounts = stats.labels.shape[1], stats.amounts.shape[1]
-    bin_size = 1.0 if targets == 1 else (1 + amounts) / 2 if amounts else np.inf
-    given = ranks, members.starts, node, column, counts if targets == 1 else _NO_COUNTS, bin_size
-    keys, cells, bins, most_sorted = _plan(*given, BINS_FOR_EACH_ROW, SPARE_BINS, spans, first_cell)
-    if len(members.rows) + cells >= 2**31:
-        raise MemoryError("a depth has over 2**31 rows and counts; fit a sample, or pass bins=")
-    return Plan(spans, first_cell, keys, cells, bins * (1 + amounts), most_sorted)
-
-
-def fill(
+def make_cells(
     ranks: Ranks,
+    unranked: Columns,
     members: Members,
     node: Ints,
     column: Ints,
     stats: Statistics,
     counts: Floats,
-    planned: Plan,
-    keys: U1,
-) -> tuple[Statistics, U1]:
-    """Write the keys and the spans. Return the statistics of all cells, and `Cells.counted`."""
-    counted = np.empty(planned.cells, np.uint32)
-    slots = len(members.rows)
-    weight, labels, amounts = (_with_room(own, planned.cells) for own in stats[:3])
-    widest = max(counts.shape[1], len(ranks.place))
-    given = ranks, members.rows, members.starts, node, column, planned.first_cell
+    x: Floats,
+) -> Cells:
+    """Return some entries' cells, given each slot's `stats` and each node's class `counts`.
 
-    def fill_some(start: int, stop: int) -> None:
-        present, number, places, offsets = np.empty((4, widest + 1), np.uint32)
-        histogram = np.zeros(planned.most_counted)
-        pairs = np.empty((2, planned.most_sorted), np.int64)
-        tally = np.empty(_DIGITS if planned.most_sorted else 0, np.uint32)
-        room = _Room(present, number, places, offsets, histogram, pairs, tally)
-        made = weight, labels, amounts, counted, keys, planned.spans
-        _fill(start, stop, *given, counts, room, *made)
+    Those of the `unranked` columns are in order already. Counted cells have one label, or else
+    amounts. With `stats` of any other form, none are counted.
+    """
+    slots, ready = len(members.rows), len(unranked.keys)
+    targets, width = stats.labels.shape[1], stats.amounts.shape[1]
+    bin_size = 1.0 if targets == 1 else (1 + width) / 2 if width else np.inf
+    spans = np.empty((len(node), 3), np.int64)
+    first_cell = np.empty(len(node), np.int64)
+    entries = members.starts, node, column, counts if targets == 1 else _NO_COUNTS
+    in_order = ready, unranked.place, unranked.spans
+    limits = bin_size, BINS_FOR_EACH_ROW, SPARE_BINS
+    size, cells, most_bins, most_sorted = _plan(
+        ranks.starts, ranks.place, *entries, *in_order, *limits, spans, first_cell
+    )
+    if slots + cells >= 2**31:
+        raise MemoryError("a depth has over 2**31 rows and counts; fit a sample, or pass bins=")
+    keys = np.empty(size, np.uint32)
+    keys[:ready] = unranked.keys
+    counted = np.empty(cells, np.uint32)
+    weight, labels, amounts = _with_room(stats, cells)
+    given = *ranks, members.rows, *entries, first_cell
+    made = weight, labels, amounts, counted, keys, spans
+
+    def fill(start: int, stop: int) -> None:
+        lists = np.empty((4, max(counts.shape[1] + 1, len(ranks.place))), np.uint32)
+        histogram = np.zeros(most_bins * (1 + width))
+        pairs = np.empty((2, most_sorted), np.int64)
+        tally = np.empty(_DIGITS, np.uint32)
+        arguments = *given, lists, histogram, pairs, tally, *made
+        _fill(start, stop, *arguments)
 
     work: int | Ints = slots * len(ranks.place) // _COUNTS_A_STEP
     if work > threads.PIECE:
         work = members.sizes[node] // _COUNTS_A_STEP + 1
-    threads.run(fill_some, len(node), work)
-    return (Statistics(weight, labels, amounts, *stats[3:]) if planned.cells else stats), counted
+    threads.run(fill, len(node), work)
+    stats = Statistics(weight, labels, amounts, *stats[3:]) if cells else stats
+    return Cells(keys, spans, column, stats, members.rows, counted, ranks, x)
 
 
-def _with_room(array: np.ndarray, more: int) -> np.ndarray:
-    """Return a longer copy, or if no more is wanted an empty one."""
-    array = array if more else array[:0]
-    longer = np.empty((len(array) + more, *array.shape[1:]), array.dtype)
-    longer[: len(array)] = array
-    return longer
+def _with_room(stats: Statistics, more: int) -> tuple[Floats, Codes, Floats]:
+    """Return longer copies of the slots' arrays, or if no more is wanted empty ones."""
+    slots = len(stats.weight)
+    size = slots + more if more else 0
+    weight = np.empty(size)
+    labels = np.empty((size, stats.labels.shape[1]), np.uint16)
+    amounts = np.empty((size, stats.amounts.shape[1]))
+    if more:
+        weight[:slots], labels[:slots], amounts[:slots] = stats[:3]
+    return weight, labels, amounts
 
 
 @kernel
 @allocates_nothing
 def _plan(
-    ranks: Ranks,
+    first_value: I1,
+    places: I1,
     starts: I1,
     node: I1,
     column: I1,
     counts: F2,
+    keys: int,
+    unranked_places: I1,
+    unranked_spans: I3,
     bin_size: float,
     bins_for_each_row: float,
     spare_bins: int,
     spans: Out[I2],
     first_cell: Out[I1],
 ) -> tuple[int, int, int, int]:
-    keys = cells = node_bins = most_bins = most_sorted = 0
+    """Say where each entry's keys and counted cells will begin, after the unranked columns' `keys`.
+
+    Return how many of each there may be, and the most bins and the most rows to sort at one node.
+    """
+    cells = node_bins = most_bins = most_sorted = 0
     classes = 1
     for entry in range(len(node)):
         at = np.uint64(node[entry])
-        place = ranks.place[np.uint64(column[entry])]
+        place = places[np.uint64(column[entry])]
         if entry == 0 or node[entry] != node[entry - 1]:
             node_bins = 0
             classes = 0 if counts.shape[1] else 1
@@ -144,9 +155,11 @@ def _plan(
                 classes += counts[at, label] > 0
         first_cell[entry] = _SORTED
         if place == UNRANKED:
+            for i in range(3):
+                spans[entry, i] = unranked_spans[at, unranked_places[column[entry]], i]
             continue
         rows = starts[at + np.uint64(1)] - starts[at]
-        bins = (ranks.starts[place + 1] - ranks.starts[place]) * classes
+        bins = (first_value[place + 1] - first_value[place]) * classes
         spans[entry, 0] = keys
         if bins * bin_size <= bins_for_each_row * rows + spare_bins:
             first_cell[entry] = cells
@@ -165,14 +178,20 @@ def _plan(
 def _fill(
     start: int,
     stop: int,
-    ranks: Ranks,
+    rank_of: U2,
+    distinct: F1,
+    first_value: I1,
+    places: I1,
     rows: U1,
     starts: I1,
     node: I1,
     column: I1,
-    first_cell: I1,
     counts: F2,
-    room: _Room,
+    first_cell: I1,
+    lists: Out[U2],
+    histogram: Out[F1],
+    pairs: Out[I2],
+    tally: Out[U1],
     weight: Out[F1],
     labels: Out[Codes],
     amounts: Out[F2],
@@ -181,6 +200,9 @@ def _fill(
     spans: Out[I2],
 ) -> None:
     """Take a node at a time, so that its rows stay in the cache for all of its columns."""
+    # Put together here, as a named tuple is much slower to pass in than its arrays.
+    ranks = Ranks(rank_of, distinct, first_value, places)
+    room = _Room(lists[0], lists[1], lists[2], lists[3], histogram, pairs, tally)
     first = start
     cell = -1
     while first < stop:
@@ -190,7 +212,7 @@ def _fill(
             last += 1
         # In a histogram, a value has a weight for each class present, or else a weight and amounts.
         width = 0 if labels.shape[1] else 1 + amounts.shape[1]
-        for label in range(counts.shape[1] if labels.shape[1] == 1 else 0):
+        for label in range(counts.shape[1]):
             room.present[width] = label
             room.number[label] = width
             width += counts[at, label] > 0
@@ -202,14 +224,9 @@ def _fill(
                 offset += (ranks.starts[place + 1] - ranks.starts[place]) * width
                 count += 1
 
-        for slot in range(starts[at], starts[at + 1] if count else 0):
-            fetch_row(ranks.of, rows[np.uint64(min(slot + _AHEAD, len(rows) - 1))])
-            own = np.uint64(slot)
-            if labels.shape[1]:
-                label = room.number[labels[own, 0]]
-                _add_label(room, count, width, ranks.of[rows[own]], label, weight[own])
-            else:
-                _add_amounts(room, count, ranks.of[rows[own]], weight[own], amounts[own])
+        if count:
+            slots = starts[at], starts[at + 1]
+            _count_slots(room, count, width, ranks.of, rows, slots, weight, labels, amounts)
 
         offset = 0
         for entry in range(first, last):
@@ -233,26 +250,53 @@ def _fill(
 
 @helper
 @allocates_nothing
-def _add_label(room: _Room, count: int, width: int, row: U1, label: int, weight: float) -> None:
-    for i in range(count):
-        at = room.offsets[i] + row[room.places[i]] * np.uint64(width) + np.uint64(label)
-        room.histogram[at] += weight
+def _count_slots(
+    room: _Room,
+    count: int,
+    width: int,
+    rank_of: U2,
+    rows: U1,
+    slots: tuple[int, int],
+    weight: F1,
+    labels: Codes,
+    amounts: F2,
+) -> None:
+    """Add some slots to `count` histograms. Two at a time share the cost of finding each one, and
+    an odd one at the end is its own partner, with no weight."""
+    histogram = room.histogram
+    begin, end = slots
+    for slot in range(begin, end, 2):
+        fetch_row(rank_of, rows[np.uint64(min(slot + _AHEAD, len(rows) - 1))])
+        fetch_row(rank_of, rows[np.uint64(min(slot + _AHEAD + 1, len(rows) - 1))])
+        a, b = np.uint64(slot), np.uint64(min(slot + 1, end - 1))
+        row_a, row_b = rank_of[rows[a]], rank_of[rows[b]]
+        weight_a, weight_b = weight[a], weight[b] * (a != b)
+        if labels.shape[1]:
+            of_a = histogram[room.number[labels[a, 0]] :]
+            of_b = histogram[room.number[labels[b, 0]] :]
+            for i in range(count):
+                at_a, at_b = _bins(room, i, width, row_a, row_b)
+                of_a[at_a] += weight_a
+                of_b[at_b] += weight_b
+            continue
+        amount_a, amount_b = amounts[a, 0], amounts[b, 0] * (a != b)
+        for i in range(count):
+            at_a, at_b = _bins(room, i, width, row_a, row_b)
+            add_pair(histogram, at_a, weight_a, amount_a)
+            add_pair(histogram, at_b, weight_b, amount_b)
+        for i in range(count if width > 2 else 0):
+            at_a, at_b = _bins(room, i, width, row_a, row_b)
+            for statistic in range(1, width - 1):
+                histogram[at_a + np.uint64(1 + statistic)] += amounts[a, statistic]
+                histogram[at_b + np.uint64(1 + statistic)] += amounts[b, statistic] * (a != b)
 
 
 @helper
 @allocates_nothing
-def _add_amounts(room: _Room, count: int, row: U1, weight: float, amounts: F1) -> None:
-    if len(amounts) == 1:  # a mean's, which is twice as quick in one instruction
-        amount = amounts[0]
-        for i in range(count):
-            at = room.offsets[i] + row[room.places[i]] * np.uint64(2)
-            add_pair(room.histogram, at, weight, amount)
-        return
-    for i in range(count):
-        at = room.offsets[i] + row[room.places[i]] * np.uint64(1 + len(amounts))
-        room.histogram[at] += weight
-        for statistic in range(len(amounts)):
-            room.histogram[at + np.uint64(1 + statistic)] += amounts[statistic]
+def _bins(room: _Room, i: int, width: int, row_a: U1, row_b: U1) -> tuple[np.uint64, np.uint64]:
+    """Return where the values of two rows begin in the i-th histogram."""
+    offset, place = room.offsets[i], room.places[i]
+    return offset + row_a[place] * np.uint64(width), offset + row_b[place] * np.uint64(width)
 
 
 @helper

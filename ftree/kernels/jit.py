@@ -31,6 +31,7 @@ F2: TypeAlias = Annotated[NDArray[np.float64], "float64", 2]
 F3: TypeAlias = Annotated[NDArray[np.float64], "float64", 3]
 I1: TypeAlias = Annotated[NDArray[np.int64], "int64", 1]
 I2: TypeAlias = Annotated[NDArray[np.int64], "int64", 2]
+I3: TypeAlias = Annotated[NDArray[np.int64], "int64", 3]
 Small2: TypeAlias = Annotated[NDArray[np.int32], "int32", 2]
 Small1: TypeAlias = Annotated[NDArray[np.int32], "int32", 1]
 U1: TypeAlias = Annotated[NDArray[np.uint32], "uint32", 1]
@@ -103,6 +104,12 @@ def allocates_nothing(function: Function) -> Function:
     return function
 
 
+def adds_in_any_order(function: Function) -> Function:
+    """Let a helper add up several terms at once, where the rounding of its sums decides nothing."""
+    vars(function)["reorders"] = True
+    return function
+
+
 @collector_paused()
 def _compile(function: Callable[..., Any]) -> Any:
     import numba
@@ -126,7 +133,8 @@ def _compile(function: Callable[..., Any]) -> Any:
 
 
 def _options(function: Callable[..., Any]) -> dict[str, Any]:
-    return {"error_model": "numpy"} | _if_accepted("_nrt", getattr(function, "allocates", True))
+    options = {"error_model": "numpy", "fastmath": {"reassoc": hasattr(function, "reorders")}}
+    return options | _if_accepted("_nrt", getattr(function, "allocates", True))
 
 
 def _if_accepted(option: str, value: bool) -> dict[str, bool]:

@@ -121,22 +121,16 @@ def spread(
     return below, moves
 
 
-def count_classes(members: Members, y: Codes, offsets: Ints) -> tuple[Floats, Codes]:
-    """Return `counts[node, class]` and `labels[slot, target]`.
+def count_classes(members: Members, y: Codes, offsets: Ints) -> tuple[Floats, Floats, Codes]:
+    """Return each node's weight, `counts[node, class]` and `labels[slot, target]`.
 
     Classes are numbered across targets: those of target t start at `offsets[t]`.
     """
-    counts = np.zeros((len(members.starts) - 1, offsets[-1]))
+    nodes = len(members.starts) - 1
     labels = np.empty((len(members.rows), y.shape[1]), np.uint16)
-    threads.run(_count_classes, len(counts), _work(members), *members, y, offsets, counts, labels)
-    return counts, labels
-
-
-def weights_of(counts: Floats, classes: int) -> Floats:
-    """Add up each node's first so many counts. NumPy is slow along so short an axis."""
-    weight = np.empty(len(counts))
-    _weights_of(counts, classes, weight)
-    return weight
+    found = np.zeros(nodes), np.zeros((nodes, offsets[-1])), labels
+    threads.run(_count_classes, nodes, _work(members), *members, y, offsets, *found)
+    return found
 
 
 def have_more_classes(counts: Floats, classes: int) -> Mask:
@@ -268,6 +262,7 @@ def _count_classes(
     starts: I1,
     y: Codes,
     offsets: I1,
+    totals: Out[F1],
     counts: Out[F2],
     labels: Out[Codes],
 ) -> None:
@@ -280,6 +275,7 @@ def _count_classes(
                 second += weight[slot] * label
                 first += weight[slot] * (1 - int(label))
             counts[node, 0], counts[node, 1] = first, second
+            totals[node] = first + second
         return
     for target in range(y.shape[1]):
         for node in range(start, stop):
@@ -288,16 +284,9 @@ def _count_classes(
                 label = y[rows[slot], target] + offsets[target]
                 labels[slot, target] = label
                 counts[node, np.uint64(label)] += weight[slot]
-
-
-@kernel
-@allocates_nothing
-def _weights_of(counts: F2, classes: int, weight: Out[F1]) -> None:
-    for node in range(len(counts)):
-        total = 0.0
-        for label in range(classes):
-            total += counts[node, label]
-        weight[node] = total
+    for node in range(start, stop):
+        for label in range(offsets[1]):
+            totals[node] += counts[node, label]
 
 
 @kernel
@@ -324,22 +313,38 @@ def _centre(
     squares: Out[F2],
     centred: Out[F2],
 ) -> None:
-    for target in range(y.shape[1]):
-        for node in range(start, stop):
-            begin, end = starts[node], starts[node + 1]
-            if begin == end:
-                continue
-            # Measured from one of the values, a constant target has an exact mean and no spread.
-            origin = y[rows[begin], target]
+    for node in range(start, stop):
+        begin, end = starts[node], starts[node + 1]
+        if begin == end:
+            continue
+        # Measured from one of the values, a constant target has an exact mean and no spread.
+        origin = y[rows[begin]]
+        if y.shape[1] == 1:  # in registers, or each row waits for the last
             total = shift = square = 0.0
-            for slot in range(begin, end):
-                centred[slot, target] = y[rows[slot], target] - origin
+            for at in range(begin, end):
+                slot = np.uint64(at)
+                centred[slot, 0] = own = y[rows[slot], 0] - origin[0]
                 total += weight[slot]
-                shift += weight[slot] * centred[slot, target]
+                shift += weight[slot] * own
             shift /= total
-            for slot in range(begin, end):
-                centred[slot, target] -= shift
-                square += weight[slot] * centred[slot, target] * centred[slot, target]
-            totals[node] = total
-            means[node, target] = origin + shift
-            squares[node, target] = square
+            for at in range(begin, end):
+                slot = np.uint64(at)
+                centred[slot, 0] = own = centred[slot, 0] - shift
+                square += weight[slot] * own * own
+            totals[node], means[node, 0], squares[node, 0] = total, origin[0] + shift, square
+            continue
+        shifts = means[node]
+        for at in range(begin, end):
+            row, share = y[rows[at]], weight[at]
+            totals[node] += share
+            for target in range(len(row)):
+                shifts[target] += share * (row[target] - origin[target])
+        for target in range(len(shifts)):
+            shifts[target] /= totals[node]
+        for at in range(begin, end):
+            row, share = y[rows[at]], weight[at]
+            for target in range(len(row)):
+                centred[at, target] = own = row[target] - origin[target] - shifts[target]
+                squares[node, target] += share * own * own
+        for target in range(len(shifts)):
+            means[node, target] += origin[target]

@@ -16,7 +16,19 @@ from ftree import threads
 from ftree.conventions import NEGLIGIBLE, TIE, Floats
 from ftree.kernels.branches import NOWHERE, work_of
 from ftree.kernels.cells import Cells, add_cells
-from ftree.kernels.jit import F1, F2, I1, I2, U1, Codes, Out, allocates_nothing, helper, kernel
+from ftree.kernels.jit import (
+    F1,
+    F2,
+    I1,
+    I2,
+    U1,
+    Codes,
+    Out,
+    adds_in_any_order,
+    allocates_nothing,
+    helper,
+    kernel,
+)
 from ftree.kernels.lanes import LEFT, BestCuts, Lanes, cut_range
 from ftree.kernels.members import Weighing
 
@@ -42,7 +54,7 @@ def best_cuts(
     elif stats.labels.size:
         advance = _along_a_line if stats.width == 2 else _by_squares
     else:
-        advance = _along_a_line if stats.width == 1 else _to_next_value
+        advance = _along_a_line if stats.width == 1 else _by_distance
     given = cells.keys, *lanes, stats.weight, stats.labels, stats.amounts, unit_cells
     of_nodes = (weight, counts, squares, by_entropy, table)
     scan = _scan_with(advance)
@@ -330,7 +342,8 @@ def _by_table(
 
 @helper
 @allocates_nothing
-def _to_next_value(
+@adds_in_any_order
+def _by_distance(
     sweep: _Sweep,
     position: int,
     highest: int,
@@ -340,13 +353,17 @@ def _to_next_value(
     gain: float,
     bar: float,
 ) -> tuple[int, float]:
-    """For several targets, whose gain costs no more than a bound on it would."""
-    keys, weight, _, amounts, _, _, left, _, _, _ = sweep
+    """For several targets. The bound is the gain itself, added up in whatever order is quickest."""
+    keys, weight, _, amounts, _, _, left, total, _, _ = sweep
+    hurdle = bar * (1 - TIE)
     for at in range(position + 1, highest + 1):
         cell = keys[np.uint64(at - 1)] >> 1
         below += 1.0 if is_unit else weight[cell]
+        share = below / whole
+        distance = 0.0
         for k in range(len(left)):
             left[k] += amounts[cell, k]
-        if keys[np.uint64(at)] & 1:
+            distance += (left[k] - share * total[k]) ** 2
+        if (distance > hurdle * share * (whole - below)) & keys[np.uint64(at)]:
             return at, below
     return highest + 1, below

@@ -27,8 +27,10 @@ np.empty(16 * CHUNK)
 
 SMALLEST_BLOCK = 12
 _LONG = 4 * SMALLEST_BLOCK  # cuts, from which it pays to skip blocks
+WORTH_SKIPPING = 8_000  # sums at a depth; fewer cost less to score than a second round does
 _WHOLE = 0  # in place of a cut: both sides hold the sums of all the lane, to measure falls from
 _NO_LOSSES = np.empty((2, 0))
+_NO_BLOCKS = np.empty(0, np.int64)
 
 
 class Judge(NamedTuple):
@@ -60,81 +62,76 @@ def best_cuts(cells: Cells, lanes: Lanes, judge: Judge) -> BestCuts:
 
 class _Search:
     def __init__(self, cells: Cells, lanes: Lanes, judge: Judge) -> None:
-        self.stats = cells.stats
-        self.lanes = lanes
-        self.judge = judge
         stats = cells.stats
         count = len(lanes.node)
+        self.lanes = lanes
+        self.judge = judge
+        self.factors = stats.factors
+        self.width = width = stats.width
+        self.skips = judge.concave and len(cells.keys) * width > WORTH_SKIPPING
         # A cut between rows of one class never beats both its neighbours (Fayyad and Irani, 1992).
         boundaries_only: bool = judge.concave and stats.labels.shape[1] == 1
-        scratch = np.empty((3, stats.width))
-        self.listing = cells.keys, *stats[:3], boundaries_only, scratch
-        longest = int((lanes.spans[:, 1] - lanes.spans[:, 0]).max())
+        self.listing = cells.keys, *stats[:3], boundaries_only, np.empty((3, width))
         # An odd length puts the rows of the sums on different cache sets.
-        self.room = max(CHUNK // (2 * stats.width), 3 * math.isqrt(longest) + _LONG + 8) | 1
+        self.room = max(CHUNK // (2 * width), 3 * math.isqrt(len(stats.weight)) + _LONG + 8) | 1
         self.best = BestCuts.none(count)
-        self.step = np.ones(count, np.int64)  # the cells in each of a lane's blocks
+        self.step = np.empty(count, np.int64)  # the cells in each of a lane's blocks
         self.whole = np.empty(count)  # each lane's loss before the cut
-        # By contest: the best gain so far, and how much of that may be rounding error.
-        self.record = np.full(lanes.contest[-1] + 1, -np.inf)
-        self.slack = np.zeros(len(self.record))
+        self.skipped = np.empty(count)  # more than any cut gains that was skipped in the lane
+        self.record = np.empty(lanes.contest[-1] + 1)  # each contest's best gain so far
+        self.skipped.fill(-np.inf)
+        self.record.fill(-np.inf)
 
     def run(self) -> BestCuts:
-        lanes, best, judge = self.lanes, self.best, self.judge
+        lanes, best = self.lanes, self.best
+        given = *lanes[:4], self.skips, self.judge.by_loss, self.step, best.weight, *self.listing
         done = 0
-        skipped = False
         while done < len(lanes.node):
             chunk = self._new_chunk()
-            how = judge.concave, judge.by_loss, self.step, best.weight
-            given = *lanes[:4], *how, *self.listing, *chunk
-            done, count, has_blocks = _list_lanes(done, *given)
-            if count:
-                scores, losses = self._score(chunk, count, has_blocks)
-            if has_blocks:
-                self._open_blocks(chunk, scores, losses)
-                skipped = judge.concave
-        if skipped:  # a lane that falls short may have had its true best skipped
-            needed = (self.record - self.slack)[lanes.contest]
-            best.cut[(self.step > 1) & (best.score * best.weight < needed)] = 0
+            done, count, has_blocks = _list_lanes(done, *given, *chunk)
+            self._open_blocks(chunk, self._score(chunk, count, has_blocks))
+        if self.skips:  # a lane that falls short may have had its true best skipped
+            best.cut[best.score * best.weight < self.skipped] = 0
         return best
 
-    def _new_chunk(self) -> _Chunk:
-        sums = np.empty((2, self.stats.width, self.room))
-        return _Chunk(sums, np.empty(self.room, np.int64), np.empty(self.room, np.int64))
-
-    def _score(self, chunk: _Chunk, count: int, has_blocks: bool) -> tuple[Floats, Floats]:
-        """Keep the best of a chunk's cuts. Return their scores, and `[side, cut]` losses if any."""
-        judge = self.judge
-        best = self.best
-        losses = _NO_LOSSES
-        pairs = chunk.sums[..., :count].transpose(2, 0, 1)
-        if self.stats.factors is not None:
-            pairs = pairs * self.stats.factors
-        elif has_blocks:  # they will need these sums, which a user's function might overwrite
-            pairs = pairs.copy("K")
-        if judge.loss and judge.by_loss:
-            losses = np.ascontiguousarray(judge.loss(pairs).T)
-        elif judge.loss and judge.concave and has_blocks:
-            losses = np.array([judge.loss(pairs[:, side]) for side in (LEFT, RIGHT)])
-        scores = np.empty(count)
-        if not (judge.by_loss and _falls(losses, *chunk[1:], best.weight, self.whole, scores)):
-            scores = np.ascontiguousarray(judge.criterion(pairs))
-        given = chunk.cuts, chunk.lane, self.lanes.spans, self.lanes.contest
-        _keep_best(scores, *given, best.cut, best.score, best.weight, self.record)
-        return scores, losses
-
-    def _open_blocks(self, edges: _Chunk, scores: Floats, losses: Floats) -> None:
-        given = self.step, self.lanes.contest, self.best.weight, self.record, self.slack
-        losses = losses if self.judge.concave else _NO_LOSSES
-        blocks = np.empty(len(scores), np.int64)
-        blocks = blocks[: _hopeful_blocks(scores, losses, edges.cuts, edges.lane, *given, blocks)]
+    def _open_blocks(self, edges: _Chunk, blocks: Ints) -> None:
         done = 0
         while done < len(blocks):
             chunk = self._new_chunk()
             listed = blocks, *edges, self.step, *self.listing, *chunk
             done, count = _list_blocks(done, *listed)
-            if count:
-                self._score(chunk, count, has_blocks=False)
+            self._score(chunk, count, has_blocks=False)
+
+    def _new_chunk(self) -> _Chunk:
+        sums = np.empty((2, self.width, self.room))
+        return _Chunk(sums, np.empty(self.room, np.int64), np.empty(self.room, np.int64))
+
+    def _score(self, chunk: _Chunk, count: int, has_blocks: bool) -> Ints:
+        """Keep the best of a chunk's cuts. Return the edges whose blocks must be searched too."""
+        if not count:
+            return _NO_BLOCKS
+        judge, lanes, best = self.judge, self.lanes, self.best
+        sums, cuts, lane = chunk
+        pairs = sums[..., :count].transpose(2, 0, 1)
+        if self.factors is not None:
+            pairs = pairs * self.factors
+        elif has_blocks and not judge.by_loss:  # a user's function might overwrite what they need
+            pairs = pairs.copy("K")
+        losses = _NO_LOSSES
+        if judge.loss and judge.by_loss:
+            losses = np.ascontiguousarray(judge.loss(pairs).T)
+        elif judge.loss and self.skips and has_blocks:
+            losses = np.array([judge.loss(pairs[:, side]) for side in (LEFT, RIGHT)])
+        scores = np.empty(count)
+        if not (judge.by_loss and _falls(losses, cuts, lane, best.weight, self.whole, scores)):
+            scores = np.ascontiguousarray(judge.criterion(pairs))
+        _keep_best(scores, cuts, lane, lanes.spans, lanes.contest, *best, self.record)
+        if not has_blocks:
+            return _NO_BLOCKS
+        blocks = np.empty(count, np.int64)
+        bounds = losses if self.skips else _NO_LOSSES
+        given = self.step, lanes.contest, best.weight, self.record, self.skipped
+        return blocks[: _hopeful_blocks(scores, bounds, cuts, lane, *given, blocks)]
 
 
 @kernel
@@ -145,7 +142,7 @@ def _list_lanes(
     node: I1,
     missing: I1,
     least: F1,
-    concave: bool,
+    skips: bool,
     with_wholes: bool,
     steps: Out[I1],
     lane_weight: Out[F1],
@@ -173,7 +170,7 @@ def _list_lanes(
         size = highest - lowest + 1
         wanted = values_between(keys, lowest, highest + 1)
         step = 1
-        if concave and wanted > _LONG:
+        if skips and wanted > _LONG:
             step = max(int(math.sqrt(size)) // 3, SMALLEST_BLOCK)
         elif wanted + 3 > len(cuts):
             step = int(math.sqrt(size))
@@ -411,7 +408,7 @@ def _hopeful_blocks(
     contest: I1,
     weight: F1,
     record: F1,
-    slack: Out[F1],
+    skipped: Out[F1],
     blocks: Out[I1],
 ) -> int:
     """List and count the edges whose block may hold a cut as good as its contest's record.
@@ -426,9 +423,10 @@ def _hopeful_blocks(
             continue
         if losses.shape[1]:
             gain = scores[i] * weight[lane]
-            own = contest[lane]
-            slack[own] = max(slack[own], 10 * TIE * (gain + losses[LEFT, i] + losses[RIGHT, i]))
-            if gain + losses[RIGHT, i] - losses[RIGHT, i + 1] < record[own] - slack[own]:
+            rounding = 10 * TIE * (gain + losses[LEFT, i] + losses[RIGHT, i])
+            needed = record[contest[lane]] - rounding
+            if gain + losses[RIGHT, i] - losses[RIGHT, i + 1] < needed:
+                skipped[lane] = max(skipped[lane], needed)
                 continue
         blocks[count] = i
         count += 1

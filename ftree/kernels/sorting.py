@@ -9,10 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ftree import threads
-from ftree.arrays import starts_of
 from ftree.conventions import Floats, Ints, Mask
 from ftree.kernels.instructions import lowest_bit
-from ftree.kernels.jit import I1, I2, U1, U2, Out, Small1, helper, kernel
+from ftree.kernels.jit import I1, I3, U1, U2, Marks, Out, Small1, allocates_nothing, helper, kernel
 from ftree.kernels.members import Moves
 
 _MISSING = np.iinfo(np.int64).max
@@ -21,11 +20,22 @@ _BLOCK = 62  # keys whose sides fit the bits of a positive integer
 
 
 class Columns(NamedTuple):
-    """Every key of a depth, `spans[node, column]`, and memory that depths above are done with."""
+    """Every key of a depth, and their `spans[node, place]`, given each column's `place`.
+
+    `spare` is memory that the depths above are done with.
+    """
 
     keys: U1
     spans: Ints
+    place: Ints
     spare: list[U1]
+
+
+def places_of(columns: Ints, width: int) -> Ints:
+    """Return each of a table's columns' place among some of them."""
+    place = np.zeros(width, np.int64)
+    place[columns] = np.arange(len(columns))
+    return place
 
 
 def _allocate(count: int, spare: list[U1]) -> U1:
@@ -49,7 +59,7 @@ def presort(x: Floats, columns: Ints) -> Columns:
     spans[0] = (np.arange(width) * rows)[:, None] + (0, rows, rows)
     # Several times the work of a scan, and small pieces keep the temporaries in the cache.
     threads.run(_sort, width, 8 * len(keys), x, columns, keys.reshape(width, rows), spans[0, :, 1])
-    return Columns(keys, spans, spare)
+    return Columns(keys, spans, places_of(columns, x.shape[1]), spare)
 
 
 def _sort(start: int, stop: int, x: Floats, columns: Ints, keys: U2, known: Ints) -> None:
@@ -91,19 +101,14 @@ def _sort(start: int, stop: int, x: Floats, columns: Ints, keys: U2, known: Ints
 def partition(columns: Columns, moves: Moves, starts: Ints, wanted: Mask) -> Columns:
     """Deal the keys out to the `wanted` children, whose slots begin at `starts`, in order."""
     width = columns.spans.shape[1]
-    room = np.where(wanted, starts[1:] - starts[:-1], 0)
-    offsets = starts_of(room)
-    keys = _allocate(int(offsets[-1]) * width, columns.spare)
-    below = Columns(keys, np.zeros((len(room), width, 3), np.int64), columns.spare)
+    keys = _allocate(int(starts[-1]) * width, columns.spare)
+    spans = np.zeros((len(wanted), width, 3), np.int64)
     work: int | Ints = len(columns.keys)
     if len(columns.keys) > threads.PIECE:
         work = (columns.spans[..., 2] - columns.spans[..., 0]).ravel()
-    spans = columns.spans.reshape(-1, 3)
-    outputs = below.keys, below.spans.reshape(-1, 3)
-    threads.run(
-        _partition, len(spans), work, columns.keys, spans, width, *moves, starts, offsets, *outputs
-    )
-    return below
+    given = columns.keys, columns.spans, *moves, starts, wanted
+    threads.run(_partition, len(columns.spans) * width, work, *given, keys, spans)
+    return Columns(keys, spans, columns.place, columns.spare)
 
 
 @kernel
@@ -111,34 +116,35 @@ def _partition(
     start: int,
     stop: int,
     keys: U1,
-    spans: I2,
-    width: int,
+    spans: I3,
     children: I1,
     first: Small1,
     further: Small1,
     owner: Small1,
     starts: I1,
-    offsets: I1,
+    wanted: Marks,
     new_keys: Out[U1],
-    new_spans: Out[I2],
+    new_spans: Out[I3],
 ) -> None:
     block = np.empty(2 * _BLOCK, np.int64)
+    width = spans.shape[1]
     for span in range(start, stop):
-        node, column = span // width, span % width
+        node, place = span // width, span % width
         eldest, end = children[node], children[node + 1]
-        if offsets[eldest] == offsets[end]:
-            continue
+        is_needed = False
         for child in range(eldest, end):
-            at = offsets[child] * width + (offsets[child + 1] - offsets[child]) * column
-            new_spans[child * width + column, 0] = at
-            new_spans[child * width + column, 1] = -1
-            new_spans[child * width + column, 2] = at
-        ours = keys[spans[span, 0] : spans[span, 2]]
-        known = spans[span, 1] - spans[span, 0]
+            at = starts[child] * width + (starts[child + 1] - starts[child]) * place
+            new_spans[child, place, 0] = new_spans[child, place, 2] = at
+            new_spans[child, place, 1] = -1
+            is_needed |= wanted[child]
+        if not is_needed:
+            continue
+        ours = keys[spans[node, place, 0] : spans[node, place, 2]]
+        known = spans[node, place, 1] - spans[node, place, 0]
         if end - eldest == 2 and starts[end] - starts[eldest] == len(ours):
-            left, right = new_spans[eldest * width + column], new_spans[(end - 1) * width + column]
-            wanted = offsets[eldest] < offsets[end - 1], offsets[end - 1] < offsets[end]
-            _deal_two(ours, known, first, starts[end - 1], wanted, left, right, block, new_keys)
+            left, right = new_spans[eldest, place], new_spans[end - 1, place]
+            sides = wanted[eldest], wanted[end - 1]
+            _deal_two(ours, known, first, starts[end - 1], sides, left, right, block, new_keys)
             continue
         # While dealing, a span's `known` holds the number of the last value that it was given.
         value = 0
@@ -147,23 +153,23 @@ def _partition(
             slot = first[ours[i] >> 1]
             while slot >= 0:
                 child = owner[slot]
-                if offsets[child] < offsets[child + 1]:
-                    to = child * width + column
-                    new_keys[new_spans[to, 2]] = slot << 1 | (new_spans[to, 1] != value)
-                    new_spans[to, 1] = value
-                    new_spans[to, 2] += 1
+                if wanted[child]:
+                    is_new = new_spans[child, place, 1] != value
+                    new_keys[new_spans[child, place, 2]] = slot << 1 | is_new
+                    new_spans[child, place, 1] = value
+                    new_spans[child, place, 2] += 1
                 slot = further[slot]
         for child in range(eldest, end):
-            to = child * width + column
-            at = new_spans[to, 2]
-            if known < len(ours) and new_spans[to, 1] == value:  # it ends with missing values
+            at = new_spans[child, place, 2]
+            if known < len(ours) and new_spans[child, place, 1] == value:  # it ends with gaps
                 at -= 1
                 while not new_keys[at] & 1:
                     at -= 1
-            new_spans[to, 1] = at
+            new_spans[child, place, 1] = at
 
 
 @helper
+@allocates_nothing
 def _deal_two(
     keys: U1,
     known: int,
@@ -204,6 +210,7 @@ def _deal_two(
 
 
 @helper
+@allocates_nothing
 def _copy(block: I1, bits: int, at: int, last: int, new_keys: Out[U1]) -> tuple[int, int]:
     while bits:
         i = lowest_bit(bits)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ftree.conventions import TIE, Floats, Ints
-from ftree.kernels.jit import F1, I1, Out, allocates_nothing, helper, kernel
+from ftree.conventions import TIE, Floats, Ints, Mask
+from ftree.kernels.jit import F1, I1, Marks, Out, allocates_nothing, helper, kernel
 
 
 def first_best_in(values: Floats, starts: Ints) -> Ints:
@@ -20,10 +20,10 @@ def last_best_in(values: Floats, starts: Ints) -> Ints:
     return best
 
 
-def first_best_by(values: Floats, owner: Ints) -> Ints:
-    """As `first_best_in`, for the runs of items that have one `owner`."""
-    best = np.empty(len(owner), np.int64)
-    return best[: _best_by(values, owner, best)]
+def mark_first_best(values: Floats, owner: Ints) -> Mask | None:
+    """Mark the best of each run of items that have one `owner`. With a NaN, return None."""
+    best = np.zeros(len(owner), bool)
+    return best if _mark_best(values, owner, best) else None
 
 
 @helper
@@ -49,11 +49,12 @@ def _best_in(values: F1, starts: I1, last: bool, best: Out[I1]) -> None:
 
 @kernel
 @allocates_nothing
-def _best_by(values: F1, owner: I1, best: Out[I1]) -> int:
-    begin = count = 0
+def _mark_best(values: F1, owner: I1, best: Out[Marks]) -> bool:
+    begin = 0
     for end in range(1, len(owner) + 1):
+        if np.isnan(values[end - 1]):
+            return False
         if end == len(owner) or owner[end] != owner[begin]:
-            best[count] = _best_between(values, begin, end, False)
+            best[_best_between(values, begin, end, False)] = True
             begin = end
-            count = count + 1
-    return count
+    return True

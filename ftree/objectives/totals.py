@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ftree.conventions import Floats, Ints, Mask
 from ftree.data import Members, Rows, Table
-from ftree.kernels.members import centre, count_classes, have_more_classes, weights_of
+from ftree.kernels.members import centre, count_classes, have_more_classes
 from ftree.tree import Answer, Summary, Values
 from ftree.tree.answers import Choices
 from ftree.tree.model import USUAL
@@ -105,8 +105,7 @@ def add_up(table: Table, members: Members) -> tuple[Totals, NDArray[Any]]:
     """Return each node's totals, and each slot's classes or centred targets."""
     none = np.empty((len(members.starts) - 1, 0))
     if table.classes:
-        counts, labels = count_classes(members, table.y, table.class_offsets)
-        weight = weights_of(counts, len(table.classes[0]))
+        weight, counts, labels = count_classes(members, table.y, table.class_offsets)
         return Totals(weight, counts, means=none, squares=none), labels
     weight, means, squares, centred = centre(members, table.y)
     return Totals(weight, none, means, squares), centred

@@ -46,6 +46,7 @@ class Entries:
     frontier: Frontier
     entry: Ints
     tests: Ints
+    proposed: Mask
     pool: Ints = NO_POOL
     own: Objects | None = None
     p_value: Floats | None = None
@@ -56,7 +57,7 @@ class Entries:
     def changed(self, **fields: Any) -> Self:
         """Do as `attrs.evolve` does, in a tenth of the time: every stage calls this."""
         new = object.__new__(type(self))
-        new.__dict__.update(self.__dict__, **fields)
+        object.__setattr__(new, "__dict__", self.__dict__ | fields)
         return new
 
     @classmethod
@@ -73,6 +74,7 @@ class Entries:
             frontier=frontier,
             entry=np.arange(len(node)),
             tests=np.zeros((len(node), 4), np.int64),
+            proposed=np.zeros(len(node), bool),
             narrowings=(partial(monotonic_keys, frontier),) if is_monotonic else (),
         )
 
@@ -91,7 +93,7 @@ class Entries:
         pool_starts = starts_of(np.array([len(part.pool) for part in parts]))[:-1]
         shift = pool_starts.repeat(list(map(len, parts)))
         tests[:, CUT] += np.where(tests[:, KIND] == SUBSET, shift, 0)
-        plain = "node", "column", "score", "min_weight", "entry", "pool", "own"
+        plain = "node", "column", "score", "min_weight", "entry", "proposed", "pool", "own"
         fields = {field: joined(field) for field in plain}
         return parts[0].changed(**fields, tests=tests, p_value=joined("p_value", np.nan))
 
@@ -117,11 +119,6 @@ class Entries:
         each = table.weight_each[members.rows]
         starts = members.starts[:-1]
         return self.weight / effective_rows(members.weight, each, starts)[self.node]
-
-    @property
-    def proposed(self) -> Mask:
-        proposed: Mask = self.tests[:, KIND] != NOTHING
-        return proposed
 
     @property
     def branches(self) -> Ints:
@@ -168,6 +165,7 @@ class Entries:
             min_weight=self.min_weight[kept],
             entry=self.entry[kept],
             tests=self.tests.take(kept, 0),
+            proposed=self.proposed[kept],
             own=None if self.own is None else self.own[kept],
             p_value=None if self.p_value is None else self.p_value[kept],
         )
@@ -190,14 +188,20 @@ class Entries:
             all_tests = self.tests.copy()
             all_scores[which] = scores
             all_tests[which] = tests
+        proposed = all_tests[:, KIND] != NOTHING
         all_own = None
         if own is not None or self.own is not None:
             all_own = np.full(len(self), None) if self.own is None else self.own.copy()
             all_own[which] = own
-            all_own[all_tests[:, KIND] == NOTHING] = None
+            all_own[~proposed] = None
         pool = np.concatenate([self.pool, pool]) if len(pool) else self.pool
         return self.changed(
-            score=all_scores, tests=all_tests, pool=pool, own=all_own, scored_by=criterion
+            score=all_scores,
+            tests=all_tests,
+            pool=pool,
+            own=all_own,
+            scored_by=criterion,
+            proposed=proposed,
         ).observed()
 
     def scores_from(self, criterion: Criterion | None) -> Floats:

@@ -65,6 +65,11 @@ class Frontier(ABC):
     def require_rows(self, who: object) -> None:  # noqa: B027
         """Refuse a reader of single rows, where there are only the sums of many."""
 
+    @property
+    def has_gaps(self) -> bool:
+        """Whether any value may be missing. If none is, no depth need look for them."""
+        return True
+
     @cached_property
     def members(self) -> Members:
         """The nodes' rows, each in a slot of its own."""

@@ -32,7 +32,7 @@ def best_threshold(entries: Entries, criterion: Criterion, node_best: bool) -> E
     spans = cells.spans if isinstance(which, slice) else cells.spans.take(which, 0)
     # An observer wants to see every column's best.
     contest = node if node_best and entries.observer is None else np.arange(node.size)
-    on_a_side = frontier.growth.missing == "best_side"
+    on_a_side = frontier.growth.missing == "best_side" and frontier.has_gaps
     lanes = Lanes.of(spans, node, least_weight(min_weight), contest, on_a_side)
     best = scorer.best_cuts(entries.narrowed(cells), lanes)
     tests, scores = lanes.best_tests(cells.keys, best, frontier.totals.weight)

@@ -18,7 +18,7 @@ from ftree.kernels.cells import Cells, Statistics
 from ftree.kernels.draws import mix, uniform
 from ftree.kernels.jit import U1
 from ftree.kernels.lanes import count_cuts
-from ftree.kernels.ties import first_best_by
+from ftree.kernels.ties import mark_first_best
 from ftree.search import associations, own_splits, searches
 from ftree.search.associations import Association as Association
 from ftree.search.entries import Entries, Narrowing, Objects
@@ -87,10 +87,11 @@ class Candidates:
     @property
     def known(self) -> Floats:
         """The weight of the node's rows that have a value in the column."""
-        cells = self._entries.cells()
-        weight = self._entries.weight
-        if not np.count_nonzero(cells.lacking):
+        entries = self._entries
+        weight = entries.weight
+        if not entries.frontier.has_gaps:
             return weight
+        cells = entries.cells()
         begin, known, _ = cells.spans.T
         return np.where(begin < known, np.maximum(weight - branches.missing_weight(cells), 0), 0)
 
@@ -243,11 +244,9 @@ class Candidates:
         Args:
             values: A number for each entry, such as `score`.
         """
-        given = self._one_each("is_best", values)
-        if np.count_nonzero(np.isnan(given)):
+        best = mark_first_best(self._one_each("is_best", values), self._entries.node)
+        if best is None:
             raise ValueError("is_best got NaN; drop such entries first, as by c.where(c.proposed)")
-        best = np.zeros(given.size, bool)
-        best[first_best_by(given, self._entries.node)] = True
         return best
 
     def at(self, path: Sequence[int]) -> Mask:
@@ -276,7 +275,7 @@ class Candidates:
     @property
     def proposed(self) -> Mask:
         """Whether a stage has proposed a split for the entry."""
-        return self._entries.proposed
+        return self._entries.proposed.copy()
 
     @property
     def kind(self) -> NDArray[np.str_]:
@@ -380,7 +379,7 @@ class Candidates:
         """
         keep = np.asarray(mask)
         entries = self._entries
-        is_boolean = keep.dtype == bool or not keep.size  # an empty list gives floats
+        is_boolean = keep.dtype.kind == "b" or not keep.size  # an empty list gives floats
         if not is_boolean or keep.shape not in ((), entries.node.shape):
             raise ValueError(
                 f"where needs a boolean for each of the {len(self)} entries, such as "

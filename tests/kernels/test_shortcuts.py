@@ -26,6 +26,13 @@ SHORTCUTS = {
 }
 
 
+@pytest.fixture(autouse=True, scope="module")
+def _blocks_are_skipped_in_small_tables_too():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(search, "WORTH_SKIPPING", 0)
+        yield
+
+
 def plain(criterion):
     """The same scores, from a function that the engine knows nothing about."""
     return lambda stats: criterion(stats)
