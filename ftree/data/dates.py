@@ -65,7 +65,7 @@ class _Moment:
 def as_dates(column: Column) -> Column | None:
     """Return a column of text as dates, or None if some level is no date.
 
-    >>> from ftree.data.columns import read_column
+    >>> from ftree.data.reading import read_column
     >>> as_dates(read_column("due", ["31 Jan 2024", "NA", "2024-02-01"])).values.astype(str)
     array(['2024-01-31', '2024-02-01'], ...)
     """

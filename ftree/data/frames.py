@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ftree.conventions import Mask
-from ftree.data.columns import Column, read_column
+from ftree.data.columns import Column
 from ftree.data.dask_frames import check_fits_in_memory, is_dask
 from ftree.data.notices import counted, listing, quote, suggestion
+from ftree.data.reading import read_column
 from ftree.tree.schema import plain
 
 _TABLES = "a data frame, a dict of columns, a 2-D array, or a list of rows or records"

@@ -8,9 +8,10 @@ import numpy as np
 
 from ftree.conventions import Floats
 from ftree.data.arguments import Orders
-from ftree.data.columns import Column, read_column
+from ftree.data.columns import Column
 from ftree.data.frames import Frame
 from ftree.data.notices import listing, quote, suggestion
+from ftree.data.reading import read_column
 from ftree.tree import Feature, Label
 from ftree.tree.schema import check_labels
 

@@ -9,11 +9,12 @@ import numpy as np
 
 from ftree.conventions import Floats, Mask, check_choice
 from ftree.data.arguments import Orders
-from ftree.data.columns import Column, read_column
+from ftree.data.columns import Column
 from ftree.data.dates import as_dates
 from ftree.data.frames import Frame, as_frame
 from ftree.data.levels import codes_in, find_orders, in_order, match_levels
 from ftree.data.notices import counted, listing, suggestion, warn
+from ftree.data.reading import read_column
 from ftree.data.table import Origin, Table
 from ftree.data.targets import (
     amounts,

@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ftree.conventions import Floats, Ints, Mask
-from ftree.data.columns import Column, read_column
+from ftree.data.columns import Column
 from ftree.data.evidence import could_be_counts, is_frequency_table
 from ftree.data.frames import Frame, as_values
 from ftree.data.notices import counted, listing, warn
+from ftree.data.reading import read_column
 from ftree.tree import Label
 
 MAX_CLASSES = 10_000

@@ -8,8 +8,9 @@ import numpy as np
 
 from ftree.conventions import Floats, Range
 from ftree.data import Rows
-from ftree.data.columns import Column, read_column
+from ftree.data.columns import Column
 from ftree.data.notices import listing
+from ftree.data.reading import read_column
 
 _FLAGS = {0: 0, 1: 1, "0": 0, "1": 1, "no": 0, "yes": 1, "false": 0, "true": 1}
 

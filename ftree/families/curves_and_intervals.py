@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ftree.conventions import Floats, Range
 from ftree.data import Data, Unseen, encode
-from ftree.data.columns import read_column
+from ftree.data.reading import read_column
 from ftree.prediction.functions import abstaining
 from ftree.prediction.predictor import predictor_of
 from ftree.tree import Forest, Model, Tree, combination_of, flatten, trees_of

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from ftree.conventions import Floats
 from ftree.data.arrow import Texts, content, from_strings, replaced, to_numpy
-from ftree.data.columns import EXACT, read_column
+from ftree.data.columns import EXACT
+from ftree.data.reading import read_column
 from ftree.data.spellings import (
     NUMBER,
     SIGNS,

@@ -96,11 +96,25 @@ def number_equal_rows(ranks: Ranks, labels: Codes1, most: int) -> tuple[U1, U1] 
     return None if count > most else (numbers, first_rows[:count])
 
 
+def number_keys(keys: Ints, most: int) -> tuple[Ints, Ints] | None:
+    """Do as `number_equal_rows` does, for single integers."""
+    numbers = np.empty(len(keys), np.int64)
+    first_rows = np.empty(most, np.int64)
+    table = np.zeros(2 << most.bit_length(), np.uint32)
+    count = _number_keys(keys, table, np.empty(most, np.int64), numbers, first_rows)
+    return None if count > most else (numbers, first_rows[:count])
+
+
 @helper
 @allocates_nothing
-def _hashed(key: int, size: int) -> np.uint64:
-    """Return a place in a table whose size is a power of two."""
-    return np.uint64((np.int64(key ^ (key >> 32)) * _GOLDEN) >> 32 & (size - 1))
+def _look_up(key: int, table: U1 | Codes1, found: I1) -> np.uint64:
+    """Return a key's place in a hash table of 2**n numbers, which count from 1 among the keys
+    `found`. If the key is new, its place holds 0."""
+    last = np.uint64(len(table) - 1)
+    at = np.uint64((np.int64(key ^ (key >> 32)) * _GOLDEN) >> 32 & (len(table) - 1))
+    while table[at] and found[table[at] - np.uint64(1)] != key:
+        at = (at + np.uint64(1)) & last
+    return at
 
 
 @kernel
@@ -139,9 +153,7 @@ def _number_some(
     for row in range(len(values)):
         value = values[row] + 0.0  # which makes -0.0 into 0.0
         bits = np.float64(value).view(np.int64) if value == value else _NAN
-        at = _hashed(bits, len(table))  # type: ignore[arg-type]
-        while table[at] and found[table[at] - np.uint64(1)] != bits:
-            at = (at + np.uint64(1)) & np.uint64(len(table) - 1)
+        at = _look_up(bits, table, found)  # type: ignore[arg-type]
         if not table[at]:
             if count == len(found):
                 return count + 1
@@ -206,13 +218,29 @@ def _number_rows(
         key = np.int64(labels[row])
         for place in range(len(sizes)):
             key = key * sizes[place] + of[row, place]
-        at = _hashed(key, len(table))  # type: ignore[arg-type]
-        while table[at] and keys[table[at] - np.uint64(1)] != key:
-            at = (at + np.uint64(1)) & np.uint64(len(table) - 1)
+        at = _look_up(key, table, keys)  # type: ignore[arg-type]
         if not table[at]:
             if count == len(keys):
                 return count + 1
             keys[count], first_rows[count] = key, row
+            count += 1
+            table[at] = count
+        numbers[row] = table[at] - 1
+    return count
+
+
+@kernel
+@allocates_nothing
+def _number_keys(
+    keys: I1, table: Out[U1], found: Out[I1], numbers: Out[I1], first_rows: Out[I1]
+) -> int:
+    count = 0
+    for row in range(len(keys)):
+        at = _look_up(keys[row], table, found)
+        if not table[at]:
+            if count == len(found):
+                return count + 1
+            found[count], first_rows[count] = keys[row], row
             count += 1
             table[at] = count
         numbers[row] = table[at] - 1

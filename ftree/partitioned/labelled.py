@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ftree.conventions import Floats
-from ftree.data.columns import Column, read_column
+from ftree.data.columns import Column
 from ftree.data.dask_frames import is_dask, partitions_in_step, without_rows
 from ftree.data.frames import as_frame, column_name
 from ftree.data.notices import counted, listing, warn
+from ftree.data.reading import read_column
 from ftree.data.targets import MAX_WEIGHT, checked_counts, checked_weights
 from ftree.partitioned.passes import Partitions
 

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 
 from ftree.conventions import TIE, Floats, Task, check_choice
 from ftree.data import Labels, Orders, Table, encode
-from ftree.data.columns import Column, read_column
+from ftree.data.columns import Column
 from ftree.data.dask_frames import joined
 from ftree.data.frames import as_frame, column_name
 from ftree.data.levels import find_orders, match_levels
+from ftree.data.reading import read_column
 from ftree.data.table import MOST_BINS
 from ftree.data.targets import (
     MAX_CLASSES,

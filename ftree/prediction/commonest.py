@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping
 from functools import cache
+from itertools import pairwise
 from typing import TypeVar, cast
 
 import attrs
 import numpy as np
 
+from ftree.arrays import starts_of
 from ftree.conventions import Floats
-from ftree.data import Members, Table
+from ftree.data import Table
+from ftree.kernels.level_weights import weigh_levels
 from ftree.prediction.predictor import predictor_of
 from ftree.tree import Label, Model, Tree, flatten
 from ftree.tree.flat import breadth_first, rearranged
@@ -44,16 +47,13 @@ def level_weights(tree: Tree, table: Table) -> dict[int, Floats]:
             width[node] = flat.width[node]
     source = breadth_first(flat.eldest, width)
     top = predictor_of(rearranged(tree, source, width[source]))
-    found = {}
-    for nodes, members in top.send(table.x, Members.everyone(table.weight), as_trained=True):
-        for i, node in enumerate(source[nodes].tolist()):
-            if node in splits:
-                slots = slice(members.starts[i], members.starts[i + 1])
-                size = len(table.schema.features[flat.column[node]].levels)
-                codes = np.fmin(table.x[members.rows[slots], flat.column[node]], size)  # if missing
-                weights = np.bincount(codes.astype(np.int64), members.weight[slots], size)
-                found[node] = weights[:size].astype(np.float64)
-    return found
+    features = table.schema.features
+    column = flat.column[source].astype(np.int64)
+    each = zip(source.tolist(), column.tolist(), strict=True)
+    starts = starts_of(np.array([len(features[i].levels) if n in splits else 0 for n, i in each]))
+    weights = weigh_levels(top.layout, top.flat.shares, table.x, table.weight, column, starts)
+    spans = zip(source.tolist(), pairwise(starts.tolist()), strict=True)
+    return {node: weights[start:stop] for node, (start, stop) in spans if node in splits}
 
 
 def with_commonest(tree: Tree, weights: Mapping[int, Floats]) -> Tree:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 import ftree
-from ftree.data.columns import read_column
+from ftree.data.reading import read_column
 
 
 def cells_of(column):
@@ -37,7 +37,7 @@ def test_text_keeps_every_cell_and_gap(hold):
 
 
 def test_recurring_objects_that_are_equal_but_of_two_types_are_refused_as_in_a_list():
-    cells, messages = [1, True, 1] * 50, set()
+    cells, messages = [1, True, 1] * 200, set()
     for held in cells, pd.Series(cells, dtype=object):
         with pytest.raises(TypeError, match="must hold one of") as refusal:
             read_column("flag", held)

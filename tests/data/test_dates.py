@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ftree.data.columns import read_column
 from ftree.data.dates import as_dates
+from ftree.data.reading import read_column
 
 
 def dates(*cells):
@@ -44,8 +44,8 @@ def test_anything_else_is_no_column_of_dates(cells):
 
 def test_other_text_does_not_load_pyarrow():
     script = (
-        "import sys; from ftree.data import columns, dates;"
-        "dates.as_dates(columns.read_column('x', ['a', 'b'])); print('pyarrow' in sys.modules)"
+        "import sys; from ftree.data import dates, reading;"
+        "dates.as_dates(reading.read_column('x', ['a', 'b'])); print('pyarrow' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
 

@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 
 import ftree
-from ftree.data import training_table
+from ftree.data import Members, training_table
+from ftree.prediction import predictor_of
 from ftree.prediction.commonest import level_weights
 from ftree.sklearn import TreeRegressor
 
@@ -68,6 +69,24 @@ def test_the_weights_of_a_tables_parts_add_up():
     whole, one, other = (level_weights(tree, t) for t in (table, *map(table.take, (even, ~even))))
     assert whole
     assert all((whole[node] == one[node] + other[node]).all() for node in whole)
+
+
+@pytest.mark.parametrize("missing", ["best_side", "fractional", "surrogate"])
+def test_the_weights_are_those_of_the_rows_that_reach_each_split(missing):
+    data, rng = houses(), np.random.default_rng(2)
+    data["large"][rng.random(600) < 0.2] = np.nan
+    data["town"][rng.random(600) < 0.2] = None
+    table = training_table(data, "price", weights=rng.uniform(1, 2, 600))
+    tree = ftree.cart(max_depth=4, missing=missing).fit(table)
+    found = level_weights(tree, table)
+    assert len(found) > 1
+    everyone = Members.everyone(table.weight)
+    for nodes, members in predictor_of(tree).send(table.x, everyone, as_trained=True):
+        for node, weights in found.items():
+            if node in nodes:
+                here = nodes[members.owners] == node
+                towns, weight = table.x[members.rows[here], 1], members.weight[here]
+                assert weights == pytest.approx([weight[towns == i].sum() for i in range(12)])
 
 
 def test_estimators_and_edits_keep_the_order():
