@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ftree.families import causal_tree, ctree, predict_interval, predict_survival
     from ftree.files import read_csv
     from ftree.fitting import fit, training
-    from ftree.forests import forest, out_of_bag
+    from ftree.forests import forest, forest_weights, out_of_bag
     from ftree.inspection import (
         decision_path,
         diff,
@@ -86,6 +86,7 @@ __all__ = [
     "fit",
     "fold",
     "forest",
+    "forest_weights",
     "from_json",
     "id3",
     "importances",

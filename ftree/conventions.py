@@ -162,9 +162,12 @@ class PrintsAsCode:
         arguments = []
         for field in attrs.fields(type(self)):
             value = getattr(self, field.name)
-            if field.default is attrs.NOTHING:
+            default = field.default
+            if getattr(default, "takes_self", False):
+                default = default.factory(self)
+            if default is attrs.NOTHING:
                 arguments.append(name_of(value))
-            elif field.repr and value is not field.default and value != field.default:
+            elif field.repr and value is not default and value != default:
                 arguments.append(f"{field.name}={name_of(value)}")
         return f"{type(self).__name__}({', '.join(arguments)})"
 

@@ -74,6 +74,13 @@ def fitted(kind):
     return ftree.fit(*data_of(kind), recipe_of(kind))
 
 
+@cache
+def averaged(kind):
+    """The same trees, for what refuses a forest that pools."""
+    forest = fitted(kind)
+    return ftree.Forest(forest.trees) if forest.pool else forest
+
+
 def forest_of(*leaves):
     """Return a forest of stumps that give every row these counts."""
     return ftree.Forest(tree_of(cut("x", 0, leaf(*own), leaf(*own), 0)) for own in leaves)

@@ -73,7 +73,7 @@ def test_the_kernels_are_reached_only_by_the_engine_and_through_a_few_doors():
         "objectives/totals.py",  # class counts and means
         "split/candidates.py",  # all that a stage can do
         "prune/pessimistic.py",  # subtree raising
-        "forests/bootstrap.py",  # hashes of rows
+        "forests/sampling.py",  # hashes of rows
         # These hold a feature's own kernels.
         "families/least_squares.py",
         "families/pair_sums.py",

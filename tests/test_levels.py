@@ -99,7 +99,7 @@ def test_the_interval_of_an_effect_covers_nine_times_in_ten(design):
     for _ in range(SAMPLES):
         data, noise, options = draw(design, rng)
         treated = np.isin(data.pop("kind"), ["p", "q"])  # whole groups, if there are any
-        recipe = ftree.causal_tree("t", max_depth=0, prune=None)
+        recipe = ftree.cart(objective=ftree.objectives.effect("t"), max_depth=0)
         tree = ftree.fit(data | {"t": treated}, noise + treated, recipe, **options)
         ((low, high),) = ftree.predict_interval(tree, {"a": [0]}, 0.9)
         covered += low <= 1 <= high

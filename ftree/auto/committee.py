@@ -13,7 +13,8 @@ from ftree.auto.subjects import Evidence
 from ftree.conventions import Floats, Ints, Mask
 from ftree.criteria import Criterion, information_gain, variance_gain
 from ftree.data import Table
-from ftree.forests.recipe import forest
+from ftree.forests.growing import grow_trees
+from ftree.forests.sampling import Sample
 from ftree.prediction import predictor_of
 from ftree.prune.shrinkage import shrunk_estimates
 from ftree.recipes.recipe import Recipe
@@ -180,9 +181,11 @@ def _members(
     for own in chosen:
         own[rng.choice(evidence.subjects, count, replace=False)] = True
 
-    def sample(number: int, rng: np.random.Generator) -> Floats:
+    def sample(number: int, rng: np.random.Generator) -> Sample:
+        seed = int(rng.integers(2**63))
         seen = evidence.take(chosen[number][evidence.subject].nonzero()[0])
-        return np.bincount(place[seen.draw(len(seen), rng)], minlength=len(rows)).astype(np.float64)
+        draws = np.bincount(place[seen.draw(len(seen), rng)], minlength=len(rows))
+        return Sample(draws, draws, seed)
 
     # A deep tree can take a few levels one at a time, which is far quicker.
     many_levels = any(
@@ -207,7 +210,9 @@ def _members(
     place = np.empty(len(table), np.int64)
     place[rows] = np.arange(len(rows))
     ordered = Table(table.schema, table.classes, table.x[rows], table.y[rows], np.ones(len(rows)))
-    trees = forest(recipe, size, columns=None, seed=int(rng.integers(2**31))).grow(ordered, sample)
+    seed = int(rng.integers(2**31))
+    samples = [sample(i, np.random.default_rng([seed, i])) for i in range(size)]
+    trees = grow_trees(recipe, ordered, None, samples, np.arange(len(rows)))
     members = []
     for unseen in ~chosen[:, evidence.subject[checked]]:
         predictor = predictor_of(trees.pop(0))  # let go of each, as many classes make it large

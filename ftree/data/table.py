@@ -41,8 +41,8 @@ class Table:
     its weight is then that of them all. `side` holds the ignored columns, as they were given, for
     an objective's functions to read. Rows with one number in `groups` belong together. No split
     tests the features named in `never_split`. Targets that are `dated` came as dates, and
-    `durations` as those. `constants` are those of the objective, once it has taken them. All the
-    arrays are read-only.
+    `durations` as those. `constants` are those of the objective, once it has taken them, and
+    its nuisance is `carried`, by the function. All the arrays are read-only.
     """
 
     schema: Schema
@@ -61,6 +61,7 @@ class Table:
     counts: Floats | None = attrs.field(
         default=None, kw_only=True, converter=attrs.converters.optional(read_only)
     )
+    carried: Mapping[object, NDArray[Any]] = attrs.field(factory=dict, kw_only=True, repr=False)
 
     def __len__(self) -> int:
         return len(self.y)
@@ -93,7 +94,7 @@ class Table:
     @cached_property
     def computed(self) -> dict[object, NDArray[Any]]:
         """What `Rows.computed` has worked out, by the function."""
-        return {}
+        return dict(self.carried)
 
     @cached_property
     def complete(self) -> frozenset[str]:
@@ -162,6 +163,7 @@ class Table:
             weight=self.weight[rows],
             counts=None if self.counts is None else self.counts[rows],
             side={name: values[rows] for name, values in self.side.items()},
+            carried={function: values[rows] for function, values in self.carried.items()},
             groups=None if self.groups is None else self.groups[rows],
             origin=self.origin and self.origin._replace(rows=self.origin.rows[rows]),
         )

@@ -116,7 +116,7 @@ def refit(
     """
     check_tree(tree)
     if isinstance(recipe, forest):
-        recipe = recipe.recipe
+        recipe = recipe.member
     objective = objective_for(tree, recipe)
     every_column = objective.may_read_any_column
     every_column |= objective.regressors != tree.objective.regressors

@@ -1,7 +1,7 @@
 """A tree or a forest as an ONNX model."""
 
 import json
-from typing import TYPE_CHECKING, Any, assert_never, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import attrs
 import numpy as np
@@ -26,12 +26,13 @@ from ftree.tree import (
 )
 from ftree.tree.answers import Line
 from ftree.tree.flat import needed_features
-from ftree.tree.forest import Mean, combination_of
+from ftree.tree.forest import Mean, mean_of
 
 if TYPE_CHECKING:
     from onnx import ModelProto
 
 _OPSETS = {"": 21, "ai.onnx.ml": 5}
+_FOR_A_POOL = "save it, and predict with ftree"
 _IR_VERSION = 10  # of the release that brought these opsets; a later one shuts out older runtimes
 
 
@@ -47,11 +48,12 @@ def to_onnx(tree: Model) -> "ModelProto":
         Its outputs are `label` and `probabilities`, or `value`, with `_0`, `_1`, ... after each
         name for several targets. A vector is one `value[row, entry]`.
     """
+    mean = mean_of(tree, "to_onnx", _FOR_A_POOL)
     graph = _Graph()
     offsets = [FIRST_LEVEL if feature.is_categorical else 0 for feature in tree.schema.features]
     cells = graph.step("Add", "X", graph.constant(np.array(offsets, np.float64)))
     nodes = [_last_node(graph, own, cells) for own in trees_of(tree)]
-    estimates = _estimates(graph, tree, nodes)
+    estimates = _estimates(graph, tree, nodes, mean)
     answer = tree.answer
     if answer.regressors:
         graph.output("value", _on_line(graph, tree, estimates), np.float64)
@@ -112,6 +114,7 @@ def route_missing_one_way(tree: Model) -> Model:
     Args:
         tree: A tree or a forest, with any routes for missing values.
     """
+    mean_of(tree, "ONNX", _FOR_A_POOL)
     trees = [attrs.evolve(own, root=fold(own, _rerouted)) for own in trees_of(tree)]
     if isinstance(tree, Tree):
         return trees[0]
@@ -211,16 +214,12 @@ def _sums(graph: _Graph, terms: Terms) -> str:
     return total
 
 
-def _estimates(graph: _Graph, model: Model, nodes: list[str]) -> str:
+def _estimates(graph: _Graph, model: Model, nodes: list[str], mean: Mean) -> str:
     each = zip(trees_of(model), nodes, strict=True)
     total, *others = (graph.look_up(flatten(tree).estimates, node) for tree, node in each)
-    match combination := combination_of(model):
-        case Mean(trees):
-            for estimates in others:
-                total = graph.step("Add", total, estimates)
-            return graph.step("Div", total, graph.constant(float(trees))) if others else total
-        case _:
-            assert_never(combination)
+    for estimates in others:
+        total = graph.step("Add", total, estimates)
+    return graph.step("Div", total, graph.constant(float(mean.trees))) if others else total
 
 
 def _choice(graph: _Graph, classes: Classes, shares: str) -> str:

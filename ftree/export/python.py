@@ -15,10 +15,10 @@ from ftree.tree import (
     Question,
     Tree,
     flatten,
+    mean_of,
     trees_of,
 )
 from ftree.tree.flat import needed_features
-from ftree.tree.forest import Combination, Mean, combination_of
 
 
 def to_python(tree: Model) -> str:
@@ -32,6 +32,7 @@ def to_python(tree: Model) -> str:
     Returns:
         The source. It is ASCII, so any encoding of the file will do.
     """
+    mean = mean_of(tree, "to_python", "save it, and predict with ftree")
     trees = trees_of(tree)
     tested = needed_features(tree).values()
     features = {f.name: f.levels if f.is_categorical else f.kind for f in tested}
@@ -50,21 +51,13 @@ def to_python(tree: Model) -> str:
         f"REGRESSORS = {answer.regressors!a}",
         f"COSTS = {tree.schema.costs!a}",
         f"IS_FOREST = {isinstance(tree, Forest)}",
-        _combining(combination_of(tree)),
+        f"DIVISOR = {mean.trees}",
         "TREES = []",
     ]
     for own in trees:
         nodes = (f"    {record!a},  # {i}" for i, record in enumerate(_records(own)))
         lines += ["TREES.append([", *nodes, "])"]
     return "\n".join(lines) + "\n"
-
-
-def _combining(combination: Combination) -> str:
-    match combination:
-        case Mean(trees):
-            return f"DIVISOR = {trees}"
-        case _:
-            assert_never(combination)
 
 
 def _records(tree: Tree) -> list[tuple[Any, ...]]:

@@ -10,6 +10,7 @@ import numpy as np
 from ftree.arrays import sums_by
 from ftree.conventions import Floats, Ints
 from ftree.data import Rows
+from ftree.tree import Details
 
 _BANDS = 8  # of a column of numbers
 _MOST_COLUMNS = 6
@@ -45,6 +46,12 @@ def cumulative_hazard(rows: Rows, rank: Ints, event: Floats) -> Floats:
                 risk *= hazard_ratio(found, due)[band]
     hazard = baseline()
     return np.asarray(hazard * seen.sum() / (weight @ hazard[rank]))
+
+
+def baseline_at(constants: Details, times: Floats) -> Floats:
+    """Return the cumulative hazard at any times, from the knots that a model keeps."""
+    knots, hazard = np.append(0, constants["times"]), np.append(0, constants["hazard"])
+    return np.asarray(np.interp(times, knots, hazard))
 
 
 def hazard_ratio(events: Floats, expected: Floats) -> Floats:

@@ -9,7 +9,7 @@ from ftree.recipes.presets import cart
 from ftree.recipes.recipe import Recipe
 from ftree.search.growth import Policy
 from ftree.split.limits import min_rows
-from ftree.tree import Tree
+from ftree.tree import Label, Tree
 
 
 def root_unless_beaten(tree: Tree, training: Training | None = None) -> Tree:
@@ -24,6 +24,7 @@ def causal_tree(
     treatment: str,
     propensity: str | float | None = None,
     *,
+    treated: Label | None = None,
     min_arm: float = 20,
     min_leaf: float | None = None,
     max_depth: int | None = None,
@@ -38,9 +39,10 @@ def causal_tree(
     half. That keeps the intervals of `predict_interval` valid.
 
     Args:
-        treatment: The name of a column with 1 for treated rows and 0 for controls.
-        propensity: The name of a column with each row's chance of being treated. With None or a
-            number, the treatment is taken to be randomised with one chance for all rows.
+        treatment: The name of a column that says which rows were treated.
+        propensity: The chance of being treated, if it is known: a number, or a column's name.
+            Otherwise a forest estimates it from the features, as one does each row's outcome.
+        treated: The level of that column that means treated, unless that is 1, True or "yes".
         min_arm: The fewest treated rows, and the fewest controls, in a leaf of the first half.
         min_leaf: The fewest rows in a leaf of the first half. It is at least twice `min_arm`.
         max_depth: The most tests on a path from the root to a leaf.
@@ -54,7 +56,7 @@ def causal_tree(
     """
     recipe = cart(
         effect_gain(min_arm),
-        objective=effect(treatment, propensity),
+        objective=effect(treatment, propensity, treated=treated, adjusted=True),
         max_depth=max_depth,
         max_leaves=max_leaves,
         missing=missing,

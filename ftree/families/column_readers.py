@@ -3,6 +3,8 @@
 The readers are for `Rows.computed`, so that each column is read and checked once.
 """
 
+from contextlib import suppress
+
 import attrs
 import numpy as np
 
@@ -11,8 +13,9 @@ from ftree.data import Rows
 from ftree.data.columns import Column
 from ftree.data.notices import listing
 from ftree.data.reading import read_column
+from ftree.tree import Label
 
-_FLAGS = {0: 0, 1: 1, "0": 0, "1": 1, "no": 0, "yes": 1, "false": 0, "true": 1}
+_FLAGS: dict[Label, bool | int] = {0: 0, 1: 1, "no": 0, "yes": 1, "false": 0, "true": 1}
 
 
 @attrs.frozen
@@ -41,21 +44,41 @@ class Amounts:
 
 @attrs.frozen
 class Flags:
-    """Reads a column of 0 and 1, of booleans, or of yes and no. `coding` says what they mean."""
+    """Reads a column as 1 where it has the `level`, which the objective's `setting` names.
+
+    With no level it must hold 0 and 1, booleans, or yes and no. `coding` says what 1 means.
+    """
 
     column: str
     role: str
     coding: str
+    setting: str
+    level: Label | None = None
 
     def __call__(self, rows: Rows) -> Floats:
         column = _complete(rows, self.column, self.role).as_nominal()
-        spelt = [v.strip().lower() if isinstance(v, str) else v for v in column.levels]
-        if not all(level in _FLAGS for level in spelt):
+        found = f"the {self.role} {self.column!r} holds {listing(column.levels, 5)}"
+        if self.level is None:
+            flags = [_FLAGS.get(_spelt(level)) for level in column.levels]
+        else:
+            flags = [_spelt(level) == _spelt(self.level) for level in column.levels]
+            if len(flags) > 1 and not any(flags) and not rows.constants:
+                raise ValueError(f"{found}, and never {self.level!r}; name one of those")
+        if None in flags:
             raise ValueError(
-                f"the {self.role} {self.column!r} holds {listing(column.levels, 5)}; recode it as "
-                f"{self.coding}"
+                f"{found}; name the level that means {self.coding}, as {self.setting}=..., "
+                "or recode it as 1 and 0"
             )
-        return np.take([float(_FLAGS[level]) for level in spelt], column.values)
+        return np.take(np.array(flags, np.float64), column.values)
+
+
+def _spelt(level: Label) -> Label:
+    """Let text match in any case, and match the number that it spells."""
+    if not isinstance(level, str):
+        return level
+    with suppress(ValueError):
+        return float(level)
+    return level.strip().lower()
 
 
 def _sole_target(rows: Rows, role: str) -> str:

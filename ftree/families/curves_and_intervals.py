@@ -1,6 +1,7 @@
 """What the details in a tree's nodes say about new rows: survival curves, and intervals."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,21 @@ from numpy.typing import ArrayLike, NDArray
 from ftree.conventions import Floats, Range
 from ftree.data import Data, Unseen, encode
 from ftree.data.reading import read_column
+from ftree.families.effect_forest import PooledEffect
+from ftree.families.survival_forest import PooledSurvival
+from ftree.objectives.pooling import Neighbours, Pooling
+from ftree.objectives.recorded import objective_of
 from ftree.prediction.functions import abstaining
-from ftree.prediction.predictor import predictor_of
+from ftree.prediction.predictor import PoolPredictor, predictor_of
 from ftree.tree import Forest, Model, Tree, combination_of, flatten, trees_of
+from ftree.tree.forest import Mean
+from ftree.tree.intervals import node_intervals
+from ftree.tree.samples import Pool
+
+_FOR_VALUES = (
+    "for a range that holds 90% of new values, fit with "
+    "objective=objectives.quantiles([0.05, 0.95]) and call predict"
+)
 
 
 def predict_survival(
@@ -20,8 +33,8 @@ def predict_survival(
     """Return `[row, time]`: each row's chance of lasting beyond each of the `times`.
 
     A leaf's curve is Kaplan-Meier's as far as its rows were followed. It goes on by the table's
-    baseline hazard, and stays level after the last time in training. A forest gives the mean of its
-    trees' curves.
+    baseline hazard, and stays level after the last time in training. A forest makes one such curve
+    from the rows at risk and the events among a row's neighbours.
 
     Args:
         tree: A `Tree` or a `Forest` that was fitted with `objectives.survival`.
@@ -31,7 +44,8 @@ def predict_survival(
         unseen: What to do with a level that training never saw. "missing" treats it as a missing
             value and warns, "error" refuses it, and "abstain" answers None for its row.
     """
-    curves = list(map(_curves, trees_of(tree)))
+    pooling = _pooling(tree)
+    curves = [] if isinstance(pooling, PooledSurvival) else list(map(_curves, trees_of(tree)))
     given = times if np.ndim(times) else [times]
     column = read_column("times", given).as_numbers("give numbers or durations")
     # A tree that does not say what its target held takes either.
@@ -44,6 +58,8 @@ def predict_survival(
     if np.isnan(asked).any():
         raise ValueError(f"times must not be missing, got {times!r}")
 
+    if isinstance(pooling, PooledSurvival):
+        return _from_neighbours(tree, data, partial(pooling.survival_at, asked), unseen)
     by_node = (
         np.array([np.append(1, left)[falls.searchsorted(asked, "right")] for falls, left in own])
         for own in curves
@@ -62,42 +78,37 @@ def _curves(tree: Tree) -> list[tuple[Floats, Floats]]:
 
 
 def predict_interval(
-    tree: Tree, data: Data, level: float = 0.95, *, unseen: Unseen = "missing"
+    tree: Model, data: Data, level: float = 0.95, *, unseen: Unseen = "missing"
 ) -> NDArray[Any]:
-    """Return `[row, (low, high)]`: a confidence interval for the mean effect in each row's leaf.
+    """Return `[row, (low, high)]`: a confidence interval for each row's effect, or for its rate.
 
-    It holds only for an honest tree, such as that of `causal_tree`. A row that is shared among
-    leaves gets the mean of their intervals, which is on the wide side.
+    A tree's is for the mean in the row's leaf. It holds if other rows chose the splits, as in
+    `default` and `causal_tree`, or after `prune.honest` or `refit`. A row that is shared among
+    leaves gets the mean of their intervals, which is on the wide side. A forest's is for the row's
+    own effect. It holds on average over the rows, and less often where the effect changes sharply.
 
     Args:
-        tree: A `Tree` of treatment effects.
+        tree: A `Tree` of effects or of rates, or a `Forest` of effects.
         data: The rows, in any form that `fit` takes. Only the columns that are tested are needed.
             They are matched by name, or by position for arrays and plain rows.
         level: The confidence level, between 0 and 1.
         unseen: What to do with a level that training never saw. "missing" treats it as a missing
             value and warns, "error" refuses it, and "abstain" answers None for its row.
     """
-    from scipy.special import stdtrit  # slow to import
-
+    Range(0, 1, open_low=True, open_high=True).check("level", level)
+    if isinstance(pooling := _pooling(tree), PooledEffect):
+        return _from_neighbours(tree, data, partial(pooling.interval, level), unseen)
     if isinstance(tree, Forest):
         raise TypeError(
-            "predict_interval needs one tree, got a Forest, which has no known standard error; "
-            "fit ftree.causal_tree alone, or use predict for the forest's effects"
+            "predict_interval needs a forest that pools effects, and this one has no standard "
+            f"error; fit ftree.forest(objective=objectives.effect(...)), or {_FOR_VALUES}"
         )
-    Range(0, 1, open_low=True, open_high=True).check("level", level)
-    flat = flatten(tree)
-    details = flat.details
-    if not all({"standard_error", "treated", "controls"} <= own.keys() for own in details):
+    if (bounds := node_intervals(tree, level)) is None:
         raise ValueError(
-            "predict_interval is for treatment effects, as from ftree.causal_tree, and this tree "
-            "has none; for a range that holds 90% of new values, fit with "
-            "objective=objectives.quantiles([0.05, 0.95]) and call predict"
+            "predict_interval is for treatment effects and for rates, and this tree has neither; "
+            f"{_FOR_VALUES}"
         )
-    error = np.array([own["standard_error"] for own in details])
-    freedom = [own.get("freedom", min(own["treated"], own["controls"]) - 1) for own in details]
-    margin = error * stdtrit(freedom, (1 + level) / 2)
-    unshrunk = flat.estimates - flat.shift  # which is what the standard error belongs to
-    return _for_rows(tree, data, [unshrunk + margin[:, None] * [-1, 1]], unseen)
+    return _for_rows(tree, data, [bounds], unseen)
 
 
 def _for_rows(model: Model, data: Data, by_node: Iterable[Floats], unseen: Unseen) -> NDArray[Any]:
@@ -105,4 +116,17 @@ def _for_rows(model: Model, data: Data, by_node: Iterable[Floats], unseen: Unsee
     x, strange = encode(model.schema, data, predictor_of(model).needed, unseen)
     each = zip(trees_of(model), by_node, strict=True)
     by_tree = (predictor_of(tree).averaged(x, own) for tree, own in each)
-    return abstaining(combination_of(model).of(by_tree), unseen, strange)
+    return abstaining(Mean(len(trees_of(model))).of(by_tree), unseen, strange)
+
+
+def _pooling(model: Model) -> Pooling | None:
+    return objective_of(model).pooling if isinstance(combination_of(model), Pool) else None
+
+
+def _from_neighbours(
+    forest: Model, data: Data, answer: Callable[[Neighbours], Floats], unseen: Unseen
+) -> NDArray[Any]:
+    predictor = predictor_of(forest)
+    assert isinstance(predictor, PoolPredictor)
+    x, strange = encode(forest.schema, data, predictor.needed, unseen)
+    return abstaining(predictor.from_neighbours(x, answer), unseen, strange)

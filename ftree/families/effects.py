@@ -11,32 +11,49 @@ from ftree.arrays import sums_by
 from ftree.conventions import NEGLIGIBLE, TIE, Floats, Ints, PrintsAsCode, Range
 from ftree.data import Rows
 from ftree.data.frames import column_name
-from ftree.families.column_readers import Amounts, Flags
+from ftree.families.centring import CHANCE, OUTCOME, Centring
+from ftree.families.column_readers import Flags
+from ftree.families.effect_forest import PooledEffect
 from ftree.objectives.contract import Objective
-from ftree.tree import ObjectiveRecord
+from ftree.tree import Label, ObjectiveRecord
+from ftree.tree.schema import plain
 
 FEWEST = 2
 """The rows, or the groups, that an arm needs for its variance."""
 
-_OUTCOME = Amounts(None, "outcome")
-_CHANCE = Range(0, 1, open_low=True, open_high=True)
 
-
-def effect(treatment: str, propensity: str | float | None = None) -> Objective:
+def effect(
+    treatment: str,
+    propensity: str | float | None = None,
+    *,
+    treated: Label | None = None,
+    adjusted: bool = False,
+) -> Objective:
     """What a treatment adds to the target (Athey and Imbens, 2016).
 
-    Effects are exaggerated when they are estimated on the rows that chose the splits. So use
-    `ftree.causal_tree`, unless you `refit` the tree on other rows yourself.
+    Effects are exaggerated when they are estimated on the rows that chose the splits. So give this
+    to `ftree.default` or `ftree.forest`, or use `ftree.causal_tree`. All three adjust it.
 
     Args:
-        treatment: The name of a column with 1 for treated rows and 0 for controls.
-        propensity: The name of a column with each row's chance of being treated. With None or a
-            number, the treatment is taken to be randomised with one chance for all rows.
+        treatment: The name of a column that says which rows were treated.
+        propensity: The chance of being treated, if it is known: a number, or a column's name.
+        treated: The level of that column that means treated, unless that is 1, True or "yes". Rows
+            with any other level are controls.
+        adjusted: Allow for what the features say of each row's outcome, and of its chance of being
+            treated unless that is known. Forests estimate both, out of bag. Without it, an effect
+            is the plain difference of a node's two means, as in a randomised trial.
     """
-    if isinstance(propensity, Real):  # the same for all rows, and so it cancels out
-        _CHANCE.check("effect: propensity, unless a column's name,", propensity)
-        propensity = None
-    own = _Effect(column_name(treatment), None if propensity is None else column_name(propensity))
+    if isinstance(propensity, Real):
+        CHANCE.check("effect: propensity, unless a column's name,", propensity)
+        propensity = float(propensity)
+    elif propensity is not None:
+        propensity = column_name(propensity)
+    flags = Flags(column_name(treatment), "treatment", "treated", "treated", plain(treated))
+    centring = Centring(flags, propensity)
+    own = _Effect(centring, adjusted)
+    settings: dict[str, object] = {"treatment": flags.column, "propensity": propensity}
+    settings |= {"adjusted": True} if adjusted else {}
+    settings |= {} if treated is None else {"treated": flags.level}
     return Objective(
         own.estimate,
         own.squared_error,
@@ -45,9 +62,11 @@ def effect(treatment: str, propensity: str | float | None = None) -> Objective:
         criterion=effect_gain(),
         details=own.details,
         constants=own.constants,
-        reads=[name for name in (own.treatment, own.propensity) if name is not None],
+        nuisance=centring if adjusted else None,
+        reads=[name for name in (flags.column, propensity) if isinstance(name, str)],
         task="regression",
-        record=ObjectiveRecord("effect", attrs.asdict(own).items(), gives="number"),
+        pooling=PooledEffect(centring),
+        record=ObjectiveRecord("effect", settings.items(), gives="number"),
     )
 
 
@@ -78,18 +97,17 @@ class _Arms(NamedTuple):
 
 @attrs.frozen
 class _Effect:
-    treatment: str
-    propensity: str | None
+    centring: Centring
+    adjusted: bool
 
     def arms(self, rows: Rows) -> _Arms:
-        coding = "1 for a treated row and 0 for a control"
-        arm = rows.computed(Flags(self.treatment, "treatment", coding)).astype(np.int64)
-        outcome = rows.computed(_OUTCOME)
-        factor = np.ones(len(rows))
-        if self.propensity is not None:
-            remedy = "a row that was sure to get its arm has no counterpart, so leave it out"
-            chance = rows.computed(Amounts(self.propensity, "propensity", _CHANCE, remedy))
-            factor = 1 / np.where(arm, chance, 1 - chance)
+        arm = rows.computed(self.centring.treated).astype(np.int64)
+        chance: Floats | None
+        if self.adjusted:
+            chance, outcome = self.centring.chances_and_outcomes(rows)
+        else:
+            chance, outcome = self.centring.known_chances(rows), rows.computed(OUTCOME)
+        factor = np.ones(len(rows)) if chance is None else 1 / np.where(arm, chance, 1 - chance)
         weight, total = sums_by(arm, rows.weight, 2), sums_by(arm, rows.weight * factor, 2)
         y = outcome - outcome[0]  # so that a large offset costs no digits
         mean = sums_by(arm, rows.weight * factor * y, 2) / np.where(total > 0, total, 1)
@@ -102,9 +120,10 @@ class _Effect:
     def constants(self, rows: Rows) -> dict[str, Floats]:
         arms = self.arms(rows)
         if arms.units.min() < FEWEST * (1 - TIE):
+            name = self.centring.treated.column
             unit = "rows" if rows.groups is None else "groups"
             raise ValueError(
-                f"the treatment {self.treatment!r} has {arms.units[1]:g} treated {unit} and "
+                f"the treatment {name!r} has {arms.units[1]:g} treated {unit} and "
                 f"{arms.units[0]:g} controls; an effect needs both arms, so give at least "
                 f"{FEWEST} of each, and for an honest tree that many in each half"
             )
@@ -175,7 +194,7 @@ def _standard_error(arms: _Arms, rows: Rows) -> tuple[float, float]:
     variance = (errors**2 / copies if groups is None else np.bincount(group, errors) ** 2).sum()
 
     # Outcomes that are all alike, as rare ones often are, get the spread of one that differs.
-    outcomes = rows.computed(_OUTCOME)
+    outcomes = rows.computed(OUTCOME)
     alike = np.array([not np.ptp(outcomes[arms.arm == arm]) for arm in (0, 1)])
     if groups is not None and variance <= NEGLIGIBLE * (errors**2).sum():  # each group's cancel
         alike[:] = True
@@ -187,7 +206,7 @@ def _standard_error(arms: _Arms, rows: Rows) -> tuple[float, float]:
 
 def _typical_difference(rows: Rows) -> Floats:
     """Return, for every row, how far the outcomes that are not the median lie from it."""
-    y = rows.computed(_OUTCOME)
+    y = rows.computed(OUTCOME)
     gaps = y - np.quantile(y, 0.5, weights=rows.weight, method="inverted_cdf")
     differ = rows.weight[gaps != 0].sum()
     return np.full(len(rows), np.sqrt(rows.weight @ gaps**2 / differ) if differ else 1)

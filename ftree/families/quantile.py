@@ -5,13 +5,18 @@ from numbers import Real
 
 import attrs
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ftree.conventions import Floats, Range
 from ftree.data import Rows
+from ftree.forests.ratios import expected
 from ftree.objectives.contract import Objective
-from ftree.tree import ObjectiveRecord
+from ftree.objectives.pooling import Guide, Judged, Neighbours, Pooling
+from ftree.tree import Details, ObjectiveRecord
 
 _ROUNDING = 1e-12  # by which a sum of weights may fall short of the level that it reaches
+_SUMMING = 1e-9  # the same, for a running sum over many rows' neighbours
+_AMONG_TIES = (np.arange(50) + 0.5) / 50
 
 
 def quantiles(levels: Iterable[float]) -> Objective:
@@ -44,6 +49,7 @@ def quantiles(levels: Iterable[float]) -> Objective:
         names=[f"{100 * level:.12g}%" for level in shares],
         task="regression",
         separable=True,
+        pooling=_PooledBand(shares),
         # Fitting makes "number" into "vector", once it has seen the estimate's shape.
         record=ObjectiveRecord("quantiles", [("levels", shares)], gives="number"),
     )
@@ -69,10 +75,75 @@ class _Band:
         return np.asarray(y[order[below.searchsorted(wanted)]])
 
     def pinball(self, value: Floats, rows: Rows) -> Floats:
-        levels = np.array(self.levels)
-        miss = rows.y[:, None] - value
-        return np.asarray(np.maximum(levels * miss, (levels - 1) * miss).sum(1))
+        return _pinball(self.levels, rows.y, value)
 
     def sides(self, rows: Rows) -> Floats:
         """Return -1, 0 or 1, so that rows tied with a quantile differ from those on either side."""
         return np.asarray(np.sign(rows.y[:, None] - self.estimate(rows)))
+
+
+@attrs.frozen
+class _PooledBand(Pooling):
+    """The neighbours' quantiles (Meinshausen, 2006), at the levels that hold out of bag."""
+
+    levels: tuple[float, ...]
+
+    sizes = (1, 2, 4, 8, 16, 32, 64)
+    most_judged = 5000
+
+    def outcomes(self, rows: Rows) -> dict[str, Floats]:
+        return {"target": rows.y}
+
+    def guides(self, rows: Rows, outcomes: Details) -> list[Guide]:
+        """Return each row's score moved up and down by its residual, to find changes in spread too.
+
+        Normal scores keep a few far values from deciding the splits.
+        """
+        from scipy.special import ndtri
+
+        rank = np.unique(rows.y, return_inverse=True)[1]
+        share = np.bincount(rank, rows.weight) / rows.weight.sum()
+        score = ndtri((share.cumsum() - share / 2).clip(_SUMMING, 1 - _SUMMING))[rank]
+        miss = np.abs(score - expected(rows.table, score))
+        return [Guide(score + miss), Guide(score - miss)]
+
+    def estimate(self, near: Neighbours) -> Floats:
+        levels = near.pool.calibration.get("levels", self.levels)
+        values, rank = np.unique(near.pool.outcomes["target"], return_inverse=True)
+        found = [np.empty((0, len(levels)))]
+        for shares in near.shares(rank):
+            shares = shares.tocsc().tocsr()  # which sorts each row, and far sooner than sorting
+            below = shares.data.cumsum()
+            first, last = shares.indptr[:-1, None], shares.indptr[1:, None] - 1
+            wanted = below[first] - shares.data[first] + levels - _SUMMING
+            found.append(values[shares.indices[below.searchsorted(wanted).clip(first, last)]])
+        return np.concatenate(found)
+
+    def losses(self, judged: Judged) -> Floats:
+        return _pinball(self.levels, judged.outcome("target"), self.estimate(judged.near))
+
+    def calibration(self, judged: Judged) -> dict[str, Floats]:
+        """Find where each row falls among its neighbours. If all is well, that is spread evenly."""
+        rank = np.unique(judged.near.pool.outcomes["target"], return_inverse=True)[1]
+        own = rank[judged.places]
+        below, tied = [], []
+        for shares in judged.near.shares(rank):
+            count = shares.shape[0]
+            row = np.arange(count).repeat(np.diff(shares.indptr))
+            above = shares.indices - own[row]
+            below.append(np.bincount(row, shares.data * (above < 0), count))
+            tied.append(np.bincount(row, shares.data * (above == 0), count))
+            own = own[count:]
+        # A row that ties with some neighbours could stand anywhere among them.
+        places = np.concatenate(below)[:, None] + np.concatenate(tied)[:, None] * _AMONG_TIES
+        weight = judged.weight.repeat(len(_AMONG_TIES))
+        return {
+            "levels": np.quantile(
+                places.ravel(), self.levels, weights=weight, method="inverted_cdf"
+            )
+        }
+
+
+def _pinball(levels: ArrayLike, y: Floats, value: Floats) -> Floats:
+    miss = y[:, None] - value
+    return np.asarray((np.multiply(levels, miss) - np.minimum(miss, 0)).sum(1))

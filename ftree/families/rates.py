@@ -1,17 +1,22 @@
 """A rate of events in each node, as rpart's method "poisson" has it (Therneau and Atkinson)."""
 
+from typing import Any
+
 import attrs
 import numpy as np
 
-from ftree.conventions import Floats, Range, drop_rounding_error
+from ftree.arrays import sums_by
+from ftree.conventions import NEGLIGIBLE, TIE, Floats, Range, drop_rounding_error
 from ftree.criteria import declare, xlogx
 from ftree.data import Rows
 from ftree.data.frames import column_name
 from ftree.families.column_readers import Amounts
 from ftree.objectives.contract import Objective
-from ftree.tree import ObjectiveRecord
+from ftree.objectives.pooling import Guide, Judged, Neighbours, Pooling
+from ftree.tree import Details, ObjectiveRecord
 
 _COUNTS = Amounts(None, "count", Range(0))
+_NEIGHBOURS_PER_NODE = 10  # a forest finds about so many times as many as one tree does
 
 
 def poisson(exposure: str | None = None, *, prior_events: float = 1) -> Objective:
@@ -44,6 +49,7 @@ def poisson(exposure: str | None = None, *, prior_events: float = 1) -> Objectiv
         reads=() if rate.exposure is None else rate.exposure,
         task="regression",
         separable=True,
+        pooling=_PooledRate(rate),
         record=ObjectiveRecord("poisson", attrs.asdict(rate).items(), gives="number"),
     )
 
@@ -60,19 +66,43 @@ class _Rate:
         exposures = Amounts(self.exposure, "exposure", Range(0, open_low=True), remedy)
         return rows.computed(_COUNTS), rows.computed(exposures)
 
-    def details(self, rows: Rows) -> dict[str, float]:
+    def details(self, rows: Rows) -> dict[str, Any]:
+        """Add, as "evidence", the totals that would be as telling if events were independent."""
+        totals = self.totals(rows)
+        dispersion = self._dispersion(rows)
+        if np.isclose(dispersion, rows.table.row_weight, rtol=TIE):
+            return totals
+        return totals | {"evidence": np.divide([*totals.values()], dispersion)}
+
+    def _dispersion(self, rows: Rows) -> float:
+        """Return the variance of the weighted events over their sum. A group's errors add up."""
+        events, exposure = self.events_and_exposures(rows)
+        row = np.average(rows.weight_each, weights=rows.weight * exposure)
+        if not (total := rows.weight @ events):
+            return float(row)
+        share = rows.weight * exposure / (rows.weight @ exposure)
+        errors = rows.weight * events - share * total
+        copies = rows.weight / rows.weight_each
+        if (groups := rows.groups) is not None:
+            group = np.unique(groups, return_inverse=True)[1]
+            errors, share = (sums_by(group, own, group.max() + 1) for own in (errors, share))
+            copies = np.ones(len(share))
+        visible = np.maximum(1 - share / copies, NEGLIGIBLE)  # as a unit pulls the rate its way
+        return max(float(row), float((errors**2 / copies / visible).sum() / total))
+
+    def totals(self, rows: Rows) -> dict[str, float]:
         events, exposure = self.events_and_exposures(rows)
         return {"events": float(rows.weight @ events), "exposure": float(rows.weight @ exposure)}
 
     def constants(self, rows: Rows) -> dict[str, float]:
-        totals = self.details(rows)
+        totals = self.totals(rows)
         if not totals["events"]:
             name = rows.table.schema.targets[0]
             raise ValueError(f"the count {name!r} is 0 in every row; give rows with some events")
         return {"rate": totals["events"] / totals["exposure"]}
 
     def estimate(self, rows: Rows) -> float:
-        totals = self.details(rows)
+        totals = self.totals(rows)
         prior = self.prior_events * rows.table.row_weight
         prior_exposure = prior / float(rows.constants["rate"])
         return (totals["events"] + prior) / (totals["exposure"] + prior_exposure)
@@ -92,6 +122,37 @@ class _Rate:
         if not np.ptp(events / exposure):
             return np.zeros((len(rows), 3))
         return np.column_stack([np.ones(len(rows)), exposure, events])
+
+
+@attrs.frozen
+class _PooledRate(Pooling):
+    """The neighbours' events over their exposure, scaled to expect the events seen out of bag."""
+
+    rate: _Rate
+
+    def outcomes(self, rows: Rows) -> dict[str, Floats]:
+        events, exposure = self.rate.events_and_exposures(rows)
+        return {"events": events, "exposure": exposure}
+
+    def guides(self, rows: Rows, outcomes: Details) -> list[Guide]:
+        return [Guide(outcomes["events"] / outcomes["exposure"], outcomes["exposure"])]
+
+    def estimate(self, near: Neighbours) -> Floats:
+        prior = self.rate.prior_events / (_NEIGHBOURS_PER_NODE * near.sizes())
+        prior_exposure = prior / near.pool.objective.constants["rate"]
+        rates = (near.means("events") + prior) / (near.means("exposure") + prior_exposure)
+        return np.asarray(rates * near.pool.calibration.get("scale", 1))[:, None]
+
+    def losses(self, judged: Judged) -> Floats:
+        expected = self._expected(judged) * self.calibration(judged)["scale"]
+        return poisson_deviance(judged.outcome("events"), expected)
+
+    def calibration(self, judged: Judged) -> dict[str, float]:
+        seen = judged.weight @ judged.outcome("events")
+        return {"scale": float(seen / (judged.weight @ self._expected(judged))) or 1.0}
+
+    def _expected(self, judged: Judged) -> Floats:
+        return self.estimate(judged.near)[:, 0] * judged.outcome("exposure")
 
 
 def poisson_deviance(events: Floats, expected: Floats) -> Floats:

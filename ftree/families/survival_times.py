@@ -11,25 +11,30 @@ from ftree.conventions import NEGLIGIBLE, TIE, Floats, Ints, Range
 from ftree.criteria import by_rows
 from ftree.data import Rows
 from ftree.data.frames import column_name
-from ftree.families.baseline_hazard import cumulative_hazard, hazard_ratio
+from ftree.families.baseline_hazard import baseline_at, cumulative_hazard, hazard_ratio
 from ftree.families.column_readers import Amounts, Flags
 from ftree.families.pair_sums import earlier_and_lower
 from ftree.families.rates import poisson_deviance
+from ftree.families.survival_forest import PooledSurvival
 from ftree.objectives.contract import Objective
-from ftree.tree import Details, ObjectiveRecord
+from ftree.tree import Details, Label, ObjectiveRecord
+from ftree.tree.schema import plain
 
 _TIMES = Amounts(None, "time", Range(0), "measure it from each row's start, or leave those out")
 _KNOTS = 32  # of the baseline hazard: so many evenly among the events, and as many in time
 _LOG_RATIOS = np.linspace(np.log(30), -np.log(30), 281)  # to the baseline, that the loss allows
 
 
-def survival(event: str, *, horizon: float | timedelta | None = None) -> Objective:
+def survival(
+    event: str, *, seen: Label | None = None, horizon: float | timedelta | None = None
+) -> Objective:
     """A survival curve in each node. The target is the time of the event, or of censoring.
 
     `predict_survival` reads the curves, and `predict` gives the mean time survived.
 
     Args:
-        event: The name of a column with 1 where the event was seen, and 0 for a censored row.
+        event: The name of a column that says where the event was seen. Other rows are censored.
+        seen: The level of that column that means so, unless that is 1, True or "yes".
         horizon: The time up to which that mean is taken; by default the last time in training.
 
     Examples:
@@ -45,7 +50,10 @@ def survival(event: str, *, horizon: float | timedelta | None = None) -> Objecti
         horizon = horizon.total_seconds()  # as a target of durations is
     if horizon is not None:
         Range(0, open_low=True, open_high=True).check("survival: horizon", horizon)
-    own = _Survival(column_name(event), horizon, horizon_is_duration)
+    flags = Flags(column_name(event), "event", "that the event was seen", "seen", plain(seen))
+    own = _Survival(flags, horizon, horizon_is_duration)
+    settings = {"event": flags.column, "horizon": horizon}
+    settings |= {} if seen is None else {"seen": flags.level}
     return Objective(
         own.restricted_mean,
         own.deviance,
@@ -55,11 +63,10 @@ def survival(event: str, *, horizon: float | timedelta | None = None) -> Objecti
         details=own.details,
         constants=own.constants,
         measures={"concordance": own.concordance},
-        reads=own.event,
+        reads=flags.column,
         task="regression",
-        record=ObjectiveRecord(
-            "survival", [("event", own.event), ("horizon", horizon)], gives="number"
-        ),
+        pooling=PooledSurvival(_TIMES, own.flags),
+        record=ObjectiveRecord("survival", settings.items(), gives="number"),
     )
 
 
@@ -81,13 +88,9 @@ class _RiskSets(NamedTuple):
 
 @attrs.frozen
 class _Survival:
-    event: str
+    flags: Flags
     horizon: float | None
     horizon_is_duration: bool = attrs.field(eq=False)  # a tree keeps only its seconds
-
-    @property
-    def flags(self) -> Flags:
-        return Flags(self.event, "event", "1 where the event was seen and 0 where it is censored")
 
     def times_and_events(self, rows: Rows) -> tuple[Floats, Floats]:
         return rows.computed(_TIMES), rows.computed(self.flags)
@@ -126,7 +129,7 @@ class _Survival:
         times, rank, sets = self.life_table(rows)
         if not sets.events.any():
             raise ValueError(
-                f"the event {self.event!r} is 0 in every row, so all are censored; "
+                f"the event {self.flags.column!r} is 0 in every row, so all are censored; "
                 "give rows with some events, coded as 1"
             )
         if self.horizon_is_duration and not rows.table.durations:
@@ -151,7 +154,7 @@ class _Survival:
         """LeBlanc and Crowley's (1992), for the multiple of the baseline that has this mean."""
         time, event = self.times_and_events(rows)
         ratio = np.exp(np.interp(mean, _restricted_means(rows.constants), _LOG_RATIOS))
-        expected = ratio * _baseline(rows.constants, time)
+        expected = ratio * baseline_at(rows.constants, time)
         return poisson_deviance(event, np.maximum(expected, NEGLIGIBLE))
 
     def log_rank_scores(self, rows: Rows) -> Floats:
@@ -183,11 +186,6 @@ class _Survival:
         return float(1 + (outlived_by_lower(-means) - outlived_by_lower(means)) / pairs) / 2
 
 
-def _baseline(constants: Details, times: Floats) -> Floats:
-    knots, hazard = np.append(0, constants["times"]), np.append(0, constants["hazard"])
-    return np.asarray(np.interp(times, knots, hazard))
-
-
 def _tail(
     seen: Floats, sets: _RiskSets, constants: Details, row_weight: float
 ) -> tuple[Floats, Floats]:
@@ -195,10 +193,10 @@ def _tail(
 
     The rows keep the ratio to the baseline hazard that they had while they were followed.
     """
-    expected = sets.at_risk @ np.diff(_baseline(constants, seen), prepend=0)
+    expected = sets.at_risk @ np.diff(baseline_at(constants, seen), prepend=0)
     ratio = hazard_ratio(sets.events.sum() / row_weight, expected / row_weight)
     knots = np.append(seen[-1], constants["times"][constants["times"] > seen[-1]])
-    rise = np.diff(_baseline(constants, knots))
+    rise = np.diff(baseline_at(constants, knots))
     midway = (knots[:-1] + knots[1:]) / 2  # so that the steps have the area of the smooth curve
     return midway[rise > 0], np.exp(-ratio * rise[rise > 0].cumsum())
 
@@ -207,7 +205,7 @@ def _tail(
 def _restricted_means(constants: Details) -> Floats:
     """Return the mean time survived up to the horizon, for each multiple of the baseline."""
     knots = np.append(0, np.append(constants["times"], np.inf)).clip(max=constants["horizon"])
-    hazard = np.exp(_LOG_RATIOS)[:, None] * _baseline(constants, knots)
+    hazard = np.exp(_LOG_RATIOS)[:, None] * baseline_at(constants, knots)
     rise = np.maximum(np.diff(hazard), 1e-300)  # between knots, survival falls exponentially
     return np.asarray((np.exp(-hazard[:, :-1]) * -np.expm1(-rise) / rise) @ np.diff(knots))
 

@@ -79,4 +79,6 @@ class Request:
             for target, labels in zip(targets, classes, strict=True):
                 features.append(Feature(target, "nominal", labels))
             features += needed_features(self.tree).values()
+            if dict(self.tree.objective.settings).get("adjusted"):  # its loss reads every feature
+                features += [own for own in self.tree.schema.features if not own.is_categorical]
         return {feature.name: feature for feature in features}

@@ -1,13 +1,14 @@
 """What a forest says of its training rows, by the trees that did not see them."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from ftree.conventions import Floats, Ints, Mask
+from ftree.conventions import TIE, Floats, Ints
 from ftree.data import Data, Table, encode
+from ftree.forests.sampling import Copies, Sample
 from ftree.prediction.predictor import predictor_of
 from ftree.tree import Forest
 from ftree.tree.flat import needed_features
@@ -40,8 +41,8 @@ def training_rows(forest: Forest, data: Any) -> Floats:
     x, _ = encode(forest.schema, data, predictor_of(forest).needed, "abstain")
     if not _matches(forest, x):
         raise ValueError(
-            f"out_of_bag needs the {bagging.rows:,} rows that the forest was fitted on, in their "
-            f"order, got {len(x):,} that differ; for new rows, use predict, or evaluate without it"
+            f"data must be the {bagging.rows:,} rows that the forest was fitted on, in their "
+            f"order, got {len(x):,} that differ; only those can be in or out of bag"
         )
     return x
 
@@ -66,30 +67,48 @@ def unseen_estimates(forest: Forest, x: Floats, places: Ints) -> Floats:
 def _bagging(forest: Forest) -> Bagging:
     if not isinstance(forest, Forest):
         raise TypeError(
-            f"out_of_bag needs a Forest, got a {type(forest).__name__}; "
-            "fit with ftree.forest(recipe)"
+            f"this needs a Forest, got a {type(forest).__name__}; fit with ftree.forest(recipe)"
         )
     if forest.bagging is None:
         raise ValueError(
-            "out_of_bag needs to know which rows each tree saw, and this forest has no bagging; "
+            "this needs to know which rows each tree saw, and this forest has no bagging; "
             "pass the one that fit returned"
         )
     return forest.bagging
 
 
-def bagging_of(forest: Forest, table: Table, seen: Iterable[Mask]) -> Bagging:
-    """Record which of a table's rows each tree has seen, by their places in the caller's data."""
+def places_of(table: Table) -> tuple[Ints, int]:
+    """Return the places of a table's rows in the caller's data, and the number of those."""
     origin = table.origin
-    size, places = (origin.size, origin.rows) if origin else (len(table), np.arange(len(table)))
+    return (origin.rows, origin.size) if origin else (np.arange(len(table)), len(table))
+
+
+def by_place(table: Table, values: Floats, otherwise: float = 0) -> Floats:
+    places, size = places_of(table)
+    placed = np.full(size, float(otherwise))
+    placed[places] = values
+    return placed
+
+
+def bagging_of(forest: Forest, table: Table, samples: Sequence[Sample]) -> Bagging:
+    """Record which of a table's rows each tree has drawn, by their places in the caller's data."""
+    places, size = places_of(table)
+    copies = Copies(table)
     marks = np.zeros(size, bool)
     packed = list[bytes]()
+    draws = []
     checksum = 0
-    for own in seen:
+    for sample in samples:
+        seen = copies.first(sample.grows | sample.estimates) > 0
         if not packed:
-            checksum = _checksum(forest, table.x[np.flatnonzero(own)[places[own].argsort()]])
-        marks[places] = own
+            checksum = _checksum(forest, table.x[np.flatnonzero(seen)[places[seen].argsort()]])
+        marks[places] = seen
         packed.append(np.packbits(marks).tobytes())
-    return Bagging(size, checksum, tuple(packed))
+        own = np.bincount(places, copies.total(sample.estimates), size)
+        draws.append(own.astype(np.min_scalar_type(int(own.max()))))
+    weight = copies.weight_each / copies.weight_each.max()
+    uneven = by_place(table, weight, 1) if weight.min() < 1 - TIE else None
+    return Bagging(size, checksum, tuple(packed), np.array(draws), uneven)
 
 
 def _checksum(forest: Forest, x: Floats) -> int:

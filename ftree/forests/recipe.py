@@ -1,38 +1,31 @@
 """Forests of any learner of one tree (Breiman, 2001)."""
 
-import logging
-import time
-import warnings
-from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from functools import cached_property
+from numbers import Integral
+from typing import Any
 
 import attrs
-import numpy as np
-from numpy.typing import NDArray
 
-from ftree import threads
-from ftree.arrays import starts_of
-from ftree.conventions import Floats, Ints, PrintsAsCode, Range
+from ftree.conventions import PrintsAsCode, Range
 from ftree.data import Table
-from ftree.data.evidence import copies_to_list, listed
 from ftree.data.identifiers import identifiers_in, warn_of_leaving_out
 from ftree.forests.bagging import bagging_of
-from ftree.forests.bootstrap import Bootstrap
-from ftree.grow import grow, roots
-from ftree.grow.merging import find_equal_rows
-from ftree.recipes import Learner, Needs, Recipe, cart, plan
+from ftree.forests.growing import Columns, estimated_honestly, grow_trees
+from ftree.forests.leaf_size import TRIAL_TREES, with_best_leaves
+from ftree.forests.many_levels import guarded
+from ftree.forests.pooling import SUITED_COLUMNS, Pooler
+from ftree.forests.sampling import Sample, Sampler
+from ftree.objectives import Objective
+from ftree.objectives.pooling import Pooling
+from ftree.objectives.recorded import for_forest
+from ftree.prune import honest
+from ftree.recipes import Learner, Needs, Recipe, cart
 from ftree.recipes.learner import check_one_tree, needs_of
-from ftree.search.growth import Draws, Growth
-from ftree.split.narrowing import check_sample_size, count_or_share, sample_size
-from ftree.tree import Forest, Tree
+from ftree.split.narrowing import check_sample_size, count_or_share
+from ftree.tree import Forest, Tree, flatten
 
-Sampler: TypeAlias = Callable[[int, np.random.Generator], Floats]
-"""Returns each row's weight in the sample of the tree with some number."""
-
-_log = logging.getLogger("ftree")
-_REPORT_EVERY = 5.0  # seconds
-_NUMBERS_AT_ONCE = 500_000  # keys or class counts, at one depth of the trees that grow together
 _CART = cart()
+_HONEST_SHARE = 0.5
 
 
 def _member(recipe: Learner[Tree] | None) -> Learner[Tree]:
@@ -47,174 +40,132 @@ def _member(recipe: Learner[Tree] | None) -> Learner[Tree]:
     return recipe
 
 
+def _check_rows(_: object, __: object, rows: Any) -> None:
+    if isinstance(rows, Integral):
+        Range(1, whole=True).check("forest: rows", rows)
+    elif rows is not None:
+        Range(0, 1, open_low=True).check("forest: rows, unless a count,", rows)
+
+
 @attrs.frozen(repr=False)
 class forest(PrintsAsCode):
-    """The recipe for a random forest (Breiman, 2001): many trees, each on a bootstrap sample.
+    """The recipe for a random forest (Breiman, 2001): many trees, each on a sample of the rows.
 
     Like the default, it leaves out columns that only name the rows.
 
     Args:
         recipe: How to grow each tree: `cart()` by default, or any other recipe for one tree.
         trees: How many trees to grow.
+        objective: What to predict, such as `objectives.quantiles([0.05, 0.95])`, in place of a
+            `recipe`. The trees, the samples and the size of the leaves are then chosen to suit it.
         columns: How many columns are drawn at each node for it to choose from: a count, a share
             such as 1/3, "sqrt" or "log2" of their number, or None for all. `default()` and
             `optimal()` choose a whole tree at once. For them a count or a share is drawn once for
-            each tree, and "sqrt" and "log2", which are rules for nodes, leave them all.
+            each tree, and "sqrt" and "log2", which are rules for nodes, leave them all. By default
+            it is "sqrt", or with `objective` a half.
+        rows: How many rows each tree draws, without replacement: a count or a share. With None it
+            draws a bootstrap sample, or for effects half of the rows.
         seed: Decides which rows and columns are drawn.
     """
 
     recipe: Learner[Tree] = attrs.field(default=_CART, converter=_member)
     trees: int = attrs.field(default=100, validator=Range(1, whole=True))
-    columns: int | float | str | None = attrs.field(default="sqrt", kw_only=True, eq=count_or_share)
+    objective: Objective | None = attrs.field(default=None, kw_only=True)
+    columns: Columns = attrs.field(kw_only=True, eq=count_or_share)
+    rows: int | float | None = attrs.field(
+        default=None, kw_only=True, eq=count_or_share, validator=_check_rows
+    )
     seed: int = attrs.field(default=0, kw_only=True, validator=Range(0, whole=True))
 
     def __attrs_post_init__(self) -> None:
         if self.columns is not None:
             check_sample_size("forest: columns", self.columns)
+        if self.objective is not None:
+            if self.recipe != _CART:
+                raise ValueError(
+                    "a forest takes a recipe or an objective, not both; give the objective to the "
+                    "recipe, as in ftree.forest(ftree.cart(objective=...))"
+                )
+            cart(objective=self.objective)  # refuses what is no objective
+
+    @columns.default
+    def _usual_columns(self) -> Columns:
+        return "sqrt" if self.objective is None else SUITED_COLUMNS
+
+    @cached_property
+    def member(self) -> Learner[Tree]:
+        """The recipe of one tree, with the objective as a forest pursues it."""
+        recipe = self.recipe if self.objective is None else cart(objective=self.objective)
+        if isinstance(recipe, Recipe) and recipe.objective:
+            return attrs.evolve(recipe, objective=for_forest(recipe.objective))
+        return recipe
 
     @property
     def needs(self) -> Needs:
-        return needs_of(self.recipe)._replace(one_tree=False)
+        return needs_of(self.member)._replace(one_tree=False)
 
     def fit(self, table: Table) -> Forest:
         if identifiers := identifiers_in(table, self.needs.keep):
             warn_of_leaving_out(identifiers, table, "rename it")
             table = attrs.evolve(table, never_split=table.never_split | identifiers)
-        rows = listed(table)
-        bootstrap = Bootstrap(rows)
-        first_copies = starts_of(copies_to_list(table))[:-1]
-        seen: dict[int, NDArray[np.uint8]] = {}
-        together = self._together(table)
-
-        def sample(number: int, rng: np.random.Generator) -> Floats:
-            weight = bootstrap.sample(rng)
-            # Any one of the rows that a count stands for is as likely to be drawn as the others.
-            seen[number] = np.packbits((weight if rows is table else weight[first_copies]) > 0)
-            if together and rows is not table:  # only a pruner would tell the copies apart
-                return np.add.reduceat(weight, first_copies)
-            return weight
-
-        trees = self._grow(together or self._one_by_one(rows, bootstrap.order), sample)
-        masks = (np.unpackbits(seen[i], count=len(table)).view(bool) for i in range(self.trees))
-        return Forest(trees, bagging=bagging_of(Forest(trees), table, masks))
-
-    def grow(self, table: Table, sampler: Sampler) -> list[Tree]:
-        """Grow the trees on samples of any kind."""
-        batches = self._together(table) or self._one_by_one(table, np.arange(len(table)))
-        return self._grow(batches, sampler)
-
-    def _grow(self, batches: "_Batches", sampler: Sampler) -> list[Tree]:
-        def draw(number: int) -> _Sample:
-            rng = np.random.default_rng([self.seed, number])
-            seed = int(rng.integers(2**63))
-            return _Sample(sampler(number, rng), seed)
-
-        trees: list[Tree] = []
-        reported = time.monotonic()
-        for start in range(0, self.trees, batches.size):
-            numbers = range(start, min(start + batches.size, self.trees))
-            trees += batches.grow([draw(number) for number in numbers])
-            if time.monotonic() > reported + _REPORT_EVERY:
-                _log.info("forest: %d of %d trees", len(trees), self.trees)
-                reported = time.monotonic()
-        return trees
-
-    def _together(self, table: Table) -> "_Batches | None":
-        """Grow many trees on one table, if possible: by the CART kernel, or as one frontier."""
-        recipe = self.recipe
+        recipe = self.member
         if not isinstance(recipe, Recipe):
-            return None
-        growth = recipe.growth(table, Draws(self._drawn(table)))
-        kernel = plan.kernel_for_forest(recipe, growth)
-        if not kernel and not plan.grows_together(recipe, growth):
-            return None
+            sampler = Sampler(table)
+            samples = self._samples(table, sampler, None)
+            trees = grow_trees(recipe, table, self.columns, samples, sampler.order)
+            return Forest(trees, bagging=bagging_of(Forest(trees), table, samples))
+        if self.objective is None:
+            return self._of_recipe(recipe, table)
+        growth = recipe.growth(table)
+        if pooling := growth.objective.pooling:
+            sampler = Sampler(table)
+            samples = self._samples(table, sampler, pooling)
+            pooler = Pooler(growth.table, samples, sampler.order, pooling, growth.record)
+            return pooler.trimmed(pooler.forest(pooler.grow_on_guides(self.columns)))
+        trial = attrs.evolve(self, trees=min(self.trees, TRIAL_TREES))
+        table = growth.table
+        recipe = with_best_leaves(growth.objective, table, lambda one: trial._of_recipe(one, table))
+        return self._of_recipe(recipe, table)
 
-        def grow_some(samples: list[_Sample]) -> list[Tree]:
-            weights = [_with_class_weights(sample.weight, growth) for sample in samples]
-            seeds = [sample.seed for sample in samples]
-            if kernel:
-                return kernel.grow_many(weights, seeds)
-            return grow(roots(growth, weights, seeds), recipe.split)
+    def _of_recipe(self, recipe: Recipe, table: Table) -> Forest:
+        """Grow the recipe's own trees. They pool if its objective does, unless they are shrunk."""
+        objective = needs_of(recipe).own_objectives.get(table.task)
+        pooling = objective.pooling if objective else None
+        if objective and pooling:
+            table = objective.prepare(table)
+        recipe, has_halves = _without_halving(recipe, pooling)
+        sampler = Sampler(table)
+        samples = self._samples(table, sampler, pooling, has_halves)
+        member = guarded(recipe, table, samples[0])
+        trees = grow_trees(member, table, self.columns, samples, sampler.order)
+        if has_halves:
+            trees = estimated_honestly(trees, recipe.growth(table), samples)
+        if pooling and not any(flatten(tree).shift.any() for tree in trees):
+            return Pooler(table, samples, sampler.order, pooling, trees[0].objective).forest(trees)
+        weighted, _ = recipe.weighted(table)
+        return Forest(trees, bagging=bagging_of(Forest(trees), weighted, samples))
 
-        if kernel:  # which holds only the weights of the trees that wait
-            return _Batches(threads.allowed() * max(4, _NUMBERS_AT_ONCE // len(table)), grow_some)
-        return _Batches(_trees_at_once(growth), grow_some)
-
-    def _one_by_one(self, table: Table, order: Ints) -> "_Batches":
-        """Fit each sample as a table of its own, in an `order` that makes its folds repeatable."""
-        recipe = self.recipe
-        drawn = self._drawn(table)
-        if isinstance(recipe, Recipe):
-            fit = _drawing_at_nodes(recipe, table, order, drawn)
-        else:
-            fit = _drawing_once(recipe, table, order, 0 if isinstance(self.columns, str) else drawn)
-        return _Batches(1, lambda samples: [fit(sample) for sample in samples])
-
-    def _drawn(self, table: Table) -> int:
-        """Return how many columns are drawn, or 0 for all."""
-        width = len(table.schema.features) - len(table.never_split)
-        drawn = width if self.columns is None or not width else sample_size(self.columns, width)
-        return drawn if drawn < width else 0
-
-
-class _Sample(NamedTuple):
-    """A tree's `weight` for each row, and the `seed` of its other draws."""
-
-    weight: Floats
-    seed: int
-
-
-class _Batches(NamedTuple):
-    """A way to `grow` a tree on each of some samples, and the most that it should be given."""
-
-    size: int
-    grow: Callable[[list[_Sample]], list[Tree]]
-
-
-def _trees_at_once(growth: Growth) -> int:
-    table = growth.table
-    equal_rows = growth.derived(find_equal_rows)
-    slots = len(table) if equal_rows is None else max(len(equal_rows.first), len(table) // 8)
-    numbers = slots * max(growth.drawn or len(growth.splittable), int(table.class_offsets[-1]), 1)
-    return max(1, threads.allowed() * _NUMBERS_AT_ONCE // numbers)
+    def _samples(
+        self, table: Table, sampler: Sampler, pooling: Pooling | None, has_halves: bool = False
+    ) -> list[Sample]:
+        share = self.rows
+        must_be_honest = pooling is not None and pooling.is_honest
+        if isinstance(share, Integral):
+            rows = len(table) if table.counts is None else int(table.counts.sum())
+            if share > rows:
+                raise ValueError(
+                    f"forest: rows must be at most the table's {rows:,}, got {share:,}"
+                )
+            share = share / rows
+        elif share is None and must_be_honest:
+            share = _HONEST_SHARE
+        is_honest = has_halves or must_be_honest
+        return [sampler.sample((self.seed, i), share, is_honest) for i in range(self.trees)]
 
 
-def _with_class_weights(weight: Floats, growth: Growth) -> Floats:
-    factors = growth.class_weights
-    return weight if factors is None else weight * factors[growth.table.y[:, 0]]
-
-
-def _rows_drawn(table: Table, weight: Floats, order: Ints) -> Table:
-    return attrs.evolve(table, weight=weight).take(order[weight[order] > 0])
-
-
-def _drawing_at_nodes(
-    recipe: Recipe, table: Table, order: Ints, columns: int
-) -> Callable[[_Sample], Tree]:
-    growth = recipe.growth(table)  # bins, class weights and constants come from all the rows
-    unweighted = attrs.evolve(recipe, class_weights=None)
-
-    def fit(sample: _Sample) -> Tree:
-        rows = _rows_drawn(growth.table, _with_class_weights(sample.weight, growth), order)
-        return unweighted.fit(rows, Draws(columns, sample.seed))
-
-    return fit
-
-
-def _drawing_once(
-    recipe: Learner[Tree], table: Table, order: Ints, columns: int
-) -> Callable[[_Sample], Tree]:
-    """Give each tree a random subspace (Ho, 1998), or with 0 all the `columns`."""
-    kept = set(needs_of(recipe).keep)
-    usable = [name for name in table.schema.by_name if name not in table.never_split]
-
-    def fit(sample: _Sample) -> Tree:
-        shuffled = np.random.default_rng(sample.seed).permutation(len(usable))
-        undrawn = {usable[i] for i in shuffled[columns or len(usable) :]} - kept
-        rows = _rows_drawn(table, sample.weight, order)
-        with warnings.catch_warnings():  # one sample's single leaf says nothing of the forest
-            warnings.filterwarnings("ignore", "nothing was found that predicts")
-            tree = recipe.fit(rows.without(table.never_split | undrawn))
-        return rows.tree(tree.root, tree.objective)
-
-    return fit
+def _without_halving(recipe: Recipe, pooling: Pooling | None) -> tuple[Recipe, bool]:
+    """Take over from `prune.honest`, as halves drawn beforehand let the trees grow together."""
+    halving = recipe.prune  # a monotonic tree must be made so after it, and is left alone
+    if isinstance(halving, honest) and not recipe.monotonic and (pooling or not halving.pruner):
+        return attrs.evolve(recipe, prune=halving.pruner), True
+    return recipe, False

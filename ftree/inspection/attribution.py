@@ -11,7 +11,8 @@ from ftree.data.notices import listing
 from ftree.inspection import shapley
 from ftree.prediction import predictor_of
 from ftree.prediction.functions import abstaining
-from ftree.tree import Answer, Model, Tree, combination_of, flatten, trees_of
+from ftree.tree import Answer, Model, Tree, flatten, mean_of, trees_of
+from ftree.tree.forest import Mean
 
 
 def shap_values(
@@ -48,7 +49,7 @@ def shap_values(
     values = np.zeros((len(x), len(model.schema.features), model.answer.width))
     with threads.limit(n_jobs):
         shapley.add_values(games, x, values)
-    values = combination_of(model).of_total(values)
+    values = _mean(model).of_total(values)
     return _as_predicted(model.answer, abstaining(values, unseen, strange))
 
 
@@ -64,13 +65,18 @@ def shap_base(model: Model) -> float | Floats | Any:
         What `predict_proba` gives for one row, or for numbers what `predict` does: a number, an
         array, or for several targets with classes a tuple of arrays.
     """
-    base = combination_of(model).of(tree.derived(_mean_of_leaves) for tree in _explainable(model))
+    base = _mean(model).of(tree.derived(_mean_of_leaves) for tree in _explainable(model))
     shaped = _as_predicted(model.answer, base)
     return float(shaped) if model.answer.is_bare and not model.classes else shaped
 
 
+def _mean(model: Model) -> Mean:
+    return mean_of(model, "SHAP", "use importances(forest, data=...) and partial_dependence")
+
+
 def _explainable(model: Model) -> tuple[Tree, ...]:
     trees = trees_of(model)
+    _mean(model)
     if regressors := model.answer.regressors:
         raise ValueError(
             f"SHAP values need leaves that hold constants, got lines in {listing(regressors)}; "

@@ -12,7 +12,7 @@ from ftree.inspection.evaluation import read_rows
 from ftree.inspection.permutation import rises_in_loss
 from ftree.objectives.recorded import counts_mistakes, known_risks
 from ftree.recipes.learner import Learner, objective_for
-from ftree.tree import FlatTree, Forest, Model, Tree, combination_of, flatten, trees_of
+from ftree.tree import FlatTree, Forest, Model, Tree, flatten, trees_of
 
 
 def importances(
@@ -63,7 +63,7 @@ def importances(
         return dict(zip(tree.schema.by_name, rises.tolist(), strict=True))
     if any(given is not None for given in (target, recipe, weights, counts)):
         raise TypeError("target, recipe, weights and counts describe rows; pass those as data=")
-    shares = combination_of(tree).of(_shares(own, impurity) for own in trees_of(tree))
+    shares = np.mean([_shares(own, impurity) for own in trees_of(tree)], 0)
     if isinstance(tree, Forest):
         shares /= shares.sum() or 1  # a tree that lowers no loss has no shares to count
     return dict(zip(tree.schema.by_name, shares.tolist(), strict=True))

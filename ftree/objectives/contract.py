@@ -21,6 +21,7 @@ from ftree.conventions import (
 from ftree.criteria import Criterion
 from ftree.data import RowFunction, Rows, Table
 from ftree.data.frames import column_name
+from ftree.objectives.pooling import Pooling
 from ftree.tree import Details, ObjectiveRecord
 from ftree.tree.schema import check_labels, check_name
 
@@ -75,11 +76,16 @@ class Objective(PrintsAsCode):
         constants: `constants(rows)` returns such a dict once, for all the training rows. The tree
             keeps it, so that new rows are judged on the same scale, and the other functions find it
             as `rows.constants`.
+        nuisance: `nuisance(rows)` returns something for each of all the training rows, such as its
+            estimated chance of treatment. The other functions read it as `rows.computed(nuisance)`,
+            and a sample or a half of the rows keeps what the whole table gave.
         regressors: Features that make the estimate a line: an intercept, a slope for each, and then
             what each adds where it is missing. `predict` gives the line's value at each row.
         measures: Functions of `(predictions, rows)` by name, which `evaluate` reports.
         separable: Promise that a row's loss does not depend on the other rows, so that `evaluate`
             can score a Dask frame where it lies.
+        pooling: How a forest estimates a built-in objective from a row's neighbours. Leave it out,
+            and a forest takes the mean of its trees' estimates.
         record: How a built-in objective names itself in a saved tree. Leave it out.
 
     Examples:
@@ -104,11 +110,13 @@ class Objective(PrintsAsCode):
     task: Task | None = attrs.field(kw_only=True, default=None)
     details: RowFunction | None = attrs.field(kw_only=True, default=None, validator=_IF_GIVEN)
     constants: RowFunction | None = attrs.field(kw_only=True, default=None, validator=_IF_GIVEN)
+    nuisance: RowFunction | None = attrs.field(kw_only=True, default=None, validator=_IF_GIVEN)
     regressors: tuple[str, ...] = attrs.field(kw_only=True, default=(), converter=column_names)
     measures: tuple[tuple[str, Measure], ...] = attrs.field(
         kw_only=True, default=(), converter=_by_name
     )
     separable: bool = attrs.field(kw_only=True, default=False)
+    pooling: Pooling | None = attrs.field(kw_only=True, default=None, repr=False)
     record: ObjectiveRecord = attrs.field(kw_only=True, default=CUSTOM, repr=False)
 
     def __attrs_post_init__(self) -> None:
@@ -126,9 +134,12 @@ class Objective(PrintsAsCode):
         return f"{self.record.name}({settings})"
 
     def prepare(self, table: Table) -> Table:
-        """Return the table with this objective's constants, unless it has a tree's already."""
+        """Return the table with the nuisance, and the constants unless it has a tree's already."""
         for name in self.regressors:
             _check_regressor(table, name)
+        if self.nuisance is not None and self.nuisance not in table.carried:
+            found = Rows.everyone(table).computed(self.nuisance)
+            table = attrs.evolve(table, carried={**table.carried, self.nuisance: found})
         if self.constants is None or table.constants:
             return table
         return attrs.evolve(table, constants=Details(self.constants(Rows.everyone(table))))
@@ -211,7 +222,7 @@ class Objective(PrintsAsCode):
     @property
     def loss_reads_columns(self) -> bool:
         """Whether the loss may ask its rows for any feature, as a user's own may."""
-        return self.record.name == CUSTOM.name
+        return self.record.name == CUSTOM.name or self.nuisance is not None
 
     @property
     def may_read_any_column(self) -> bool:

@@ -43,6 +43,15 @@ def _made_again(record: ObjectiveRecord) -> Objective:
     return objective
 
 
+def for_forest(objective: Objective) -> Objective:
+    """Return a built-in objective with the settings that its pooling asks for."""
+    record = objective.record
+    if not (objective.pooling and objective.pooling.settings and objective == _made_again(record)):
+        return objective
+    settings = dict(record.settings) | dict(objective.pooling.settings)
+    return _made_again(attrs.evolve(record, settings=settings.items()))
+
+
 def truly_recorded(objective: Objective) -> Objective:
     """Record as "custom" a copy of a built-in objective that has another estimate or loss.
 
@@ -56,7 +65,8 @@ def truly_recorded(objective: Objective) -> Objective:
         return objective
     gives = record.gives if objective.estimate == original.estimate else CUSTOM.gives
     separable = objective.separable and objective.loss == original.loss
-    return attrs.evolve(objective, separable=separable, record=attrs.evolve(CUSTOM, gives=gives))
+    custom = attrs.evolve(CUSTOM, gives=gives)
+    return attrs.evolve(objective, separable=separable, pooling=None, record=custom)
 
 
 def same_kind(one: ObjectiveRecord, other: ObjectiveRecord) -> bool:

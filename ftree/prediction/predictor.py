@@ -1,9 +1,11 @@
 """A tree's answers for encoded rows."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from itertools import repeat
 from typing import overload
 
+import attrs
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,13 +16,17 @@ from ftree.kernels import traversal
 from ftree.kernels.members import SHARED, Members
 from ftree.kernels.ties import first_best_in
 from ftree.kernels.traversal import OTHERWISE, WIDTH, Layout, Track
+from ftree.objectives.recorded import objective_of
 from ftree.prediction.layout import lay_out, track_of
-from ftree.tree import Forest, Model, Tree, Values, combination_of, flatten, trees_of
+from ftree.prediction.neighbours import NOT_ASKED, Near, Occupancy
+from ftree.tree import Forest, Model, Tree, Values, flatten, trees_of
 from ftree.tree.answers import Choices, Line
+from ftree.tree.forest import Mean
 
 _NONE = np.empty(0)
 # This keeps a piece of rows in the cache while all of a forest's trees read it.
 _STEPS_A_ROW = 16
+_LEAVES_AT_ONCE = 2_000_000
 
 
 @overload
@@ -29,7 +35,9 @@ def predictor_of(model: Tree) -> "Predictor": ...
 def predictor_of(model: Forest) -> "ForestPredictor": ...
 def predictor_of(model: Model) -> "Predictor | ForestPredictor":
     trees_of(model)
-    return model.derived(Predictor) if isinstance(model, Tree) else model.derived(ForestPredictor)
+    if isinstance(model, Tree):
+        return model.derived(Predictor)
+    return model.derived(PoolPredictor if model.pool else ForestPredictor)
 
 
 class Predictor:
@@ -92,7 +100,13 @@ class Predictor:
         return Members(order.astype(np.uint32), weight[order], starts), values
 
     def leaves(self, x: Floats) -> Ints:
-        return self.flat.leaf_numbers[traversal.last_nodes(self._to_leaves, self._track, x)]
+        return self.flat.leaf_numbers[self.leaf_nodes(x)]
+
+    def leaf_nodes(self, x: Floats) -> Ints:
+        """Return each row's leaf. One that would stop or be shared takes the heaviest branch."""
+        if self.flat.missing.min() >= 0:
+            return self.last_nodes(x)
+        return traversal.last_nodes(self._to_leaves, self._track, x)
 
     def last_nodes(self, x: Floats) -> Ints:
         """Return the node where each row ends, stops or is to be shared."""
@@ -176,12 +190,12 @@ class Predictor:
 
 
 class ForestPredictor:
-    """Gives the same as a `Predictor`, by combining the trees' estimates."""
+    """Gives the same as a `Predictor`, by the mean of the trees' estimates."""
 
     def __init__(self, forest: Forest) -> None:
         self.members = list(map(predictor_of, forest.trees))
         self.answer = forest.answer
-        self.combination = combination_of(forest)
+        self._mean = Mean(len(self.members))
         self.needed = tuple(sorted({column for tree in self.members for column in tree.needed}))
 
     def choices(self, x: Floats) -> Choices:
@@ -195,7 +209,7 @@ class ForestPredictor:
                 tree.add_estimates(x[start:stop], total[start:stop])
 
         threads.run(add_up, len(x), _STEPS_A_ROW * len(x))
-        return self.combination.of_total(total)
+        return self._mean.of_total(total)
 
     def estimates_by_some(self, x: Floats, asked: Iterable[Mask]) -> Floats:
         """The same, where each tree answers only for the rows that it is `asked` about."""
@@ -204,10 +218,53 @@ class ForestPredictor:
         for tree, rows in zip(self.members, map(np.flatnonzero, asked), strict=True):
             total[rows] += tree.estimates(x[rows])
             voters[rows] += 1
-        return self.combination.of_total(total, voters)
+        return self._mean.of_total(total, voters)
 
     def grouped(self, x: Floats, weight: Floats) -> tuple[Members, Values]:
         return Members.each_alone(weight), Values.of(self.answer, self.estimates(x))
 
     def leaves(self, x: Floats) -> Ints:
         return np.column_stack([tree.leaves(x) for tree in self.members])
+
+    def nodes_reached(
+        self, x: Floats, occupancy: Occupancy, asked: Iterable[Mask] | None = None
+    ) -> NDArray[np.int32]:
+        """Return `[row, tree]`: each row's leaf in the occupancy, if that tree is `asked`."""
+        nodes = np.full((len(self.members), len(x)), NOT_ASKED, np.int32)
+        each: Iterable[Mask | slice] = repeat(slice(None)) if asked is None else asked
+        for own, tree, root, rows in zip(nodes, self.members, occupancy.roots, each, strict=False):
+            own[rows] = root + tree.leaf_nodes(x[rows])
+        return np.ascontiguousarray(nodes.T)
+
+
+class PoolPredictor(ForestPredictor):
+    """The same for a forest that estimates once, from a row's neighbours in all its trees."""
+
+    def __init__(self, forest: Forest) -> None:
+        super().__init__(forest)
+        pooling = objective_of(forest).pooling
+        if not (forest.pool and forest.bagging and pooling):
+            raise ValueError(f"a forest of {forest.objective.name!r} cannot pool; leave that out")
+        self._pool = forest.pool
+        self._pooling = pooling
+        flats = [tree.flat for tree in self.members]
+        self.occupancy = Occupancy(flats, forest.bagging, forest.pool.leaves)
+
+    def neighbours(self, x: Floats, asked: Iterable[Mask] | None = None) -> Near:
+        return Near(self.occupancy, self._pool, self.nodes_reached(x, self.occupancy, asked))
+
+    def from_neighbours(self, x: Floats, answer: Callable[[Near], Floats]) -> Floats:
+        """Return what follows from each row's neighbours, taking a batch of rows at a time."""
+        step = max(1, _LEAVES_AT_ONCE // len(self.members))
+        starts = range(0, max(len(x), 1), step)
+        return np.concatenate([answer(self.neighbours(x[at : at + step])) for at in starts])
+
+    def estimates(self, x: Floats) -> Floats:
+        return self.from_neighbours(x, self._pooling.estimate)
+
+    def estimates_by_some(self, x: Floats, asked: Iterable[Mask]) -> Floats:
+        near = self.neighbours(x, asked)
+        answered = (near.leaves != NOT_ASKED).any(1)
+        found = np.full((len(x), self.answer.width), np.nan)
+        found[answered] = self._pooling.estimate(attrs.evolve(near, leaves=near.leaves[answered]))
+        return found

@@ -18,7 +18,8 @@ class honest(PrintsAsCode):
     """Grow the tree again on a random half of the rows, and summarise it from the other half.
 
     The estimates then owe nothing to the luck that chose the splits (Athey and Imbens, 2016). It
-    needs the training rows, and keeps each of `fit`'s `groups` in one half.
+    needs the training rows, and keeps each of `fit`'s `groups` in one half. A tree with no split
+    owes nothing to luck, and is summarised from all the rows.
 
     Args:
         pruner: Prunes the new tree, and sees only the first half.
@@ -39,4 +40,5 @@ class honest(PrintsAsCode):
         if self.pruner is not None:
             tree = run_pruner(self.pruner, tree, half)
             refuse_if_shrunk(self, tree, half)
-        return resummarise(tree, training.part(estimating).table, training.objective)
+        rows = training if tree.n_leaves == 1 else training.part(estimating)
+        return resummarise(tree, rows.table, training.objective)

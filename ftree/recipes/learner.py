@@ -7,8 +7,9 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 from ftree.conventions import Task, name_of
 from ftree.data import Table
 from ftree.objectives import Objective
-from ftree.objectives.recorded import objective_of
-from ftree.tree import Model, trees_of
+from ftree.objectives.recorded import for_forest, objective_of
+from ftree.tree import Model, combination_of, trees_of
+from ftree.tree.samples import Pool
 
 Fitted = TypeVar("Fitted", bound=Model, covariant=True)
 
@@ -71,4 +72,5 @@ def objective_for(model: Model, recipe: Learner[Model] | None) -> Objective:
     """Return the objective that a recipe brings, if any, and otherwise the model's own."""
     trees_of(model)
     own = {} if recipe is None else needs_of(recipe, model.task).own_objectives
-    return own.get(model.task) or objective_of(model)
+    objective = own.get(model.task) or objective_of(model)
+    return for_forest(objective) if isinstance(combination_of(model), Pool) else objective

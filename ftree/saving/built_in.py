@@ -13,6 +13,7 @@ from ftree.conventions import TIE, Floats
 from ftree.saving import records
 from ftree.saving.records import located
 from ftree.tree import Details, Node, ObjectiveRecord
+from ftree.tree.samples import Pool
 
 
 class _Names(NamedTuple):
@@ -28,6 +29,8 @@ class _Form(NamedTuple):
     constants: _Names = _Names()
     details: _Names = _Names()
     is_signed: bool = False  # its risks, and the entries of its lists, may be negative
+    optional: tuple[str, ...] = ()  # settings
+    pooled: tuple[str, ...] = ()  # the outcomes that a pool must have, if it may have one
 
 
 _FORMS = {
@@ -35,14 +38,18 @@ _FORMS = {
     "absolute_error": _Form(),
     "poisson_deviance": _Form(),
     "probabilities": _Form(settings=("loss",)),
-    "quantiles": _Form("vector", ("levels",)),
+    "quantiles": _Form("vector", ("levels",), pooled=("target",)),
     "linear": _Form("line", ("regressors",)),
-    "poisson": _Form("number", ("exposure", "prior_events"), _Names(("rate",))),
+    "poisson": _Form(
+        "number", ("exposure", "prior_events"), _Names(("rate",)), pooled=("events", "exposure")
+    ),
     "survival": _Form(
         "number",
         ("event", "horizon"),
         constants=_Names(("horizon",), ("times", "hazard")),
         details=_Names(lists=("times", "survival")),
+        optional=("seen",),
+        pooled=("time", "event"),
     ),
     "effect": _Form(
         "number",
@@ -50,6 +57,8 @@ _FORMS = {
         constants=_Names(lists=("means", "shares")),
         details=_Names(("standard_error", "treated", "controls")),
         is_signed=True,
+        optional=("treated", "adjusted"),
+        pooled=("numerator", "denominator"),
     ),
 }
 
@@ -75,12 +84,26 @@ def check_objective(record: ObjectiveRecord) -> None:
     with located(f"the objective {record.name!r}"):
         if record.gives != form.gives:
             raise ValueError(f"'gives' must be {form.gives!r}, got {record.gives!r}")
-        if sorted(names := dict(record.settings)) != sorted(form.settings):
+        names = dict(record.settings)
+        if names.keys() - form.optional != set(form.settings):
             raise ValueError(
                 f"its settings must be {list(form.settings)}, got {list(names)}; "
                 "if a later ftree wrote it, upgrade"
             )
         _check(record.constants, form.constants, form.is_signed)
+
+
+def check_pool(pool: Pool) -> None:
+    """Refuse a pool from which its objective could not estimate."""
+    record = pool.objective
+    wanted = _FORMS.get(record.name, _Form()).pooled
+    if not wanted or not pool.outcomes.keys() >= set(wanted):
+        raise ValueError(
+            f"the objective {record.name!r} cannot pool the outcomes {list(pool.outcomes)}; "
+            "if a later ftree wrote it, upgrade"
+        )
+    if any(np.size(own) != (len(record.names) or 1) for own in pool.calibration.values()):
+        raise ValueError("'calibration' must have a number for each entry of the estimate")
 
 
 def check_nodes(record: ObjectiveRecord, nodes: Iterable[Node], where: str) -> None:

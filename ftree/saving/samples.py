@@ -6,7 +6,7 @@ import numpy as np
 
 from ftree.saving import records
 from ftree.saving.arrays import floats, narrow_whole, packed, require, within
-from ftree.saving.built_in import check_objective, objective_record, read_objective
+from ftree.saving.built_in import check_objective, check_pool, objective_record, read_objective
 from ftree.saving.records import located
 from ftree.tree import Schema
 from ftree.tree.samples import Bagging, Pool
@@ -59,7 +59,7 @@ def read_pool(record: records.Pool, bagging: Bagging | None, sizes: Sequence[int
         (name, floats(values, f"outcomes[{i}]", bagging.rows))
         for i, (name, values) in enumerate(record.outcomes)
     ]
-    return Pool(
+    pool = Pool(
         objective=read_objective(record.objective),
         targets=Schema((), record.targets).targets,
         outcomes=outcomes,
@@ -67,3 +67,5 @@ def read_pool(record: records.Pool, bagging: Bagging | None, sizes: Sequence[int
         least=record.least,
         calibration=record.calibration,
     )
+    check_pool(pool)
+    return pool

@@ -3,7 +3,7 @@
 from ftree.tree.answers import Answer, Classes, Number, ObjectiveRecord, SummaryArrays, Values
 from ftree.tree.details import Details
 from ftree.tree.flat import FlatTree, flatten
-from ftree.tree.forest import Forest, Model, combination_of, trees_of
+from ftree.tree.forest import Forest, Model, combination_of, mean_of, trees_of
 from ftree.tree.linear import Linear, Terms, Tested, columns_of, feature_of
 from ftree.tree.model import Tree
 from ftree.tree.nodes import (
@@ -64,6 +64,7 @@ __all__ = [
     "flatten",
     "fold",
     "link",
+    "mean_of",
     "node_at",
     "preorder",
     "split_on",

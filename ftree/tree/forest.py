@@ -36,8 +36,8 @@ class Mean:
         return total / (self.trees if voters is None else np.where(voters > 0, voters, np.nan))
 
 
-Combination: TypeAlias = Mean
-"""Every way for trees to combine. What cannot call one, such as an export, matches on its kind."""
+Combination: TypeAlias = Mean | Pool
+"""Every way for trees to combine."""
 
 
 def _trees(trees: Iterable[Tree]) -> tuple[Tree, ...]:
@@ -80,7 +80,7 @@ class Forest:
                 f"the bagging is of {len(self.bagging.seen)} trees, but there are "
                 f"{len(self.trees)}; leave it out, as in ftree.Forest(trees)"
             )
-        draws = self.bagging and self.bagging.draws
+        draws = self.bagging.draws if self.bagging else None
         if self.pool and (draws is None or draws.shape != self.pool.leaves.shape):
             raise ValueError(
                 "a pool goes with the trees and the bagging that it was made with; "
@@ -195,7 +195,21 @@ def trees_of(model: Model) -> tuple[Tree, ...]:
 
 def combination_of(model: Model) -> Combination:
     """Return how a model's answer follows from those of its trees. Nothing else decides that."""
-    return Mean(len(trees_of(model)))
+    pool = model.pool if isinstance(model, Forest) else None
+    return pool or Mean(len(trees_of(model)))
+
+
+def mean_of(model: Model, use: str, remedy: str) -> Mean:
+    """The same, for a `use` that can only average trees."""
+    combination = combination_of(model)
+    if isinstance(combination, Pool):
+        own_trees = isinstance(model, Forest) and model.trees[0].objective == model.objective
+        averaged = "; ftree.Forest(forest.trees) is the mean of its trees, which predicts less well"
+        raise ValueError(
+            f"{use} cannot take a forest that pools its rows, as one of {model.objective.name!r} "
+            f"does; {remedy}{averaged if own_trees else ''}"
+        )
+    return combination
 
 
 def check_tree(tree: object) -> None:

@@ -99,7 +99,7 @@ def test_compare_adds_a_forest_if_asked(run):
         ("show m.json -o t.svg", "as with --tree 1"),
         ("show m.json --max-depth 1", "as with --tree 1"),
         ("show m.json --tree 3", "from 1 to 2"),
-        ("predict m.json means.csv --interval", "needs one tree"),
+        ("predict m.json means.csv --interval", "a forest that pools effects"),
     ],
 )
 def test_what_a_forest_cannot_do_is_refused(run, line, message):

@@ -5,7 +5,7 @@ import pytest
 
 import ftree
 from tests.export.engines import check, in_onnx, in_python, module_of, onnx_outputs
-from tests.forest_samples import FEATURES, KINDS, LATER, data_of, fitted, forest_of
+from tests.forest_samples import FEATURES, KINDS, LATER, averaged, data_of, fitted, forest_of
 from tests.handmade import stump
 from tests.probes import rows_of
 
@@ -15,7 +15,7 @@ ROWS = {name: LATER[name] for name in FEATURES}
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_python_equals_predict(kind):
-    check(in_python, forest := fitted(kind), ROWS)
+    check(in_python, forest := averaged(kind), ROWS)
     if forest.answer.classes:
         got = map(module_of(forest)["predict_proba"], rows_of(ROWS))
         expected = np.hstack(forest.answer.unpack(ftree.predict_proba(forest, ROWS)))
@@ -24,7 +24,7 @@ def test_python_equals_predict(kind):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_onnx_equals_predict(kind):
-    check(in_onnx, forest := ftree.route_missing_one_way(fitted(kind)), ROWS)
+    check(in_onnx, forest := ftree.route_missing_one_way(averaged(kind)), ROWS)
     if forest.answer.classes:
         got = [found for name, found in onnx_outputs(forest, ROWS).items() if "prob" in name]
         expected = forest.answer.unpack(ftree.predict_proba(forest, ROWS))

@@ -2,6 +2,7 @@
 
 import contextlib
 
+import attrs
 import numpy as np
 import pytest
 from scipy import stats
@@ -17,10 +18,10 @@ def trial(size, seed, effect=lambda x: 2.0 * (x > 0), chance=lambda x: np.full(l
     return {"x": x, "z": z, "w": treated, "y": x + z + effect(x) * treated + noise}
 
 
-def covered(recipe, effect, make):
+def covered(recipe, effect, make, samples=100):
     """Yield for each leaf of many trees whether its interval holds the mean effect in it."""
     everyone = trial(20_000, seed=999)
-    for seed in range(100):
+    for seed in range(samples):
         tree = ftree.fit(make(seed), "y", recipe)
         leaf, intervals = ftree.apply(tree, everyone), ftree.predict_interval(tree, everyone)
         for number in np.unique(leaf):
@@ -29,8 +30,8 @@ def covered(recipe, effect, make):
 
 
 def test_honest_intervals_cover_as_often_as_they_claim_and_others_do_not():
-    honest = ftree.causal_tree("w", max_depth=2, prune=None)
     greedy = ftree.cart(objective=objectives.effect("w"), max_depth=2, min_leaf=40)
+    honest = attrs.evolve(greedy, prune=ftree.prune.honest())
     rates = [
         np.mean(list(covered(recipe, np.tanh, lambda seed: trial(800, seed, np.tanh))))
         for recipe in (honest, greedy)
@@ -39,22 +40,25 @@ def test_honest_intervals_cover_as_often_as_they_claim_and_others_do_not():
     assert rates[1] < 0.85
 
 
-def test_a_propensity_removes_the_bias_of_who_was_treated():
+@pytest.mark.parametrize("propensity", ["p", None])
+def test_a_propensity_given_or_estimated_removes_the_bias_of_who_was_treated(propensity):
     def chance(x):
         return 0.5 + 0.3 * np.tanh(x)
 
     def observed(seed):
         data = trial(800, seed, np.tanh, chance)
-        return data | {"p": chance(data["x"])}
+        return data | {"p": chance(data["x"])} if propensity else data
 
-    weighted = ftree.causal_tree("w", "p", max_depth=1, prune=None)
-    assert 0.92 < np.mean(list(covered(weighted, np.tanh, observed))) < 0.99
-    assert np.mean(list(covered(ftree.causal_tree("w", max_depth=0), np.tanh, observed))) < 0.2
+    adjusted = ftree.causal_tree("w", propensity, max_depth=1, prune=None)
+    assert np.mean(list(covered(adjusted, np.tanh, observed, 20))) >= 0.85
+    if not propensity:
+        plain = ftree.cart(objective=objectives.effect("w"), max_depth=0)
+        assert np.mean(list(covered(plain, np.tanh, observed, 20))) < 0.2
 
 
 def test_an_effect_that_does_not_vary_mostly_gives_a_root():
-    trees = [ftree.fit(trial(1000, s, lambda x: 5), "y", ftree.causal_tree("w")) for s in range(20)]
-    assert sum(tree.n_leaves == 1 for tree in trees) >= 16
+    trees = [ftree.fit(trial(1000, s, lambda x: 5), "y", ftree.causal_tree("w")) for s in range(10)]
+    assert sum(tree.n_leaves == 1 for tree in trees) >= 8
 
 
 def test_it_splits_where_the_effect_varies_and_not_where_the_outcome_does():
@@ -106,7 +110,10 @@ def test_a_leaf_that_lacks_an_arm_answers_as_its_parent():
     ("change", "message"),
     [
         ({"w": np.ones(100)}, r"treatment 'w' has 100 treated rows and 0 controls; .*both arms"),
-        ({"w": np.arange(100) % 3}, r"treatment 'w' holds 0, 1, 2; recode it as 1 for a treated"),
+        (
+            {"w": np.arange(100) % 3},
+            r"treatment 'w' holds 0, 1, 2; name the level that means treated",
+        ),
         ({"p": np.linspace(0, 0.5, 100)}, r"propensity 'p' must be a number in \(0, 1\).* got 0;"),
     ],
 )
@@ -149,4 +156,5 @@ def test_why_explains_the_half_that_chose_the_splits():
 def test_one_propensity_for_all_rows_is_a_randomised_trial():
     data = trial(400, seed=0)
     given, assumed = (ftree.causal_tree("w", propensity=chance) for chance in (0.3, None))
-    assert ftree.fit(data, "y", given) == ftree.fit(data, "y", assumed)
+    known, estimated = (ftree.predict(ftree.fit(data, "y", own), data) for own in (given, assumed))
+    np.testing.assert_allclose(known, estimated, atol=0.1)

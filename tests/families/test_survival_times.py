@@ -251,8 +251,11 @@ def test_an_event_may_be_a_boolean_or_a_word_for_one(event):
     ("change", "message"),
     [
         ({"time": [3, -1, 2]}, r"time 'time' must be a number of at least 0.* got -1; measure"),
-        ({"event": [1, 2, 2]}, r"event 'event' holds 1, 2; recode it as 1 where"),
-        ({"event": ["dead", "alive", "dead"]}, r"event 'event' holds 'alive', 'dead'; recode"),
+        ({"event": [1, 2, 2]}, r"event 'event' holds 1, 2; name the level that means"),
+        (
+            {"event": ["dead", "alive", "dead"]},
+            r"event 'event' holds 'alive', 'dead'; name the level",
+        ),
         ({"event": [1, None, 0]}, r"event 'event' is missing in 1 of 3 rows; fill"),
         ({"event": [0, 0, 0]}, r"event 'event' is 0 in every row"),
     ],

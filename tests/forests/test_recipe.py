@@ -6,7 +6,7 @@ from sklearn.datasets import make_classification
 
 import ftree
 from ftree import criteria, prune, split
-from ftree.forests import recipe as forests
+from ftree.forests import growing as forests
 from ftree.recipes import plan
 from ftree.tree import flatten
 

@@ -130,7 +130,7 @@ def test_values_and_base_are_those_of_the_shap_package(peer, load, gaps):
 @pytest.mark.parametrize("kind", [kind for kind in forest_samples.KINDS if kind != "lines"])
 def test_values_and_base_add_up_to_every_kind_of_answer(kind):
     forest, (data, _) = (
-        forest_samples.fitted(kind),
+        forest_samples.averaged(kind),
         forest_samples.data_of(kind, forest_samples.LATER),
     )
     assert_adds_up(forest, data)
@@ -150,7 +150,7 @@ def test_they_add_up_for_the_default_whose_estimates_are_shrunk(kind):
     [("means", ()), ("classes", (3,)), ("two means", (2,)), ("quantiles", (2,))],
 )
 def test_the_last_axis_is_that_of_a_prediction(kind, entries):
-    model, data = forest_samples.fitted(kind), pd.DataFrame(forest_samples.TRAINING)
+    model, data = forest_samples.averaged(kind), pd.DataFrame(forest_samples.TRAINING)
     assert ftree.shap_values(model, data).shape == (forest_samples.ROWS, 4, *entries)
     assert ftree.shap_values(model, data[:0]).shape == (0, 4, *entries)
     assert np.shape(ftree.shap_base(model)) == entries

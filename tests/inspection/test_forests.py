@@ -37,7 +37,9 @@ def test_ones_own_loss_needs_the_recipe_and_may_meet_new_levels():
 
 
 def test_effects_are_judged_row_by_row_against_the_whole_tables():
-    forest, (data, target) = fitted("effects"), data_of("effects", LATER)
+    stump = ftree.cart(objective=ftree.objectives.effect("flag"), max_depth=1)
+    forest = ftree.Forest([ftree.fit(*data_of("effects"), stump)])
+    data, target = data_of("effects", LATER)
     means, shares = (forest.objective.constants[name] for name in ("means", "shares"))
     arm, excess = np.array(data["flag"]), ftree.predict(forest, data) - (means[1] - means[0])
     seen = (2 * arm - 1) * (data[target] - means[arm]) / shares[arm]
@@ -104,7 +106,7 @@ def test_what_takes_one_tree_refuses_a_forest_with_the_remedy(name):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda f: ftree.predict_interval(fitted("effects"), DATA), "Forest.*causal_tree alone"),
+        (lambda f: ftree.predict_interval(fitted("rates"), DATA), "a forest that pools effects"),
         (lambda f: ftree.regrow(f.trees[0], (), DATA, recipe=ftree.forest()), "be a forest, got"),
         (lambda f: lab.stability(DATA, TARGET, ftree.forest()), "be a forest, got"),
         (lambda f: lab.why(DATA, TARGET, ftree.forest()), r"got forest\(\); pass ftree.cart"),

@@ -116,7 +116,7 @@ def with_pool():
     draws = seen * rng.integers(1, 300, seen.shape)
     bagging = attrs.evolve(forest.bagging, draws=draws, weight=rng.uniform(1, 2, ROWS))
     leaves = np.array([rng.integers(len(flatten(tree)), size=ROWS) for tree in forest.trees])
-    outcomes = {"y": TRAINING["other"], "flag": TRAINING["flag"]}
+    outcomes = {"target": TRAINING["other"], "flag": TRAINING["flag"]}
     pool = Pool(fitted("quantiles").objective, ("other",), outcomes, leaves, 3, {"at": [0.1, 0.9]})
     return saved_forest(forest.trees, bagging, pool)
 
@@ -276,7 +276,7 @@ def test_a_wrong_number_gets_an_error_that_says_where(name, where, position, num
         ("costs", ["splits", "colour"], [], "splits: .*unknown field `colour`.*upgrade"),
         ("costs", ["forest", "untested"], [[{}]] * 4, r"untested\[0\]\[0\]: Expected `str`"),
         ("costs", ["forest", "untested"], [["town"]], "forest.untested must hold"),
-        ("costs", ["forest", "bagging", "rows"], 7, "bagging: each tree must have a bit for each"),
+        ("costs", ["forest", "bagging", "rows"], 7, "bagging: .*must have a bit for each"),
         ("costs", ["forest", "bagging", "checksum"], 0.5, "bagging.checksum: Expected `int`"),
         ("costs", ["forest", "bagging", "seen"], [], "'seen' has 0 entries, for 4 trees"),
         ("costs", ["forest", "bagging", "seen", 1], "?", r"seen\[1\]: Invalid base64"),
