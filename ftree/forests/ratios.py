@@ -61,9 +61,10 @@ def ratios(near: Neighbours) -> Floats:
 
 def expected(table: Table, values: Floats) -> Floats:
     """Return each row's mean of the values among rows like it, in which it has no say itself."""
+    table = attrs.evolve(table, y=np.ascontiguousarray(values[:, None]))
     sampler = Sampler(table)
     samples = [sampler.sample((0, tree, 1), _SHARE, is_honest=False) for tree in range(_TREES)]
-    pooler = Pooler(table, samples, sampler.order, _Mean(values), USUAL)
+    pooler = Pooler(table, samples, sampler.order, _Mean(), USUAL)
     forest = pooler.forest(pooler.grow_on_guides(SUITED_COLUMNS))
     listed, judged = pooler.judge(forest, sampler.order)
     estimates = np.full(len(sampler.order), np.average(values, weights=table.weight))
@@ -75,9 +76,6 @@ def expected(table: Table, values: Floats) -> Floats:
     return np.asarray(np.bincount(of_listed, estimates) / np.bincount(of_listed))[kind]
 
 
-@attrs.frozen(eq=False)
 class _Mean(Ratio):
-    values: Floats
-
     def outcomes(self, rows: Rows) -> Mapping[str, Floats]:
-        return {"numerator": self.values, "denominator": np.ones(len(rows))}
+        return {"numerator": rows.y, "denominator": np.ones(len(rows))}
