@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from ftree.objectives import Objective
     from ftree.optimal_search import optimal
     from ftree.prediction import apply, predict, predict_one, predict_proba
-    from ftree.recipes import Recipe, c45, cart, id3
+    from ftree.recipes import Recipe, c45, cart, id3, with_costs
     from ftree.saving import from_json, load, save, to_json
     from ftree.tree import (
         Feature,
@@ -124,6 +124,7 @@ __all__ = [
     "to_text",
     "training",
     "walk",
+    "with_costs",
 ]
 
 _MODULES = "criteria", "datasets", "lab", "objectives", "prune", "sklearn", "split"

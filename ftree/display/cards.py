@@ -76,6 +76,7 @@ def cards(tree: Tree, max_depth: Depth, path: Path | None = None, room: Room = _
         if isinstance(node, Leaf) or not shown.children:
             rates = [f"{shorten(name, 7)} {rate}" for name, rate in outcomes.rare_rates(summary)]
             detail = ", ".join([*rates, detail]) if rates else outcomes.agreeing(summary) or detail
+            notes = outcomes.grounds(summary) + notes
         else:
             heading = label(node.feature)
             notes = list(filter(None, [significance(summary)]))

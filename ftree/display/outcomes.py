@@ -1,13 +1,14 @@
 """The words for what a node answers."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ftree.display.wording import DIGITS, amount, figure, label, rows
+from ftree.conventions import TIE, first_best
+from ftree.display.wording import DIGITS, amount, figure, label, percent, rows
 from ftree.tree import Classes, Number, Summary, Tree, flatten
 from ftree.tree.answers import Line
 from ftree.tree.forest import check_tree
@@ -110,9 +111,33 @@ class Outcomes:
         """Return what a node predicts with its support, as `yes (49 of 54)`, and any notes."""
         support = self.agreeing(summary) or amount(summary.weight)
         rates = [f"{name} {rate}" for name, rate in self.rare_rates(summary)]
-        return ", ".join(
-            [f"{self.value(summary.value)} ({support})", *rates, *self.remarks(summary)]
-        )
+        notes = [*rates, *self.grounds(summary), *self.remarks(summary)]
+        return ", ".join([f"{self.value(summary.value)} ({support})", *notes])
+
+    def grounds(self, summary: Summary) -> list[str]:
+        """Return why a node's label is not its rows' commonest, if a shift or costs are why."""
+        counts = self.counts(summary)
+        if not counts or counts[summary.value] >= max(counts.values()) * (1 - TIE):
+            return []
+        chances = self._probabilities(summary)
+        by_costs = self.by_costs(summary.value, list(chances.values()))
+        is_news = (by_costs or summary.shift) and summary.value not in self._rare
+        return [f"probability {percent(chances[summary.value])}"] * bool(is_news) + by_costs
+
+    def by_costs(self, value: Any, probabilities: Sequence[float]) -> list[str]:
+        """Return a note for a label that is the cheapest, and not the likeliest."""
+        if self.tree.schema.costs is None:
+            return []
+        (classes,) = self.answer.classes
+        own, chances = classes.labels.index(value), np.array(probabilities)
+        is_cheapest = own == classes.choose(chances)
+        return ["costs least"] if is_cheapest and own != first_best(chances) else []
+
+    def _probabilities(self, summary: Summary) -> dict[Any, float]:
+        counts = self.counts(summary)
+        shift = dict(zip(counts, summary.shift, strict=False))
+        total = sum(counts.values()) or 1
+        return {name: count / total + shift.get(name, 0) for name, count in counts.items()}
 
     @cached_property
     def _rare(self) -> list[Any]:
@@ -129,12 +154,8 @@ class Outcomes:
         """Return each rare class's name, and the probability that a node gives it."""
         if not self._rare or not summary.weight:
             return []
-        counts = self.counts(summary)
-        shift = dict(zip(counts, summary.shift, strict=False))
-        return [
-            (label(name), _percent(counts[name] / summary.weight + shift.get(name, 0)))
-            for name in self._rare
-        ]
+        chances = self._probabilities(summary)
+        return [(label(name), _percent(chances[name])) for name in self._rare]
 
     def rows(self, summary: Summary) -> str:
         """Return a node's weight, and that of each class in it."""

@@ -260,5 +260,6 @@ class _Follower:
         targets = ", ".join(map(wording.label, self.tree.schema.targets))
         text = f"{targets} → {self.outcomes.prediction(prediction)}"
         if probabilities and self.tree.answer.is_bare:
-            text += f" ({wording.percent(probabilities[self.tree.classes.index(prediction)])})"
+            chance = wording.percent(probabilities[self.tree.classes.index(prediction)])
+            text += f" ({', '.join([chance, *self.outcomes.by_costs(prediction, probabilities)])})"
         return text
