@@ -58,6 +58,7 @@ def causal_tree(
         effect_gain(min_arm),
         objective=effect(treatment, propensity, treated=treated, adjusted=True),
         max_depth=max_depth,
+        min_leaf=0,
         max_leaves=max_leaves,
         missing=missing,
         prune=honest(prune, seed),

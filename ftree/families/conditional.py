@@ -12,12 +12,13 @@ from ftree.conventions import Floats, PrintsAsCode, Range
 from ftree.criteria import Criterion
 from ftree.objectives import Objective
 from ftree.prune import Pruner
-from ftree.recipes.presets import Settings, suiting
+from ftree.recipes.presets import Settings, rows_needed, suiting
 from ftree.recipes.recipe import Recipe
 from ftree.search.growth import Policy
 from ftree.split import Candidates, Stage
 from ftree.split.limits import min_rows
 
+_LEAF = 7
 _OVERWHELMING = math.log(1.5e-154)
 
 
@@ -26,7 +27,7 @@ def ctree(
     *,
     max_depth: int | None = None,
     min_split: float = 20,
-    min_leaf: float = 7,
+    min_leaf: float | None = None,
     min_share: float = 0.01,
     missing: Policy = "best_side",
     prune: Pruner | None = None,
@@ -43,7 +44,7 @@ def ctree(
             number of columns.
         max_depth: The most tests on a path from the root to a leaf.
         min_split: The fewest rows that a node needs to be tested.
-        min_leaf: The fewest rows on each side of a split.
+        min_leaf: The fewest rows on each side of a split: 7, unless the `objective` needs more.
         min_share: The least share of the node's weight on each side of a split.
         missing: What a split does with a row that lacks the value. "best_side" sends it to the side
             that scores better, "fractional" shares it among the branches, and "surrogate" follows a
@@ -73,7 +74,7 @@ def ctree(
     if isinstance(objective, Objective) and objective.statistics:
         criterion = suiting(objective, settings, criterion)
     search = split.pipeline(
-        min_rows(min_leaf),
+        min_rows(max(_LEAF, rows_needed(objective) or 0) if min_leaf is None else min_leaf),
         min_node_share(min_share),
         split.thresholds(criterion),
         split.subsets(criterion, exhaustive=True),

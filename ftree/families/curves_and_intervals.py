@@ -1,13 +1,13 @@
 """What the details in a tree's nodes say about new rows: survival curves, and intervals."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ftree.conventions import Floats, Range
+from ftree.conventions import Floats, Mask, Range
 from ftree.data import Data, Unseen, encode
 from ftree.data.reading import read_column
 from ftree.families.effect_forest import PooledEffect
@@ -44,8 +44,8 @@ def predict_survival(
         unseen: What to do with a level that training never saw. "missing" treats it as a missing
             value and warns, "error" refuses it, and "abstain" answers None for its row.
     """
-    pooling = _pooling(tree)
-    curves = [] if isinstance(pooling, PooledSurvival) else list(map(_curves, trees_of(tree)))
+    if not isinstance(_pooling(tree), PooledSurvival):
+        _curves(trees_of(tree)[0])  # refuses other trees, before any complaint about the rows
     given = times if np.ndim(times) else [times]
     column = read_column("times", given).as_numbers("give numbers or durations")
     # A tree that does not say what its target held takes either.
@@ -57,14 +57,30 @@ def predict_survival(
     asked = column.floats()
     if np.isnan(asked).any():
         raise ValueError(f"times must not be missing, got {times!r}")
+    x, strange = encode(tree.schema, data, predictor_of(tree).needed, unseen)
+    return abstaining(survival_at(tree, x, asked), unseen, strange)
 
-    if isinstance(pooling, PooledSurvival):
-        return _from_neighbours(tree, data, partial(pooling.survival_at, asked), unseen)
-    by_node = (
-        np.array([np.append(1, left)[falls.searchsorted(asked, "right")] for falls, left in own])
-        for own in curves
-    )
-    return _for_rows(tree, data, by_node, unseen)
+
+def survival_at(model: Model, x: Floats, times: Floats, asked: list[Mask] | None = None) -> Floats:
+    """The same for encoded rows. Each tree may answer only for those that it is `asked` about."""
+    predictor = predictor_of(model)
+    if isinstance(pooling := _pooling(model), PooledSurvival):
+        assert isinstance(predictor, PoolPredictor)
+        if asked is None:
+            return predictor.from_neighbours(x, partial(pooling.survival_at, times))
+        return pooling.survival_at(times, predictor.neighbours(x, asked))
+    trees = trees_of(model)
+    total = np.zeros((len(x), len(times)))
+    for i, tree in enumerate(trees):
+        by_node = np.array([curve_at(curve, times) for curve in _curves(tree)])
+        rows = slice(None) if asked is None else asked[i]
+        total[rows] += predictor_of(tree).averaged(x[rows], by_node)
+    return Mean(len(trees)).of_total(total, None if asked is None else np.sum(asked, 0)[:, None])
+
+
+def curve_at(curve: tuple[Floats, Floats], times: Floats) -> Floats:
+    falls, left = curve
+    return np.asarray(np.append(1, left)[falls.searchsorted(times, "right")])
 
 
 def _curves(tree: Tree) -> list[tuple[Floats, Floats]]:
@@ -108,15 +124,9 @@ def predict_interval(
             "predict_interval is for treatment effects and for rates, and this tree has neither; "
             f"{_FOR_VALUES}"
         )
-    return _for_rows(tree, data, [bounds], unseen)
-
-
-def _for_rows(model: Model, data: Data, by_node: Iterable[Floats], unseen: Unseen) -> NDArray[Any]:
-    """Combine the trees' `by_node[node, :]` where each row ends."""
-    x, strange = encode(model.schema, data, predictor_of(model).needed, unseen)
-    each = zip(trees_of(model), by_node, strict=True)
-    by_tree = (predictor_of(tree).averaged(x, own) for tree, own in each)
-    return abstaining(Mean(len(trees_of(model))).of(by_tree), unseen, strange)
+    predictor = predictor_of(tree)
+    x, strange = encode(tree.schema, data, predictor.needed, unseen)
+    return abstaining(predictor.averaged(x, bounds), unseen, strange)
 
 
 def _pooling(model: Model) -> Pooling | None:

@@ -64,6 +64,7 @@ def effect(
         constants=own.constants,
         nuisance=centring if adjusted else None,
         reads=[name for name in (flags.column, propensity) if isinstance(name, str)],
+        min_leaf=40,
         task="regression",
         pooling=PooledEffect(centring),
         record=ObjectiveRecord("effect", settings.items(), gives="number"),

@@ -19,6 +19,7 @@ from ftree.tree.answers import Line
 MOST_REGRESSORS = 50
 """The search holds a product of each pair for every row, and solves for them all at every cut."""
 
+_ROWS_A_COEFFICIENT = 10
 _OUTCOME = Amounts(None, "outcome")
 _ROUNDING = 1e-13  # of a number
 
@@ -36,7 +37,7 @@ def linear(regressors: str | Iterable[str]) -> Objective:
     Examples:
         >>> import ftree
         >>> data = {"x": range(8), "y": [1, 3, 5, 7, 6, 5, 4, 3]}
-        >>> print(ftree.fit(data, "y", ftree.cart(objective=linear(["x"]))))
+        >>> print(ftree.fit(data, "y", ftree.cart(objective=linear(["x"]), min_leaf=1)))
         y (8 rows, 2 leaves)
         ├─ x <= 2.5 → 1 + 2·x (3)
         └─ x > 2.5 → 10 - 1·x (5)
@@ -54,6 +55,7 @@ def linear(regressors: str | Iterable[str]) -> Objective:
         scores=line.scores,
         criterion=line_gain,
         regressors=line.regressors,
+        min_leaf=_ROWS_A_COEFFICIENT * (1 + len(line.regressors)),
         task="regression",
         separable=True,
         record=ObjectiveRecord("linear", [("regressors", line.regressors)], gives="number"),

@@ -16,6 +16,7 @@ from ftree.tree import Details, ObjectiveRecord
 
 _ROUNDING = 1e-12  # by which a sum of weights may fall short of the level that it reaches
 _SUMMING = 1e-9  # the same, for a running sum over many rows' neighbours
+_FEWEST, _BEYOND = 20, 3  # rows in a leaf, and beyond each of its quantiles
 _AMONG_TIES = (np.arange(50) + 0.5) / 50
 
 
@@ -47,6 +48,7 @@ def quantiles(levels: Iterable[float]) -> Objective:
         statistics=band.sides,
         measures={"coverage": _coverage},
         names=[f"{100 * level:.12g}%" for level in shares],
+        min_leaf=max(_FEWEST, *(round(_BEYOND / min(level, 1 - level)) for level in shares)),
         task="regression",
         separable=True,
         pooling=_PooledBand(shares),

@@ -31,7 +31,7 @@ def poisson(exposure: str | None = None, *, prior_events: float = 1) -> Objectiv
     Examples:
         >>> import ftree
         >>> policies = {"age": [20, 22, 50, 60], "years": [1, 2, 4, 5], "claims": [2, 4, 0, 0]}
-        >>> print(ftree.fit(policies, "claims", ftree.cart(objective=poisson("years"))))
+        >>> print(ftree.fit(policies, "claims", ftree.cart(objective=poisson("years"), min_leaf=1)))
         claims (4 rows, 2 leaves)
         ├─ age <= 36 → 1.4 (2), events 6, exposure 3
         └─ age > 36 → 0.09091 (2), events 0, exposure 9
@@ -47,6 +47,7 @@ def poisson(exposure: str | None = None, *, prior_events: float = 1) -> Objectiv
         details=rate.details,
         constants=rate.constants,
         reads=() if rate.exposure is None else rate.exposure,
+        min_leaf=50,
         task="regression",
         separable=True,
         pooling=_PooledRate(rate),

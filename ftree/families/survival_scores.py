@@ -17,7 +17,7 @@ def usual_times(time: Floats, weight: Floats) -> Floats:
 def brier_by_row(
     curves: Floats, times: Floats, time: Floats, event: Floats, weight: Floats
 ) -> Floats:
-    """Return each row's mean squared error over the `times`, given `curves[row, time]`.
+    """Return each row's mean squared error over even `times`, given `curves[row, time]`.
 
     A row whose fate is known stands in for those censored by then, so that the others count for 0.
     """
@@ -31,4 +31,4 @@ def brier_by_row(
     errors = np.where(
         is_alive, (1 - curves) ** 2 / at_times, curves**2 * (event / followed[rank])[:, None]
     )
-    return np.asarray(errors.mean(1))
+    return np.asarray(np.trapezoid(errors, axis=1) / (len(times) - 1))

@@ -40,7 +40,8 @@ def survival(
     Examples:
         >>> import ftree
         >>> trial = {"stage": [1, 1, 1, 4, 4, 4], "died": [0, 1, 0, 1, 1, 1]}
-        >>> print(ftree.fit(trial, [9, 12, 20, 2, 3, 7], ftree.cart(objective=survival("died"))))
+        >>> recipe = ftree.cart(objective=survival("died"), min_leaf=1)
+        >>> print(ftree.fit(trial, [9, 12, 20, 2, 3, 7], recipe))
         y (6 rows, 2 leaves)
         ├─ stage <= 2.5 → 16 (3), events 1, median 12
         └─ stage > 2.5 → 4 (3), events 3, median 3
@@ -64,6 +65,7 @@ def survival(
         constants=own.constants,
         measures={"concordance": own.concordance},
         reads=flags.column,
+        min_leaf=40,
         task="regression",
         pooling=PooledSurvival(_TIMES, own.flags),
         record=ObjectiveRecord("survival", settings.items(), gives="number"),

@@ -21,6 +21,7 @@ from ftree.objectives.recorded import for_forest
 from ftree.prune import honest
 from ftree.recipes import Learner, Needs, Recipe, cart
 from ftree.recipes.learner import check_one_tree, needs_of
+from ftree.recipes.presets import without_rows_needed
 from ftree.split.narrowing import check_sample_size, count_or_share
 from ftree.tree import Forest, Tree, flatten
 
@@ -97,7 +98,8 @@ class forest(PrintsAsCode):
         """The recipe of one tree, with the objective as a forest pursues it."""
         recipe = self.recipe if self.objective is None else cart(objective=self.objective)
         if isinstance(recipe, Recipe) and recipe.objective:
-            return attrs.evolve(recipe, objective=for_forest(recipe.objective))
+            stages = without_rows_needed(recipe.split) if recipe.objective.pooling else recipe.split
+            return attrs.evolve(recipe, split=stages, objective=for_forest(recipe.objective))
         return recipe
 
     @property

@@ -1,5 +1,6 @@
 """How well a tree, a forest or a recipe predicts rows whose targets are known."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Unpack, cast
 
@@ -8,15 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ftree.conventions import Floats, Mask
+from ftree.criteria.numeric import median
 from ftree.data import ColumnsOrValues, Data, Members, Rows, Table
 from ftree.data.arguments import RowOptions
 from ftree.data.dask_frames import is_dask
 from ftree.data.matching import recoded
-from ftree.forests.bagging import training_rows, unseen_estimates
-from ftree.inspection.scores import ByTarget, Scores
+from ftree.families.curves_and_intervals import survival_at
+from ftree.forests.bagging import places_of, training_rows, unseen_estimates
+from ftree.inspection.curves import FollowUp
+from ftree.inspection.scores import ByTarget, Measures, Scores
 from ftree.inspection.tallies import ClassTally, NumberTally, TableTally, pooled
 from ftree.objectives import Objective
-from ftree.objectives.contract import Measured
+from ftree.objectives.losses import AbsoluteError
 from ftree.objectives.recorded import check_same_objective
 from ftree.objectives.summaries import slot_losses
 from ftree.objectives.totals import RowLoss
@@ -59,8 +63,8 @@ def evaluate(
         Scores that print as a report, or a tuple of them for several targets. For classes they have
         `accuracy`, `confusion`, `auc`, `log_loss`, `brier`, `recall` and `precision`, and for
         numbers `rmse`, `mae` and `r2`. Other objectives have their own measures, such as a survival
-        tree's `concordance` or the `coverage` of quantiles. All have `loss`, the mean of the
-        objective's loss.
+        tree's `concordance` and `brier` or the `coverage` of quantiles. All have `loss`, the mean
+        of the objective's loss, and `constant`, the scores of the one answer that suits these rows.
     """
     objective = objective_for(tree, recipe)
     if is_dask(data) and _adds_up_by_partition(objective) and not out_of_bag:
@@ -68,7 +72,8 @@ def evaluate(
         return _scores(tree, whole)
     table = read_rows(tree, objective, recipe, data, target, weights=weights, counts=counts)
     if not out_of_bag:
-        return score_groups(tree, objective, table, *_grouped(tree, table))
+        curves = partial(survival_at, tree, as_read_by(tree, table))
+        return score_groups(tree, objective, table, *_grouped(tree, table), curves)
     assert table.origin is not None
     training_rows(forest := cast(Forest, tree), table.origin.data)  # which refuses a single tree
     if (scores := score_out_of_bag(forest, table, recipe)) is None:
@@ -149,31 +154,78 @@ def score_out_of_bag(forest: Forest, table: Table, recipe: Learner[Model] | None
     """
     objective = objective_for(forest, recipe)
     table = attrs.evolve(table, constants=forest.objective.constants)
-    answered, values = unseen_values(forest, table, as_read_by(forest, table))
+    x = as_read_by(forest, table)
+    answered, values = unseen_values(forest, table, x)
     if not answered.any():
         return None
-    table = table.take(answered)
-    return score_groups(forest, objective, table, Members.each_alone(table.weight), values)
+    places = places_of(table)[0][answered]
+
+    def curves(times: Floats) -> Floats:
+        assert forest.bagging
+        unseen = [~forest.bagging.seen_by(i)[places] for i in range(len(forest.trees))]
+        return survival_at(forest, x[answered], times, unseen)
+
+    judged = table.take(answered)
+    return score_groups(
+        forest, objective, judged, Members.each_alone(judged.weight), values, curves
+    )
 
 
 def unseen_values(forest: Forest, table: Table, x: Floats) -> tuple[Mask, Values]:
     """Mark the training rows that some tree did not see, and return what those are answered."""
-    places = table.origin.rows if table.origin else np.arange(len(table))
-    estimates = unseen_estimates(forest, x, places)
+    estimates = unseen_estimates(forest, x, places_of(table)[0])
     answered = ~np.isnan(estimates[:, 0])
     return answered, Values.of(forest.answer, estimates[answered])
 
 
 def score_groups(
-    tree: Model, objective: Objective, table: Table, members: Members, values: Values
+    tree: Model,
+    objective: Objective,
+    table: Table,
+    members: Members,
+    values: Values,
+    curves: Callable[[Floats], Floats],
 ) -> Any:
-    """Score groups of a table's rows, each of which was given one of the values."""
+    """Score groups of a table's rows, each of which was given one of the values.
+
+    For survival, `curves(times)` returns `[row, time]`, in the order of the table.
+    """
     rows = Rows(table, members.rows, members.weight)
-    own = tuple(
+    own: Measures = tuple(
         (name, measure(_predictions(tree, values.choices[members.owners], rows), rows))
         for name, measure in objective.measures
     )
-    return _scores(tree, _tally(tree, objective, table, members, values), own)
+    of_constant: Measures = ()
+    if followed := FollowUp.of(objective, table):
+        own += (("brier", followed.brier(curves(followed.times))),)
+        of_constant = (("brier", followed.brier(followed.own_curve)),)
+    tally = _tally(tree, objective, table, members, values)
+    return _scores(tree, tally, own, _constant_losses(tree, objective, table), of_constant)
+
+
+def _constant_losses(tree: Model, objective: Objective, table: Table) -> Floats | None:
+    """Return the mean losses if all rows got their own one estimate, unless they allow none."""
+    answer = tree.answer
+    rows = Rows.everyone(table)
+    everyone = Members.everyone(table.weight)
+    try:
+        if tree.objective.gives != "targets":
+            estimate = objective.checked_estimate(rows, tree.objective.shape)
+        elif answer.classes:
+            each = zip(answer.classes, table.y.T, strict=True)
+            counts = [np.bincount(y, table.weight, part.width)[: part.width] for part, y in each]
+            estimate = np.concatenate(counts) / table.weight.sum()
+        elif objective.loss == AbsoluteError():
+            estimate = np.asarray(median(rows), np.float64)
+        else:
+            estimate = np.average(table.y, 0, table.weight)
+        if estimate is None:
+            return None
+        values = Values.of(answer, estimate.reshape(1, -1))
+        losses = slot_losses(objective, table, everyone, values)
+    except ValueError:  # the loss or the estimate is not at hand, or refuses these rows
+        return None
+    return np.asarray(np.average(losses, 0, table.weight))
 
 
 def _tally(
@@ -204,21 +256,33 @@ def _tally(
     return TableTally(float(table.weight.sum()), losses, parts)
 
 
-def _scores(tree: Model, tally: TableTally, measures: tuple[tuple[str, Measured], ...] = ()) -> Any:
-    basics = partial(
-        Scores,
-        weight=tally.weight,
-        objective=tree.objective.name,
-        model=type(tree).__name__.lower(),
-        measures=measures,
-    )
-    losses: list[Any] = [None] * len(tally.parts) if tally.losses is None else tally.losses.tolist()
-    if tree.objective.gives != "targets":
-        basic = basics(", ".join(tree.schema.targets), loss=sum(losses))
-        return tally.parts[0].scores(basic) if tally.parts else basic
-    each = zip(tally.parts, tree.answer.names, losses, strict=True)
-    scores = [part.scores(basics(name, loss=loss)) for part, name, loss in each]
-    return scores[0] if tree.answer.is_bare else ByTarget(scores)
+def _scores(
+    tree: Model,
+    tally: TableTally,
+    measures: Measures = (),
+    constant_losses: Floats | None = None,
+    constant_measures: Measures = (),
+) -> Any:
+    for_targets = tree.objective.gives == "targets"
+    names = tree.answer.names if for_targets else (", ".join(tree.schema.targets),)
+
+    def basic(i: int, losses: Floats | None, measures: Measures) -> Scores:
+        return Scores(
+            names[i],
+            tally.weight,
+            loss=None if losses is None else float(losses[i] if for_targets else losses.sum()),
+            objective=tree.objective.name,
+            model=type(tree).__name__.lower(),
+            measures=measures,
+        )
+
+    scores = []
+    for i in range(len(names)):
+        own = basic(i, tally.losses, measures)
+        if constant_losses is not None:
+            own = attrs.evolve(own, constant=basic(i, constant_losses, constant_measures))
+        scores.append(tally.parts[i].scores(own, tree.schema.costs) if tally.parts else own)
+    return scores[0] if len(scores) == 1 else ByTarget(scores)
 
 
 def _predictions(tree: Model, choices: Choices, rows: Rows) -> NDArray[Any]:

@@ -1,6 +1,6 @@
 """What `evaluate` returns, and how it prints."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import attrs
 
@@ -10,6 +10,8 @@ from ftree.display.wording import amount, figure, label
 from ftree.objectives.contract import Measured
 from ftree.tree import Label
 from ftree.tree.model import USUAL
+
+Measures: TypeAlias = tuple[tuple[str, Measured], ...]
 
 _WIDEST_MATRIX = 20  # classes
 _LISTED_ERRORS = 15
@@ -33,6 +35,8 @@ class Scores(OmitsUnsetOptions):
         model: What the printed scores call the model.
         measures: The objective's own figures as `(name, value)`, such as a survival tree's
             concordance. Each is an attribute too.
+        constant: The `loss`, and for survival the `brier`, of a single leaf that is fitted to these
+            very rows. It is None if they allow no estimate, or are scored by partition.
     """
 
     target: str
@@ -40,7 +44,8 @@ class Scores(OmitsUnsetOptions):
     loss: float | None = attrs.field(kw_only=True)
     objective: str = attrs.field(kw_only=True, repr=False)
     model: str = attrs.field(kw_only=True, default="tree", repr=False, eq=False)
-    measures: tuple[tuple[str, Measured], ...] = attrs.field(kw_only=True, default=())
+    measures: Measures = attrs.field(kw_only=True, default=())
+    constant: "Scores | None" = attrs.field(kw_only=True, default=None, repr=False, eq=False)
 
     if not TYPE_CHECKING:  # or a type checker would take any misspelt name for a real one
 
@@ -54,10 +59,19 @@ class Scores(OmitsUnsetOptions):
         return f"{label(self.target)}: {loss} ({wording.rows(self.weight)})"
 
     def _own_loss(self) -> str:
+        beside = self.constant._own_figures() if self.constant else {}
+        rival = "one line's" if self.objective == "linear" else "a constant's"
+        text = ""
+        for name, n in self._own_figures().items():
+            text += f", {label(name)} {_in_figures(n)}"
+            if name in beside:
+                text += f" against {rival} {_in_figures(beside[name])}"
+        return text
+
+    def _own_figures(self) -> dict[str, float | tuple[float, ...]]:
         """The usual losses only repeat the other figures."""
         loss = None if self.objective == USUAL.name else self.loss
-        own = (*self.measures, ("loss", loss))
-        return "".join(f", {label(name)} {_in_figures(n)}" for name, n in own if n is not None)
+        return {name: n for name, n in (*self.measures, ("loss", loss)) if n is not None}
 
 
 def _in_figures(measured: float | tuple[float, ...]) -> str:
@@ -77,6 +91,7 @@ class ClassificationScores(Scores):
         log_loss: The mean of minus the natural logarithm of the true class's probability.
         brier: The mean squared error of the probabilities, added up over all classes.
         constant: The scores of giving every row the class shares of these very rows.
+        has_costs: Whether the model decides by costs, whose mean is then the usual `loss`.
     """
 
     accuracy: float
@@ -85,7 +100,10 @@ class ClassificationScores(Scores):
     auc: float | None = attrs.field(kw_only=True)
     log_loss: float = attrs.field(kw_only=True)
     brier: float = attrs.field(kw_only=True)
-    constant: "ClassificationScores | None" = attrs.field(kw_only=True, default=None, repr=False)
+    constant: "ClassificationScores | None" = attrs.field(
+        kw_only=True, default=None, repr=False, eq=False
+    )
+    has_costs: bool = attrs.field(kw_only=True, default=False, repr=False)
 
     @property
     def recall(self) -> dict[Label, float | None]:
@@ -142,6 +160,9 @@ class ClassificationScores(Scores):
         if self.constant:
             columns["a constant"] = self.constant._figures(by_class)
         lines = [["", *columns]]
+        if self.has_costs and self.objective == USUAL.name:
+            for figures_of, scores in zip(columns.values(), (self, self.constant), strict=False):
+                figures_of["mean cost"] = scores.loss if scores else None
         for name in columns[self.model]:
             figures = (column[name] for column in columns.values())
             lines.append([name, *("-" if n is None else f"{n:.3f}" for n in figures)])

@@ -13,7 +13,8 @@ from ftree.data import Members
 from ftree.inspection import measures
 from ftree.inspection.scores import ClassificationScores, Outcome, RegressionScores, Scores
 from ftree.objectives.totals import Moments
-from ftree.tree import Label
+from ftree.tree import Classes, Label
+from ftree.tree.schema import Costs
 
 
 class ClassTally(NamedTuple):
@@ -43,13 +44,16 @@ class ClassTally(NamedTuple):
     def in_units_of(self, unit: float) -> "ClassTally":
         return self._replace(counts=self.counts / unit)
 
-    def scores(self, basic: Scores) -> ClassificationScores:
+    def scores(self, basic: Scores, costs: Costs | None) -> ClassificationScores:
         unseen = len(self.classes) - self.shares.shape[1]  # the model gives them no chance
         totals = self.counts.sum(0, keepdims=True)
-        constant = ClassTally(self.classes, totals, totals.argmax(1), totals / totals.sum())
+        known = self.shares.shape[1]
+        cheapest = Classes(self.classes[:known], costs).choose(totals[:, :known])
+        choice = totals.argmax(1) if costs is None else cheapest
+        constant = ClassTally(self.classes, totals, choice, totals / totals.sum())
         own = self._replace(shares=np.pad(self.shares, [(0, 0), (0, unseen)]))
-        baseline = attrs.evolve(constant._scores(basic), loss=None, measures=())
-        return attrs.evolve(own._scores(basic), constant=baseline)
+        baseline = constant._scores(basic.constant or attrs.evolve(basic, loss=None, measures=()))
+        return attrs.evolve(own._scores(basic), constant=baseline, has_costs=costs is not None)
 
     def _scores(self, basic: Scores) -> ClassificationScores:
         classes, counts, choices, shares = self
@@ -90,7 +94,7 @@ class NumberTally(NamedTuple):
         truth = truth._replace(weight=truth.weight / unit, squares=truth.squares / unit)
         return NumberTally(truth, self.squared / unit, self.absolute / unit)
 
-    def scores(self, basic: Scores) -> RegressionScores:
+    def scores(self, basic: Scores, costs: Costs | None) -> RegressionScores:
         weight, spread = self.truth.weight.item(), self.truth.squares.item()
         return RegressionScores(
             **attrs.asdict(basic, recurse=False),

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from ftree.conventions import (
     Floats,
     PrintsAsCode,
+    Range,
     Task,
     as_names,
     check_function,
@@ -69,6 +70,8 @@ class Objective(PrintsAsCode):
         reads: Other columns that the functions need. They are never features, and prediction does
             not need them.
         criterion: The default criterion of a preset that is given this objective.
+        min_leaf: The fewest rows that the estimate needs, whatever they weigh. A preset that is
+            given no `min_leaf` of its own keeps so many in each leaf.
         task: "classification" or "regression", if it suits only one.
         details: `details(rows)` returns a dict of numbers and vectors for `summary.details`. The
             numbers print beside the leaves. Entries named `times` and `survival` make a curve,
@@ -107,6 +110,7 @@ class Objective(PrintsAsCode):
     names: tuple[str, ...] = attrs.field(kw_only=True, default=(), converter=as_names)
     reads: tuple[str, ...] = attrs.field(kw_only=True, default=(), converter=column_names)
     criterion: Criterion | None = attrs.field(kw_only=True, default=None, validator=_IF_GIVEN)
+    min_leaf: float = attrs.field(kw_only=True, default=0, validator=Range(0))
     task: Task | None = attrs.field(kw_only=True, default=None)
     details: RowFunction | None = attrs.field(kw_only=True, default=None, validator=_IF_GIVEN)
     constants: RowFunction | None = attrs.field(kw_only=True, default=None, validator=_IF_GIVEN)

@@ -22,6 +22,7 @@ from ftree.recipes.costs import GivenCosts
 from ftree.recipes.recipe import Preset, Recipe
 from ftree.search.growth import Policy
 from ftree.split import Stage
+from ftree.split.limits import rows_for_estimate
 
 
 class Settings(TypedDict, total=False):
@@ -58,6 +59,7 @@ def id3(
         max_depth: The most tests on a path from the root to a leaf.
         min_split: The least weight that a node needs to be split. Without weights, a row weighs 1.
         min_leaf: The least weight in both branches of a split, or in two of a multiway split.
+            By default it is the rows that the `objective` needs, if there is one.
         min_impurity: Split only nodes that are more impure than this, by the criterion's impurity
             or else Gini. For a regression it is the variance.
         min_gain: The score that a split must exceed. With None, any impure node may be split.
@@ -90,6 +92,7 @@ def id3(
     criterion = criterion or suiting(objective, settings, by_task(information_gain, variance_gain))
     stages = split.pipeline(
         *_limits(criterion, max_depth, min_split, min_impurity, min_leaf),
+        *_if_set(rows_for_estimate, rows_needed(objective) if min_leaf is None else None),
         split.thresholds(criterion, node_best=True),
         split.multiway(),
         split.score(criterion),
@@ -183,6 +186,7 @@ def cart(
         max_depth: The most tests on a path from the root to a leaf.
         min_split: The least weight that a node needs to be split. Without weights, a row weighs 1.
         min_leaf: The least weight in both branches of a split, or in two of a multiway split.
+            By default it is the rows that the `objective` needs, if there is one.
         min_impurity: Split only nodes that are more impure than this, by the criterion's impurity
             or else Gini. For a regression it is the variance.
         min_gain: The score that a split must exceed. With None, any impure node may be split.
@@ -213,6 +217,7 @@ def cart(
     criterion = criterion or suiting(objective, settings, by_task(gini_gain, variance_gain))
     stages = split.pipeline(
         *_limits(criterion, max_depth, min_split, min_impurity, min_leaf),
+        *_if_set(rows_for_estimate, rows_needed(objective) if min_leaf is None else None),
         split.thresholds(criterion, node_best=True),
         split.subsets(criterion),
         split.score(criterion),
@@ -229,6 +234,17 @@ def suiting(objective: Objective | None, settings: Settings, usual: Criterion) -
     if objective.statistics is None:
         return objective.criterion or usual
     return spread_gain if settings.get("statistics") else objective.criterion or spread_gain
+
+
+def rows_needed(objective: Objective | None) -> float | None:
+    return (objective.min_leaf or None) if isinstance(objective, Objective) else None
+
+
+def without_rows_needed(stage: Stage) -> Stage:
+    """Return a preset's stages without the limit that its objective brought."""
+    if not isinstance(stage, split.pipeline):
+        return stage
+    return split.pipeline(*(own for own in stage.stages if not isinstance(own, rows_for_estimate)))
 
 
 def _limits(

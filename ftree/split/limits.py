@@ -81,6 +81,11 @@ class min_rows(PrintsAsCode):
 
 
 @attrs.frozen(repr=False)
+class rows_for_estimate(min_rows):
+    """The limit that an objective brings. A forest that pools has no need of it."""
+
+
+@attrs.frozen(repr=False)
 class min_cut_share(PrintsAsCode):
     """Rule out lopsided thresholds, as C4.5 does. It must come before the search.
 

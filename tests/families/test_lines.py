@@ -43,7 +43,7 @@ def test_a_stump_leaves_the_least_error_of_any_cut(seed, coarse):
 
 
 def test_a_side_needs_more_rows_than_coefficients_however_much_they_weigh():
-    data, recipe = bent(60), ftree.cart(objective=LINE)
+    data, recipe = bent(60), ftree.cart(objective=LINE, min_leaf=0)
     weight = np.random.default_rng(0).lognormal(0, 1, 60) + 1
     light, heavy = (
         ftree.apply(ftree.fit(data, "y", recipe, weights=weight * scale), data)
@@ -54,7 +54,7 @@ def test_a_side_needs_more_rows_than_coefficients_however_much_they_weigh():
 
 
 def test_counts_are_repeated_rows():
-    data, recipe = bent(60), ftree.cart(objective=LINE, max_depth=3)
+    data, recipe = bent(60), ftree.cart(objective=LINE, max_depth=3, min_leaf=0)
     counts = np.random.default_rng(0).integers(1, 4, 60)
     counted = ftree.fit(data, "y", recipe, counts=counts)
     repeated = ftree.fit({name: x.repeat(counts) for name, x in data.items()}, "y", recipe)

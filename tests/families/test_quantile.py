@@ -41,7 +41,9 @@ def test_once_loaded_it_needs_no_recipe():
 
 
 def test_rows_tied_with_a_quantile_can_still_be_split():
-    tree = ftree.fit({"x": range(6)}, [0, 0, 5, 5, 5, 5], ftree.cart(objective=quantiles([0.5])))
+    tree = ftree.fit(
+        {"x": range(6)}, [0, 0, 5, 5, 5, 5], ftree.cart(objective=quantiles([0.5]), min_leaf=1)
+    )
     assert ftree.predict(tree, {"x": [0, 5]}).tolist() == [[0], [5]]
 
 
@@ -68,7 +70,9 @@ def test_regrowing_with_a_plain_recipe_splits_by_its_criterion_and_keeps_the_qua
 @pytest.mark.parametrize("levels", [[0.5], [0.1, 0.5, 0.9]])
 def test_a_criterion_that_would_misread_the_statistics_is_refused(criterion, levels):
     with pytest.raises(ValueError, match="spread_gain"):
-        ftree.fit(X, Y, ftree.cart(criterion, objective=quantiles(levels), task="regression"))
+        ftree.fit(
+            X, Y, ftree.cart(criterion, objective=quantiles(levels), min_leaf=1, task="regression")
+        )
 
 
 def test_a_band_covers_as_often_as_it_claims_in_the_quiet_and_the_noisy_part():

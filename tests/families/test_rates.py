@@ -25,7 +25,7 @@ def likelihood(rows):
 def test_a_stump_takes_the_best_groups_and_shrinks_their_rates_to_the_tables(rows):
     area, claims, years = map(list, zip(*rows, strict=True))
     data = {"area": area, "years": years, "claims": claims}
-    tree = ftree.fit(data, "claims", ftree.cart(objective=RATE, max_depth=1))
+    tree = ftree.fit(data, "claims", ftree.cart(objective=RATE, max_depth=1, min_leaf=0))
 
     def sides(group):
         return [[row for row in rows if (row[0] in group) == side] for side in (True, False)]
