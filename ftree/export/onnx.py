@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from ftree.conventions import TIE, Floats, require
 from ftree.data import Data, encode
 from ftree.export.onnx_ensemble import FIRST_LEVEL, ensemble_of
+from ftree.prediction.predictor import PoolPredictor, predictor_of
 from ftree.tree import (
     Classes,
     Forest,
@@ -26,13 +27,11 @@ from ftree.tree import (
 )
 from ftree.tree.answers import Line
 from ftree.tree.flat import needed_features
-from ftree.tree.forest import Mean, mean_of
 
 if TYPE_CHECKING:
     from onnx import ModelProto
 
 _OPSETS = {"": 21, "ai.onnx.ml": 5}
-_FOR_A_POOL = "save it, and predict with ftree"
 _IR_VERSION = 10  # of the release that brought these opsets; a later one shuts out older runtimes
 
 
@@ -41,19 +40,19 @@ def to_onnx(tree: Model) -> "ModelProto":
 
     Args:
         tree: A tree or a forest that sends each missing value down one branch, as `cart()` does.
-            `route_missing_one_way` converts any other.
+            `route_missing_one_way` converts any other. A forest that pools must be of rates or of
+            effects.
 
     Returns:
         A model for `onnx.save`. Its input `X[row, feature]` is float64, as `onnx_input` makes it.
         Its outputs are `label` and `probabilities`, or `value`, with `_0`, `_1`, ... after each
         name for several targets. A vector is one `value[row, entry]`.
     """
-    mean = mean_of(tree, "to_onnx", _FOR_A_POOL)
     graph = _Graph()
     offsets = [FIRST_LEVEL if feature.is_categorical else 0 for feature in tree.schema.features]
     cells = graph.step("Add", "X", graph.constant(np.array(offsets, np.float64)))
     nodes = [_last_node(graph, own, cells) for own in trees_of(tree)]
-    estimates = _estimates(graph, tree, nodes, mean)
+    estimates = _estimates(graph, tree, nodes)
     answer = tree.answer
     if answer.regressors:
         graph.output("value", _on_line(graph, tree, estimates), np.float64)
@@ -114,13 +113,14 @@ def route_missing_one_way(tree: Model) -> Model:
     Args:
         tree: A tree or a forest, with any routes for missing values.
     """
-    mean_of(tree, "ONNX", _FOR_A_POOL)
     trees = [attrs.evolve(own, root=fold(own, _rerouted)) for own in trees_of(tree)]
     if isinstance(tree, Tree):
         return trees[0]
     # The bagging knows its rows by the columns that are read, which surrogates may have added to.
     same_columns = needed_features(Forest(trees)) == needed_features(tree)
-    return Forest(trees, bagging=tree.bagging if same_columns else None)
+    return Forest(
+        trees, bagging=tree.bagging if same_columns or tree.pool else None, pool=tree.pool
+    )
 
 
 def _rerouted(node: Node, children: list[Node]) -> Node:
@@ -214,12 +214,24 @@ def _sums(graph: _Graph, terms: Terms) -> str:
     return total
 
 
-def _estimates(graph: _Graph, model: Model, nodes: list[str], mean: Mean) -> str:
-    each = zip(trees_of(model), nodes, strict=True)
-    total, *others = (graph.look_up(flatten(tree).estimates, node) for tree, node in each)
+def _estimates(graph: _Graph, model: Model, nodes: list[str]) -> str:
+    if not (isinstance(model, Forest) and isinstance(pool := predictor_of(model), PoolPredictor)):
+        return _mean(graph, [flatten(tree).estimates for tree in trees_of(model)], nodes)
+    digest, rows = pool.digest()
+    if digest.rule != "ratio":
+        raise ValueError(
+            f"to_onnx cannot take a forest that pools its rows for {model.objective.name!r}, as "
+            "each leaf would need a whole distribution; use to_python"
+        )
+    amounts = _mean(graph, [digest.amounts[own] for own in rows], nodes)
+    return graph.step("Div", graph.columns(amounts, [0]), graph.columns(amounts, [1]))
+
+
+def _mean(graph: _Graph, by_node: list[Floats], nodes: list[str]) -> str:
+    total, *others = map(graph.look_up, by_node, nodes)
     for estimates in others:
         total = graph.step("Add", total, estimates)
-    return graph.step("Div", total, graph.constant(float(mean.trees))) if others else total
+    return graph.step("Div", total, graph.constant(float(len(nodes)))) if others else total
 
 
 def _choice(graph: _Graph, classes: Classes, shares: str) -> str:

@@ -1,9 +1,12 @@
 """A tree or a forest as a Python module: the code of `standalone`, then flat tables."""
 
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, assert_never
 
-from ftree.conventions import TIE
+from ftree.conventions import TIE, Ints, first_best
+from ftree.objectives.pooling import Digest
+from ftree.prediction.predictor import PoolPredictor, predictor_of
 from ftree.tree import (
     Cut,
     FlatTree,
@@ -15,7 +18,6 @@ from ftree.tree import (
     Question,
     Tree,
     flatten,
-    mean_of,
     trees_of,
 )
 from ftree.tree.flat import needed_features
@@ -24,7 +26,8 @@ from ftree.tree.flat import needed_features
 def to_python(tree: Model) -> str:
     """Return the source of a module, without dependencies, whose `predict(row)` equals ftree's.
 
-    It has `predict_proba(row)` too. A row is as for `predict_one`.
+    It has `predict_proba(row)` too. A row is as for `predict_one`. The module of a forest that
+    pools quantiles or survival holds its training rows' outcomes, as the forest does.
 
     Args:
         tree: A tree or a forest.
@@ -32,7 +35,6 @@ def to_python(tree: Model) -> str:
     Returns:
         The source. It is ASCII, so any encoding of the file will do.
     """
-    mean = mean_of(tree, "to_python", "save it, and predict with ftree")
     trees = trees_of(tree)
     tested = needed_features(tree).values()
     features = {f.name: f.levels if f.is_categorical else f.kind for f in tested}
@@ -51,11 +53,16 @@ def to_python(tree: Model) -> str:
         f"REGRESSORS = {answer.regressors!a}",
         f"COSTS = {tree.schema.costs!a}",
         f"IS_FOREST = {isinstance(tree, Forest)}",
-        f"DIVISOR = {mean.trees}",
+        f"DIVISOR = {len(trees)}",
         "TREES = []",
     ]
-    for own in trees:
-        nodes = (f"    {record!a},  # {i}" for i, record in enumerate(_records(own)))
+    records = map(_records, trees)
+    if isinstance(tree, Forest) and isinstance(predictor := predictor_of(tree), PoolPredictor):
+        digest, rows = predictor.digest()
+        lines += _pool(digest)
+        records = map(_pooling_records, trees, rows)
+    for own in records:
+        nodes = (f"    {record!a},  # {i}" for i, record in enumerate(own))
         lines += ["TREES.append([", *nodes, "])"]
     return "\n".join(lines) + "\n"
 
@@ -74,6 +81,37 @@ def _records(tree: Tree) -> list[tuple[Any, ...]]:
             zip(flat.nodes, flat.children, flat.estimates, strict=True)
         )
     ]
+
+
+def _pool(digest: Digest) -> list[str]:
+    from scipy.sparse import csr_array
+
+    amounts = csr_array(digest.amounts)
+    columns, numbers = amounts.indices.tolist(), amounts.data.tolist()
+    spans = (slice(*span) for span in pairwise(amounts.indptr.tolist()))
+    return [
+        "",
+        Path(__file__).with_name("standalone_pool.py").read_text("ascii"),
+        "",
+        f"CONSTANTS = {[own.tolist() for own in digest.constants]}",
+        f"POOL = lambda places: {digest.rule}(pooled([AMOUNTS[i] for i in places]), *CONSTANTS)",
+        "AMOUNTS = [",
+        *(f"    {dict(zip(columns[span], numbers[span], strict=True))}," for span in spans),
+        "]",
+    ]
+
+
+def _pooling_records(tree: Tree, rows: Ints) -> list[tuple[Any, ...]]:
+    """A leaf's value is its place in the amounts. No row stops at a split, or is shared out."""
+    flat = flatten(tree)
+    records = []
+    for row, children, (_, _, tests, fallback) in zip(
+        rows.tolist(), flat.children, _records(tree), strict=True
+    ):
+        if children and not isinstance(fallback, int):
+            fallback = children[first_best(flat.weight[children])]
+        records.append((row, None, tests, fallback))
+    return records
 
 
 def _test(question: Question, children: range) -> tuple[Any, ...]:

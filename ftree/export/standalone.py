@@ -28,6 +28,7 @@ REGRESSORS: tuple[str, ...] = ()  # if the nodes hold lines in some features
 COSTS: Any = None  # [true class][predicted class], or None
 IS_FOREST = False  # then the answer comes from the mean of the trees' estimates
 DIVISOR = 1  # of the sum of the trees' estimates
+POOL: Any = None  # for a forest that pools, the answer given the values of a row's leaves
 TREES: list[list[Node]] = []
 
 
@@ -35,6 +36,8 @@ def predict(row: Row) -> Any:
     """Return the row's label or number, or a tuple of them for several targets or a vector."""
     ends = _ends_in_each_tree(row)
     (values, _, _, _), share = ends[0][0]
+    if POOL:
+        return _single(POOL([leaf[0] for ((leaf, _),) in ends]))
     if REGRESSORS:
         return _on_line([mean for (mean,) in _mean(ends)], _by_name(row))
     if share is None and not IS_FOREST:

@@ -13,7 +13,7 @@ from ftree.conventions import Floats
 from ftree.data import Rows
 from ftree.families.centring import Centring
 from ftree.forests.ratios import Ratio, ratios
-from ftree.objectives.pooling import Neighbours, finer_size
+from ftree.objectives.pooling import Digest, Neighbours, finer_size
 
 
 @attrs.frozen
@@ -30,6 +30,10 @@ class PooledEffect(Ratio):
             return moments | {"group": rows.table.group_numbers.astype(np.float64)}
         counts = rows.table.counts
         return moments if counts is None else moments | {"count": counts}
+
+    def digest(self, near: Neighbours) -> Digest:
+        amounts = near.means("denominator")
+        return Digest("ratio", np.column_stack([self.estimate(near)[:, 0] * amounts, amounts]))
 
     def interval(self, level: float, near: Neighbours) -> Floats:
         """Return `[row, (low, high)]`, around the estimate.

@@ -11,7 +11,7 @@ from ftree.conventions import Floats, Range
 from ftree.data import Rows
 from ftree.forests.ratios import expected
 from ftree.objectives.contract import Objective
-from ftree.objectives.pooling import Guide, Judged, Neighbours, Pooling
+from ftree.objectives.pooling import Digest, Guide, Judged, Neighbours, Pooling
 from ftree.tree import Details, ObjectiveRecord
 
 _ROUNDING = 1e-12  # by which a sum of weights may fall short of the level that it reaches
@@ -120,6 +120,13 @@ class _PooledBand(Pooling):
             wanted = below[first] - shares.data[first] + levels - _SUMMING
             found.append(values[shares.indices[below.searchsorted(wanted).clip(first, last)]])
         return np.concatenate(found)
+
+    def digest(self, near: Neighbours) -> Digest:
+        from scipy.sparse import vstack
+
+        levels = np.asarray(near.pool.calibration.get("levels", self.levels)) - _SUMMING
+        values, rank = np.unique(near.pool.outcomes["target"], return_inverse=True)
+        return Digest("quantiles", vstack(list(near.shares(rank))), (values, levels))
 
     def losses(self, judged: Judged) -> Floats:
         return _pinball(self.levels, judged.outcome("target"), self.estimate(judged.near))

@@ -12,7 +12,7 @@ from ftree.data import Rows
 from ftree.data.frames import column_name
 from ftree.families.column_readers import Amounts
 from ftree.objectives.contract import Objective
-from ftree.objectives.pooling import Guide, Judged, Neighbours, Pooling
+from ftree.objectives.pooling import Digest, Guide, Judged, Neighbours, Pooling
 from ftree.tree import Details, ObjectiveRecord
 
 _COUNTS = Amounts(None, "count", Range(0))
@@ -139,10 +139,14 @@ class _PooledRate(Pooling):
         return [Guide(outcomes["events"] / outcomes["exposure"], outcomes["exposure"])]
 
     def estimate(self, near: Neighbours) -> Floats:
+        events, exposure = self.digest(near).amounts.T
+        return np.asarray(events / exposure)[:, None]
+
+    def digest(self, near: Neighbours) -> Digest:
         prior = self.rate.prior_events / (_NEIGHBOURS_PER_NODE * near.sizes())
-        prior_exposure = prior / near.pool.objective.constants["rate"]
-        rates = (near.means("events") + prior) / (near.means("exposure") + prior_exposure)
-        return np.asarray(rates * near.pool.calibration.get("scale", 1))[:, None]
+        events = (near.means("events") + prior) * near.pool.calibration.get("scale", 1)
+        exposure = near.means("exposure") + prior / near.pool.objective.constants["rate"]
+        return Digest("ratio", np.column_stack([events, exposure]))
 
     def losses(self, judged: Judged) -> Floats:
         expected = self._expected(judged) * self.calibration(judged)["scale"]

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import attrs
 import numpy as np
 
-from ftree.conventions import Floats
+from ftree.conventions import Floats, Ints
 from ftree.data import RowFunction, Rows
 from ftree.families.baseline_hazard import baseline_at
 from ftree.families.survival_scores import brier_by_row, usual_times
-from ftree.objectives.pooling import Guide, Judged, Neighbours, Pooling
+from ftree.objectives.pooling import Digest, Guide, Judged, Neighbours, Pooling
 from ftree.tree import Details
 
 _MOST_STEPS = 200  # in a curve
@@ -40,9 +40,15 @@ class PooledSurvival(Pooling):
         ]
 
     def estimate(self, near: Neighbours) -> Floats:
-        horizon = near.pool.objective.constants["horizon"]
-        widths = np.diff(np.minimum(_steps(near), horizon), prepend=0, append=horizon)
+        widths = _widths(near)
         return np.concatenate([[], *(curves @ widths for curves in _curves(near))])[:, None]
+
+    def digest(self, near: Neighbours) -> Digest:
+        from scipy.sparse import hstack, vstack
+
+        shares = vstack(list(near.shares(_columns(near))))
+        one_row = 1 / near.sizes()[:, None]
+        return Digest("mean_survival", hstack([one_row, shares]), (_rises(near), _widths(near)))
 
     def survival_at(self, times: Floats, near: Neighbours) -> Floats:
         falls = _steps(near).searchsorted(times, "right")
@@ -63,22 +69,35 @@ def _steps(near: Neighbours) -> Floats:
     return np.asarray(times[-(-np.arange(1, count + 1) * len(times) // count) - 1])
 
 
+def _widths(near: Neighbours) -> Floats:
+    """Return how long a curve stays at each of its levels, up to the horizon."""
+    horizon = near.pool.objective.constants["horizon"]
+    return np.diff(np.minimum(_steps(near), horizon), prepend=0, append=horizon)
+
+
+def _rises(near: Neighbours) -> Floats:
+    hazard = baseline_at(near.pool.objective.constants, _steps(near))
+    return np.asarray(np.diff(hazard, prepend=0))
+
+
+def _columns(near: Neighbours) -> Ints:
+    """Return 2k for a training row censored after step k - 1, and 2k + 1 for an event at step k."""
+    steps = _steps(near)
+    time, event = near.pool.outcomes["time"], near.pool.outcomes["event"] > 0
+    step = np.where(event, steps.searchsorted(time), steps.searchsorted(time, "right"))
+    return np.asarray(2 * step + event)
+
+
 def _curves(near: Neighbours) -> Iterator[Floats]:
     """Yield `[row, 1 + step]` in blocks of rows: 1, and then the level after each step.
 
     It is Kaplan-Meier's curve with one more row at risk throughout, whose hazard is the multiple of
     the baseline that suits the neighbours. That row takes over where they were not followed.
     """
-    steps = _steps(near)
-    time, event = near.pool.outcomes["time"], near.pool.outcomes["event"] > 0
-    rise = np.diff(baseline_at(near.pool.objective.constants, steps), prepend=0)
-    # Column 2k is for rows censored after step k - 1, and 2k + 1 for the events at step k.
-    column = (
-        2 * np.where(event, steps.searchsorted(time), steps.searchsorted(time, "right")) + event
-    )
+    rise = _rises(near)
     one_row = 1 / near.sizes()[:, None]
     done = 0
-    for block in near.shares(column):
+    for block in near.shares(_columns(near)):
         for start in range(0, block.shape[0], _ROWS_AT_ONCE):
             shares = block[start : start + _ROWS_AT_ONCE].toarray()
             events = shares[:, 1::2]

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from types import MappingProxyType
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol
 
 from numpy.typing import ArrayLike
 
@@ -63,6 +63,18 @@ class Judged(NamedTuple):
         return values
 
 
+class Digest(NamedTuple):
+    """An estimate in the form that the exports carry.
+
+    The `amounts[row, column]`, dense or sparse, are means over the trees. The function of
+    `export/standalone_pool.py` that is named as the `rule` finishes them, given the `constants`.
+    """
+
+    rule: Literal["ratio", "quantiles", "mean_survival"]
+    amounts: Any
+    constants: tuple[Floats, ...] = ()
+
+
 class Pooling(ABC):
     """The part of an objective that makes it a forest's.
 
@@ -97,3 +109,7 @@ class Pooling(ABC):
     def calibration(self, judged: Judged) -> Mapping[str, ArrayLike]:
         """Return what `estimate` then finds in the pool, to undo its errors out of bag."""
         return {}
+
+    def digest(self, near: Neighbours) -> Digest:
+        """Return what `estimate` follows from. Only the poolings of objectives need one."""
+        raise NotImplementedError

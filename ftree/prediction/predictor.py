@@ -16,6 +16,7 @@ from ftree.kernels import traversal
 from ftree.kernels.members import SHARED, Members
 from ftree.kernels.ties import first_best_in
 from ftree.kernels.traversal import OTHERWISE, WIDTH, Layout, Track
+from ftree.objectives.pooling import Digest
 from ftree.objectives.recorded import objective_of
 from ftree.prediction.layout import lay_out, track_of
 from ftree.prediction.neighbours import NOT_ASKED, Near, Occupancy
@@ -252,6 +253,16 @@ class PoolPredictor(ForestPredictor):
 
     def neighbours(self, x: Floats, asked: Iterable[Mask] | None = None) -> Near:
         return Near(self.occupancy, self._pool, self.nodes_reached(x, self.occupancy, asked))
+
+    def digest(self) -> tuple[Digest, list[Ints]]:
+        """Return a digest with a row for each neighbourhood, and in each tree each node's row."""
+        every_node = np.arange(len(self.occupancy.size), dtype=np.int32)
+        stops = self.occupancy.stops(every_node, self._pool.least)
+        is_leaf = np.concatenate([tree.flat.width == 0 for tree in self.members])
+        used = np.unique(stops[is_leaf])
+        rows = np.where(is_leaf, used.searchsorted(stops), 0)  # no row ends at a split
+        near = Near(self.occupancy, self._pool, used[:, None])
+        return self._pooling.digest(near), np.split(rows, self.occupancy.roots[1:])
 
     def from_neighbours(self, x: Floats, answer: Callable[[Near], Floats]) -> Floats:
         """Return what follows from each row's neighbours, taking a batch of rows at a time."""

@@ -23,6 +23,7 @@ from ftree.recipes.recipe import Preset, Recipe
 from ftree.search.growth import Policy
 from ftree.split import Stage
 from ftree.split.limits import rows_for_estimate
+from ftree.split.pipelines import stages_in
 
 
 class Settings(TypedDict, total=False):
@@ -242,9 +243,9 @@ def rows_needed(objective: Objective | None) -> float | None:
 
 def without_rows_needed(stage: Stage) -> Stage:
     """Return a preset's stages without the limit that its objective brought."""
-    if not isinstance(stage, split.pipeline):
-        return stage
-    return split.pipeline(*(own for own in stage.stages if not isinstance(own, rows_for_estimate)))
+    steps = list(stages_in(stage))
+    kept = [step for step in steps if not isinstance(step, rows_for_estimate)]
+    return stage if len(kept) == len(steps) else split.pipeline(*kept)
 
 
 def _limits(

@@ -20,10 +20,11 @@ from ftree.criteria.traits import Traits
 from ftree.data import Table, encode, training_table
 from ftree.data.dask_frames import collected
 from ftree.data.frames import as_frame
-from ftree.inspection import importances
+from ftree.inspection import evaluate, importances
+from ftree.objectives import Objective
 from ftree.objectives.recorded import counts_mistakes
 from ftree.prediction.commonest import noting_commonest
-from ftree.recipes import Learner, Recipe
+from ftree.recipes import Learner, Recipe, cart
 from ftree.recipes.learner import needs_of
 from ftree.sklearn.inputs import by_position, checked_features, checked_targets, target_names
 from ftree.sklearn.parameters import FOR_ANY_PIPELINE, FOR_CART, ParameterisedCart
@@ -50,7 +51,10 @@ class Estimator(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
         """Each feature's share of the fall in the objective's loss or the criterion's impurity."""
         check_is_fitted(self)
         impurity = Traits.of(self._criterion()).impurity if counts_mistakes(self._model) else None
-        return np.array(list(importances(self._model, impurity).values()))
+        shares = importances(self._model, impurity)
+        if len(shares) < len(self._columns):  # an objective's other columns are no features
+            return np.array([shares.get(name, 0.0) for name in self._columns])
+        return np.array(list(shares.values()))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, self._attribute)
@@ -74,7 +78,7 @@ class Estimator(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
         X = checked_features(self, X, reset=True)
         check_consistent_length(X, values)
         weights = self._weights(values, sample_weight)
-        objective = None if self.recipe is None else needs_of(self.recipe).objective
+        objective = self._objective()
         reads = objective.reads if objective else ()
         features = attrs.evolve(as_frame(X), named=False)  # so none is taken for the target's own
         table = training_table(
@@ -90,6 +94,18 @@ class Estimator(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
         self.n_outputs_ = values.shape[1]
         self._columns = features.names
         return values
+
+    def _objective(self) -> Objective | None:
+        return None if self.recipe is None else needs_of(self.recipe).objective
+
+    def _predicts_targets(self) -> bool:
+        """Quantiles, rates, times that were censored and effects cannot be held against `y`."""
+        objective = self._objective()
+        return not (objective and (objective.reads or self._model.row_answer.is_vector))
+
+    def _less_loss(self, X: Any, targets: NDArray[Any], **options: Any) -> float:
+        recipe = cart(objective=self._objective())
+        return -float(evaluate(self._model, self._data(X), targets, recipe, **options).loss)
 
     def _weights(self, y: NDArray[Any], sample_weight: Any) -> Any:
         if sample_weight is None:
@@ -134,13 +150,18 @@ class Estimator(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
         self._refuse_if_set(name for name in decided if name not in applied_anyway)
         return recipe
 
-    def _refuse_if_set(self, names: Iterable[str]) -> None:
+    def _refuse_if_set(
+        self,
+        names: Iterable[str],
+        decider: str = "this recipe",
+        example: str = "ftree.c45(min_leaf=5)",
+    ) -> None:
         defaults = inspect.signature(type(self)).parameters
         for name in names:
             if not np.array_equal(value := getattr(self, name), defaults[name].default):
                 raise ValueError(
-                    f"this recipe decides {name} for itself, so leave it out, got "
-                    f"{value!r}; put settings in the recipe, as in ftree.c45(min_leaf=5)"
+                    f"{decider} decides {name} for itself, so leave it out, got "
+                    f"{value!r}; put settings in the recipe, as in {example}"
                 )
 
 
@@ -221,8 +242,12 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
     }
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return R²."""
-        return float(super().score(*collected(X, y, sample_weight)))
+        """Return R², or minus the mean loss if the objective gives a vector or reads columns."""
+        check_is_fitted(self)
+        X, y, sample_weight = collected(X, y, sample_weight)
+        if self._predicts_targets():
+            return float(super().score(X, y, sample_weight))
+        return self._less_loss(X, np.asarray(y), weights=sample_weight)
 
 
 def _with_every_class(table: Table, y: NDArray[Any]) -> Table:

@@ -15,10 +15,12 @@ from ftree.criteria import Criterion
 from ftree.data import Table
 from ftree.data.notices import counted, warn
 from ftree.forests import forest, out_of_bag
+from ftree.objectives import Objective
 from ftree.recipes import Learner, Recipe
 from ftree.recipes.class_weights import apply_class_weights
 from ftree.recipes.learner import check_one_tree
 from ftree.sklearn.base import Classifier, Estimator, Regressor, store
+from ftree.sklearn.parameters import FOR_ANY_PIPELINE, FOR_CART
 from ftree.tree import Forest, Tree
 
 
@@ -50,10 +52,12 @@ class _ManyTrees(Estimator):
                 )
             table, _ = apply_class_weights(table, "balanced")
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        recipe = forest(
-            self._member(table), self.n_estimators, columns=self.max_features, seed=seed
-        )
-        return recipe.fit(table)
+        draws = {"columns": self.max_features, "rows": self.max_samples, "seed": seed}
+        if (objective := getattr(self, "objective", None)) is None:
+            return forest(self._member(table), self.n_estimators, **draws).fit(table)
+        decided = (name for name in (*FOR_ANY_PIPELINE, *FOR_CART) if name != "max_features")
+        self._refuse_if_set(["recipe", *decided], "an objective", "ftree.cart(objective=...)")
+        return forest(trees=self.n_estimators, objective=objective, **draws).fit(table)
 
     def _member(self, table: Table) -> Learner[Tree]:
         cart = self._cart(rows=round(table.weight.sum()))
@@ -79,7 +83,9 @@ class _ManyTrees(Estimator):
                 "raise n_estimators"
             )
         self.oob_score_ = np.nan
-        if scored.any():
+        if scored.any() and not callable(self.oob_score) and not self._predicts_targets():
+            self.oob_score_ = self._less_loss(X, targets, out_of_bag=True)
+        elif scored.any():
             truth = targets[scored] if self.n_outputs_ > 1 else targets[scored, 0]
             metric = self.oob_score if callable(self.oob_score) else self._usual_score
             self.oob_score_ = metric(truth, self._predictions(estimates[scored]))
@@ -106,6 +112,8 @@ class ForestClassifier(Classifier, _ManyTrees):
         min_weight_fraction_leaf: The least share of the total weight in a leaf.
         max_features: The columns drawn at each node: a count, a share, "sqrt", "log2" or None
             (all).
+        max_samples: The rows that each tree draws, without replacement: a count or a share. With
+            None it draws a bootstrap sample.
         random_state: The seed of the random draws.
         max_leaf_nodes: The most leaves. The tree then grows best first.
         min_impurity_decrease: The least that a split must lower the whole tree's mean impurity.
@@ -135,6 +143,7 @@ class ForestClassifier(Classifier, _ManyTrees):
         ccp_alpha: float = 0.0,
         monotonic_cst: Any = None,
         oob_score: bool | Callable[..., float] = False,
+        max_samples: float | None = None,
         nominal: Any = (),
         n_jobs: int | None = None,
     ) -> None:
@@ -164,6 +173,8 @@ class ForestRegressor(Regressor, _ManyTrees):
         n_estimators: The number of trees.
         oob_score: Set `oob_score_` from the trees that did not see each row. True gives the usual
             score, and a function of `(truth, predicted)` gives its own.
+        objective: What to predict, as for `ftree.forest`, in place of a `recipe` and of all limits
+            on the trees. Any columns that it reads are taken from `X`, by name.
         criterion: "squared_error", "friedman_mse", "absolute_error", "poisson", or any ftree
             criterion.
         max_depth: The most tests on a path from the root to a leaf.
@@ -172,6 +183,8 @@ class ForestRegressor(Regressor, _ManyTrees):
         min_weight_fraction_leaf: The least share of the total weight in a leaf.
         max_features: The columns drawn at each node: a count, a share, "sqrt", "log2" or None
             (all).
+        max_samples: The rows that each tree draws, without replacement: a count or a share. With
+            None it draws a bootstrap sample.
         random_state: The seed of the random draws.
         max_leaf_nodes: The most leaves. The tree then grows best first.
         min_impurity_decrease: The least that a split must lower the whole tree's mean impurity.
@@ -188,6 +201,7 @@ class ForestRegressor(Regressor, _ManyTrees):
         recipe: Learner[Tree] | None = None,
         *,
         n_estimators: int = 100,
+        objective: Objective | None = None,
         criterion: str | Criterion = "squared_error",
         max_depth: int | None = None,
         min_samples_split: float = 2,
@@ -200,10 +214,16 @@ class ForestRegressor(Regressor, _ManyTrees):
         ccp_alpha: float = 0.0,
         monotonic_cst: Any = None,
         oob_score: bool | Callable[..., float] = False,
+        max_samples: float | None = None,
         nominal: Any = (),
         n_jobs: int | None = None,
     ) -> None:
         store(**locals())
+
+    def _objective(self) -> Objective | None:
+        if self.objective is None:
+            return super()._objective()
+        return forest(objective=self.objective).needs.objective
 
     def _predictions(self, estimates: Floats) -> NDArray[Any]:
         return self.forest_.row_answer.present(estimates)

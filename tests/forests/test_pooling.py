@@ -220,8 +220,7 @@ def test_an_objective_of_your_own_is_averaged_with_leaves_that_suit_it():
 def test_what_can_only_average_refuses_it_by_name():
     data = table(BAND)
     forest = ftree.fit(data, "y", ftree.forest(ftree.cart(objective=BAND, min_leaf=20), 3))
-    uses = ftree.to_python, ftree.to_onnx, ftree.route_missing_one_way, ftree.shap_base
-    for use in (*uses, lambda model: ftree.shap_values(model, data)):
+    for use in ftree.shap_base, lambda model: ftree.shap_values(model, data):
         with pytest.raises(ValueError, match=r"pools its rows.*ftree.Forest\(forest.trees\)"):
             use(forest)
         use(ftree.Forest(forest.trees))

@@ -26,7 +26,8 @@ def test_forests_pass_every_check_of_scikit_learn(estimator, check):
 )
 def test_the_defaults_are_scikit_learns(ours, theirs):
     ours, theirs = ours().get_params(), theirs().get_params()
-    assert {name for name in ours if ours[name] != theirs.get(name, ...)} == {"recipe", "nominal"}
+    differing = {name for name in ours if ours[name] != theirs.get(name, ...)}
+    assert differing - {"objective"} == {"recipe", "nominal"}
 
 
 @pytest.mark.parametrize(
