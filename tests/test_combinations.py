@@ -200,7 +200,10 @@ CONSUMERS = [saving, scoring, one_row, interval, curve, shap, picture, on_dask]
 CONSUMERS += map(exported, (engines.in_sqlite, engines.in_python, engines.in_onnx))
 
 # What an error may call each part that can be refused.
-NAMES = "Forest|Dask|monotonic|error_based|shrink|multiway|fractional|surrogate|linear|lines|scores"
+NAMES = (
+    "Forest|pools|Dask|monotonic|error_based|shrink|multiway|fractional|surrogate|linear|lines|"
+    "scores"
+)
 
 
 def unless_refused(function, *arguments):

@@ -20,7 +20,7 @@ from ftree.inspection.curves import FollowUp
 from ftree.inspection.scores import ByTarget, Measures, Scores
 from ftree.inspection.tallies import ClassTally, NumberTally, TableTally, pooled
 from ftree.objectives import Objective
-from ftree.objectives.losses import AbsoluteError
+from ftree.objectives.losses import AbsoluteError, ClassLoss, SquaredError
 from ftree.objectives.recorded import check_same_objective
 from ftree.objectives.summaries import slot_losses
 from ftree.objectives.totals import RowLoss
@@ -69,7 +69,7 @@ def evaluate(
     objective = objective_for(tree, recipe)
     if is_dask(data) and _adds_up_by_partition(objective) and not out_of_bag:
         whole = _tally_partitions(tree, objective, recipe, data, target, weights, counts)
-        return _scores(tree, whole)
+        return _scores(tree, whole, _constant_of_totals(tree, objective, whole))
     table = read_rows(tree, objective, recipe, data, target, weights=weights, counts=counts)
     if not out_of_bag:
         curves = partial(survival_at, tree, as_read_by(tree, table))
@@ -200,11 +200,30 @@ def score_groups(
         own += (("brier", followed.brier(curves(followed.times))),)
         of_constant = (("brier", followed.brier(followed.own_curve)),)
     tally = _tally(tree, objective, table, members, values)
-    return _scores(tree, tally, own, _constant_losses(tree, objective, table), of_constant)
+    constant_losses = _constant_of_totals(tree, objective, tally)
+    if constant_losses is None:
+        constant_losses = _constant_of_rows(tree, objective, table)
+    return _scores(tree, tally, constant_losses, own, of_constant)
 
 
-def _constant_losses(tree: Model, objective: Objective, table: Table) -> Floats | None:
-    """Return the mean losses if all rows got their own one estimate, unless they allow none."""
+def _constant_of_totals(tree: Model, objective: Objective, tally: TableTally) -> Floats | None:
+    """Return the mean losses if all rows got their own one estimate, where the tally tells that."""
+    loss = objective.loss
+    found = []
+    for kind, part in zip(tree.answer.parts, tally.parts, strict=False):
+        match kind, part:
+            case Classes(), ClassTally() if isinstance(loss, ClassLoss):
+                totals = part.counts.sum(0) / tally.weight
+                shares, unseen = totals[None, : kind.width], totals[kind.width :].sum()
+                by_class = loss.by_class(kind, kind.choose(shares), shares)[0]
+                found.append(by_class @ np.append(shares, unseen))
+            case _, NumberTally() if loss == SquaredError() or tree.objective.name == "linear":
+                found.append(part.truth.squares.item() / tally.weight)
+    return np.array(found) if found else None
+
+
+def _constant_of_rows(tree: Model, objective: Objective, table: Table) -> Floats | None:
+    """The same for any other loss, unless the rows allow no estimate."""
     answer = tree.answer
     rows = Rows.everyone(table)
     everyone = Members.everyone(table.weight)
@@ -259,8 +278,8 @@ def _tally(
 def _scores(
     tree: Model,
     tally: TableTally,
+    constant_losses: Floats | None,
     measures: Measures = (),
-    constant_losses: Floats | None = None,
     constant_measures: Measures = (),
 ) -> Any:
     for_targets = tree.objective.gives == "targets"

@@ -35,8 +35,9 @@ class Scores(OmitsUnsetOptions):
         model: What the printed scores call the model.
         measures: The objective's own figures as `(name, value)`, such as a survival tree's
             concordance. Each is an attribute too.
-        constant: The `loss`, and for survival the `brier`, of a single leaf that is fitted to these
-            very rows. It is None if they allow no estimate, or are scored by partition.
+        constant: The `loss`, and for survival the `brier`, of the one answer that best suits these
+            very rows. It is None if they allow no estimate. On a Dask frame that is scored by
+            partition, it is known only for classes, means and lines.
     """
 
     target: str
@@ -60,12 +61,11 @@ class Scores(OmitsUnsetOptions):
 
     def _own_loss(self) -> str:
         beside = self.constant._own_figures() if self.constant else {}
-        rival = "one line's" if self.objective == "linear" else "a constant's"
         text = ""
         for name, n in self._own_figures().items():
             text += f", {label(name)} {_in_figures(n)}"
             if name in beside:
-                text += f" against {rival} {_in_figures(beside[name])}"
+                text += f" against a constant's {_in_figures(beside[name])}"
         return text
 
     def _own_figures(self) -> dict[str, float | tuple[float, ...]]:
@@ -100,9 +100,7 @@ class ClassificationScores(Scores):
     auc: float | None = attrs.field(kw_only=True)
     log_loss: float = attrs.field(kw_only=True)
     brier: float = attrs.field(kw_only=True)
-    constant: "ClassificationScores | None" = attrs.field(
-        kw_only=True, default=None, repr=False, eq=False
-    )
+    constant: "ClassificationScores | None" = attrs.field(kw_only=True, default=None, repr=False)
     has_costs: bool = attrs.field(kw_only=True, default=False, repr=False)
 
     @property

@@ -22,7 +22,6 @@ AIMS = {
     "probabilities": ({"objective": objectives.probabilities()}, TIME > 4),
     "quantiles": ({"objective": objectives.quantiles([0.2, 0.8])}, TIME),
     "rates": ({"objective": objectives.poisson()}, TIME.round()),
-    "lines": ({"objective": objectives.linear(["x"])}, TIME),
     "survival": ({"objective": SURVIVAL}, TIME),
     "effects": ({"objective": objectives.effect("flag")}, TIME),
     "own": ({"objective": MIDRANGE}, TIME),
@@ -44,6 +43,11 @@ def test_the_constant_scores_as_a_single_leaf_does(settings, y):
         assert "mean cost" in str(scores)
     elif settings:
         assert " against " in str(scores)
+
+
+def test_the_constant_beside_lines_is_the_mean():
+    tree = ftree.fit(DATA, TIME, ftree.cart(objective=objectives.linear(["x"])))
+    assert ftree.evaluate(tree, DATA, TIME).constant.loss == pytest.approx(TIME.var())
 
 
 def test_rows_that_allow_no_estimate_have_no_constant():

@@ -51,7 +51,7 @@ def test_means_keep_their_true_risks_through_further_edits():
 
 
 def test_another_loss_needs_the_rows_to_stay_known():
-    recipe = ftree.cart(objective=ftree.objectives.quantiles([0.2, 0.8]), max_depth=2)
+    recipe = ftree.cart(objective=ftree.objectives.quantiles([0.2, 0.8]), max_depth=2, min_leaf=1)
     tree = ftree.fit(DATA, "y", recipe)
     with_rows, without = (
         prune.shrink(5)(tree, rows) for rows in (ftree.training(DATA, "y", recipe), None)
