@@ -11,25 +11,27 @@ import numpy as np
 
 from ftree import split
 from ftree.arrays import midpoints, sums_by
-from ftree.auto.committee import Verdict, binary_splits, consult_committee, largeness
+from ftree.auto.forest_committee import consult_forest
+from ftree.auto.invention import rows_to_label, thrift
+from ftree.auto.splits import binary_splits
 from ftree.auto.subjects import Evidence
+from ftree.auto.usual_committee import consult_two_forests
+from ftree.auto.verdict import Verdict
 from ftree.conventions import Floats
-from ftree.data import Table
-from ftree.objectives.usual import BY_TASK
+from ftree.data import Members, Table
+from ftree.objectives import Objective, probabilities
 from ftree.prediction import predictor_of
 from ftree.prediction.resummary import resummarise
 from ftree.prune.complexity import cut_at_price, path_under, unit_of_cp
 from ftree.prune.shrinkage import with_estimates
+from ftree.recipes.monotonic import Directions
 from ftree.recipes.recipe import Recipe
 from ftree.split import Candidates
 from ftree.tree import FlatTree, Node, ThresholdSplit, Tree, flatten, fold, with_children
 from ftree.tree.model import with_root
 
 MEMBERS = 60
-INVENTED_ROWS = 10_000
-_MEMBERS_SHRINK, _REAL_ROWS_SHRINK = 0.3, 0.4  # as these powers of a table's largeness
-WIDE = 100
-"""Beyond this many classes or columns, fewer rows are invented."""
+_MEMBERS_SHRINK = 0.3  # as this power of a table's largeness
 
 LEAF_PRICE = 0.9
 """What a leaf must save, as a multiple of what luck would."""
@@ -47,97 +49,108 @@ COMMITTEE_ROWS = 60
 """How many real rows the committee's belief about a leaf is worth, where all is noise."""
 
 
+_BRIER = probabilities("brier")
+
+
 @attrs.frozen
 class Limits:
+    """`min_leaf` is a share of the table's weight."""
+
     max_depth: float
     max_leaves: float
     min_leaf: float
+    monotonic: Directions
 
 
-def distil(table: Table, evidence: Evidence, limits: Limits, rng: np.random.Generator) -> Tree:
-    """Return a tree whose tests follow the committee, and whose summaries count the table."""
-    # These keep the time within a few times that of one greedy tree, however large the table.
-    for_classes = math.sqrt(WIDE / max(WIDE, table.class_offsets[-1]))
-    for_columns = math.sqrt(WIDE / max(WIDE, table.x.shape[1]))
-    real = table.x[
-        evidence.draw(math.ceil(len(evidence) / largeness(evidence) ** _REAL_ROWS_SHRINK), rng)
-    ]
-    invented = _invent_rows(table, real, int(INVENTED_ROWS * for_classes * for_columns), rng)
-    x = np.asfortranarray(np.vstack([real, invented]))
-    members = max(6, round(MEMBERS * for_classes / largeness(evidence) ** _MEMBERS_SHRINK))
-    verdict = consult_committee(table, evidence, x, members, rng)
-    # As with Schwarz's criterion, more subjects must give more proof.
-    proof = math.sqrt(math.log(1 + evidence.subjects / 15))
-    if verdict.certainty < proof or verdict.explained <= 0:
-        limits = attrs.evolve(limits, max_depth=0)
-    student = _imitate(table, x, verdict, limits, len(real), min(len(real), evidence.subjects))
-    objective = BY_TASK[table.task]
-    counted = resummarise(student, table, objective)
-    mended = _without_light_branches(counted, limits.min_leaf)
-    tree = _cut_to_size(mended, x, verdict, limits.max_leaves)
-    if mended is not counted:  # the rows of the light branches now reach other nodes
-        tree = resummarise(tree, table, objective)
-    return _blend(_centre_thresholds(tree), x, verdict)
+def distil(
+    objective: Objective,
+    table: Table,
+    evidence: Evidence,
+    choosing: Table,
+    limits: Limits,
+    rng: np.random.Generator,
+) -> Tree:
+    """Return a tree whose summaries count the table.
 
-
-def _invent_rows(table: Table, real: Floats, count: int, rng: np.random.Generator) -> Floats:
-    """Return rows near the real ones: half with every cell moved a little, half with a few far.
-
-    A cell moves in rank, so that it keeps to the values that its column really has.
+    Its tests follow the evidence, which is that of the `choosing` rows.
     """
-    x = real[rng.integers(len(real), size=count)]
-    slightly = np.arange(count) % 2 == 0
-    for cells, column, feature in zip(x.T, real.T, table.schema.features, strict=True):
-        moved = rng.random(count) < np.where(slightly, 0.1, 0.25)
-        if feature.kind == "nominal":
-            cells[moved] = rng.choice(column, moved.sum())
-        elif len(known := np.sort(column[column == column])):
-            rank = rng.uniform(known.searchsorted(cells), known.searchsorted(cells, "right"))
-            far = (rng.uniform(0, len(known), count) - rank) * rng.random(count) * moved
-            rank += np.where(slightly, rng.normal(0, 0.06 * len(known), count), far)
-            rank = len(known) - np.abs(len(known) - np.abs(rank))  # rebound from both ends
-            np.copyto(cells, known.take(rank.astype(int), mode="clip"), where=cells == cells)
-    return x
+    x, real = rows_to_label(table, evidence, rng)
+    verdict = _consult(objective, table, evidence, x, rng)
+    if not _is_convincing(verdict, evidence):
+        limits = attrs.evolve(limits, max_depth=0)
+    in_bits = bool(table.classes) and objective.record.gives == "targets"
+    tree = _imitate(table, x, verdict, limits, real, min(real, evidence.subjects), in_bits)
+    judge = _BRIER if in_bits else objective  # as wrong labels are too coarse to judge a split by
+    tree = resummarise(tree, choosing, judge)
+    if (mended := _without_light_branches(tree, limits.min_leaf)) is not tree:
+        tree = resummarise(mended, choosing, judge)
+    tree = _cut_to_size(tree, x, verdict, limits.max_leaves)
+    if choosing is not table:
+        tree = resummarise(tree, table, judge)
+    tree = _centre_thresholds(tree)
+    if tree.root.summary.details.curve:  # which is its own rows', and so is what sums it up
+        return tree
+    estimates = _blended(tree, x, verdict)
+    if in_bits:
+        tree = table.tree(tree.root, objective.record)
+    return with_estimates(tree, estimates)
+
+
+def _consult(
+    objective: Objective, table: Table, evidence: Evidence, x: Floats, rng: np.random.Generator
+) -> Verdict:
+    size = MEMBERS * thrift(table.class_offsets[-1]) / evidence.largeness**_MEMBERS_SHRINK
+    if objective.record.gives == "targets":
+        return consult_two_forests(table, evidence, x, max(6, round(size)), rng)
+    return consult_forest(objective, table, evidence, x, max(6, round(size)), rng)
+
+
+def _is_convincing(verdict: Verdict, evidence: Evidence) -> bool:
+    """As with Schwarz's criterion, more subjects must give more proof."""
+    proof = math.sqrt(math.log(1 + evidence.subjects / 15))
+    return verdict.certainty >= proof and verdict.explained > 0
 
 
 def _imitate(
-    table: Table, x: Floats, verdict: Verdict, limits: Limits, real: int, subjects: int
+    table: Table,
+    x: Floats,
+    verdict: Verdict,
+    limits: Limits,
+    real: int,
+    subjects: int,
+    in_bits: bool,
 ) -> Tree:
     """Grow a tree on the beliefs, as far as any leaf could pay.
 
     The rows `x` stem from so many `real` rows, of so many `subjects`.
     """
     beliefs = verdict.beliefs
-    in_bits = bool(table.classes)
+    # A constraint is on one number. With two classes, that has half of the squared distances.
+    y = np.ascontiguousarray(beliefs[:, -1:] if limits.monotonic else beliefs)
+    price = _leaf_price(verdict) * y.shape[1] / beliefs.shape[1]
 
     def could_pay(c: Candidates) -> Candidates:
         squares = c.impurity() * c.weight / len(x)
-        return c.where((squares > _leaf_price(verdict)) & (c.depth < limits.max_depth))
+        return c.where((squares > price) & (c.depth < limits.max_depth))
 
-    asked = limits.min_leaf / table.weight.sum()
     stages = split.pipeline(
         could_pay,
-        split.min_leaf(max(10, len(x) / real, len(x) * asked)),
+        split.min_leaf(max(10, len(x) / real, len(x) * limits.min_leaf)),
         binary_splits(len(x) / subjects, in_bits),
     )
-    schema = attrs.evolve(table.schema, targets=_unused_names(table, beliefs.shape[1]))
-    recipe = Recipe(
-        stages, "best_side", statistics=(lambda rows: beliefs[rows.index]) if in_bits else None
-    )
-    return recipe.fit(Table(schema, (), x, np.ascontiguousarray(beliefs), np.ones(len(x))))
+    statistics = (lambda rows: beliefs[rows.index]) if in_bits else None
+    recipe = Recipe(stages, "best_side", statistics=statistics, monotonic=limits.monotonic)
+    schema = attrs.evolve(table.schema, targets=_unused_names(table, y.shape[1]))
+    return recipe.fit(Table(schema, (), x, y, np.ones(len(x)), never_split=table.never_split))
 
 
 def _luck(verdict: Verdict) -> float:
-    """Return the share of the noise that one more leaf would seem to remove by chance.
-
-    With very many classes no one leaf saves much, so the share is capped to let each have leaves.
-    """
-    for_each_class = verdict.explained / verdict.beliefs.shape[1] / (verdict.noise or 1)
-    return min(1 / verdict.independent_rows, for_each_class / 4)
+    """With very many classes no one leaf saves much, so luck is capped to let each have leaves."""
+    return min(verdict.luck, verdict.explained / verdict.beliefs.shape[1] / 4)
 
 
 def _leaf_price(verdict: Verdict) -> float:
-    return max(LEAF_PRICE * verdict.noise * _luck(verdict), LEAST_LEAF_PRICE * verdict.explained)
+    return max(LEAF_PRICE * _luck(verdict), LEAST_LEAF_PRICE * verdict.explained)
 
 
 def _unused_names(table: Table, count: int) -> list[str]:
@@ -145,8 +158,9 @@ def _unused_names(table: Table, count: int) -> list[str]:
     return [f"{longest} {i}" for i in range(count)]
 
 
-def _without_light_branches(tree: Tree, least: float) -> Tree:
+def _without_light_branches(tree: Tree, share: float) -> Tree:
     """Put the heavier branch in place of a split whose other has too few real rows, or none."""
+    least = share * tree.root.summary.weight
 
     def mend(node: Node, children: list[Node]) -> Node:
         weights = [child.summary.weight for child in node.children]
@@ -160,15 +174,18 @@ def _without_light_branches(tree: Tree, least: float) -> Tree:
 def _cut_to_size(tree: Tree, x: Floats, verdict: Verdict, max_leaves: float) -> Tree:
     """Keep the subtree that saves most after paying for its leaves, and for each doubling."""
     flat = flatten(tree)
+    below = sums_by(flat.parent[1:], flat.risk[1:], len(flat))
     # A split is credited only with what both the committee and the real rows see in it.
-    believed = _savings(flat, *_node_beliefs(tree, x, verdict))
-    saved = np.minimum(believed, _savings(flat, flat.weight, flat.estimates))
-    # Luck is greater where the rows are noisier than most, as where a rare event gathers.
-    noise = sums_by(flat.parent[1:], _squared_errors(flat)[1:], len(flat)) / flat.weight
-    surcharge = (LOCAL_LEAF_PRICE * noise * _luck(verdict) - _leaf_price(verdict)).clip(0)
-    risks = _add_up(flat, saved - surcharge)
+    seen = np.where(flat.width > 0, flat.risk - below, 0) / flat.weight[0]
+    saved = np.minimum(_believed_savings(tree, x, verdict), seen)
     # Where there is hardly any noise, the last mistakes are worth mending.
-    doubling = min(DOUBLING_PRICE * verdict.explained, verdict.noise / 4)
+    doubling = DOUBLING_PRICE * verdict.explained
+    if _is_all_noise(flat.risk):
+        doubling = min(doubling, verdict.noise / 4)
+        # Luck is greater where the rows are noisier than most, as where a rare event gathers.
+        luck = _luck(verdict) / (verdict.noise or 1) * (below / flat.weight)
+        saved -= (LOCAL_LEAF_PRICE * luck - _leaf_price(verdict)).clip(0)
+    risks = _add_up(flat, saved)
     step = min(
         (step for step in path_under(flat, risks) if step.leaves <= max_leaves),
         key=lambda step: (
@@ -178,29 +195,22 @@ def _cut_to_size(tree: Tree, x: Floats, verdict: Verdict, max_leaves: float) -> 
     return cut_at_price(tree, risks, step.cp * unit_of_cp(risks))
 
 
-def _node_beliefs(tree: Tree, x: Floats, verdict: Verdict) -> tuple[Floats, Floats]:
-    """Return how many of the rows reach each node, and the mean of the beliefs about them."""
+def _is_all_noise(risks: Floats) -> bool:
+    """Tell whether a loss is one that a perfect tree would bring to 0, and so measures noise."""
+    return bool(risks.min() >= 0 and risks[0] > 0)
+
+
+def _believed_savings(tree: Tree, x: Floats, verdict: Verdict) -> Floats:
+    """Return the mean squared distance from the beliefs that each split removes."""
     predictor = predictor_of(tree)
     flat = predictor.flat
     ends = predictor.last_nodes(x)
-    sums = np.zeros(flat.estimates.shape)
+    sums = np.zeros((len(flat), verdict.beliefs.shape[1]))
     np.add.at(sums, ends, verdict.beliefs)
-    count = _add_up(flat, np.bincount(ends, minlength=len(flat)).astype(np.float64))[:, None]
-    means = np.divide(_add_up(flat, sums), count, out=flat.estimates.copy(), where=count > 0)
-    return count[:, 0], means
-
-
-def _savings(flat: FlatTree, weight: Floats, estimates: Floats) -> Floats:
-    """Return the mean squared error that each split removes."""
-    changes = ((estimates - estimates[flat.parent]) ** 2).sum(1)
-    return sums_by(flat.parent, weight / weight[0] * changes, len(flat))
-
-
-def _squared_errors(flat: FlatTree) -> Floats:
-    """Return each node's sum of squared distances from its rows' targets to its estimate."""
-    if not flat.answer.classes:
-        return flat.risk
-    return np.asarray((flat.counts * (1 - flat.estimates)).sum(1))
+    count = _add_up(flat, np.bincount(ends, minlength=len(flat)).astype(np.float64))
+    means = _add_up(flat, sums) / np.maximum(count, 1)[:, None]
+    changes = ((means - means[flat.parent]) ** 2).sum(1)
+    return sums_by(flat.parent, count / len(x) * changes, len(flat))
 
 
 def _add_up(flat: FlatTree, amounts: Floats) -> Floats:
@@ -223,18 +233,31 @@ def _centre_thresholds(tree: Tree) -> Tree:
     return with_root(tree, fold(tree, centred))
 
 
-def _blend(tree: Tree, x: Floats, verdict: Verdict) -> Tree:
+def _blended(tree: Tree, x: Floats, verdict: Verdict) -> Floats:
     """Average each node's own estimate with the committee's, the more so the noisier they are."""
     flat = flatten(tree)
-    if len(flat) == 1:
-        return tree
+    risks = flat.risk
     own = flat.estimates
-    _, believed = _node_beliefs(tree, x, verdict)
+    believed = _node_beliefs(tree, x, verdict)
     rows = flat.weight[:, None] / flat.weight[0] * verdict.independent_rows
-    errors = _squared_errors(flat)
-    worth = COMMITTEE_ROWS * math.sqrt(errors[flat.width == 0].sum() / errors[0])
+    unexplained = risks[flat.width == 0].sum() / risks[0] if _is_all_noise(risks) else 1
+    worth = COMMITTEE_ROWS * math.sqrt(unexplained)
     estimates = own + (believed - own) * worth / (rows + worth)
-    if tree.classes:  # a quarter of a row like the root's, so that no class is ruled out
+    if tree.answer.classes:  # a quarter of a row like the root's, so that no class is ruled out
         estimates += (own[0] - estimates) * 0.25 / (rows + worth + 0.25)
     estimates[0] = own[0]
-    return with_estimates(tree, estimates)
+    return np.asarray(estimates)
+
+
+def _node_beliefs(tree: Tree, x: Floats, verdict: Verdict) -> Floats:
+    """Return the committee's estimate for the rows at each node, or if none come the node's own."""
+    predictor = predictor_of(tree)
+    believed = predictor.flat.estimates.copy()
+    nodes, sets = [], []
+    for at_depth, members in predictor.send(x, Members.everyone(np.ones(len(x))), as_trained=True):
+        for node, rows in zip(at_depth, np.split(members.rows, members.starts[1:-1]), strict=True):
+            if len(rows):
+                nodes.append(node)
+                sets.append(rows.astype(np.int64))
+    believed[nodes] = verdict.pooled(sets)
+    return believed

@@ -1,5 +1,6 @@
 """The independent subjects that the default sizes its tree by. docs/default.md gives the rules."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import attrs
@@ -18,7 +19,12 @@ from ftree.data.evidence import (
 )
 from ftree.data.identifiers import identifiers_in
 from ftree.data.table import Table
+from ftree.forests.sampling import as_numbers
 
+LARGE = 5_000
+"""Beyond this many rows, the default spends less and less on each."""
+
+_SAMPLES_SHRINK = 0.3  # as this power of a table's largeness
 _SAMPLE = 20_000  # rows that show how many values each column has
 
 
@@ -45,6 +51,19 @@ class Evidence:
     def subjects(self) -> int:
         return int(self.subject[-1]) + 1
 
+    @property
+    def largeness(self) -> float:
+        return max(1, len(self) / LARGE)
+
+    def share_for_a_tree(self, usual: float) -> float:
+        """The larger the table, the smaller the share of its subjects that each tree sees."""
+        return float(usual / self.largeness**_SAMPLES_SHRINK)
+
+    def as_table(self, table: Table) -> Table:
+        """Return its rows of a table, with each subject as a group if any has several."""
+        groups = self.subject if self.subjects < len(self) else None
+        return attrs.evolve(table.take(self.rows), weight=self.weight, counts=None, groups=groups)
+
     def take(self, kept: NDArray[Any]) -> "Evidence":
         subject = self.subject[kept]
         renumbered = np.append(0, np.diff(subject) > 0).cumsum()
@@ -58,8 +77,8 @@ class Evidence:
         return np.asarray(self.rows[order.take(ends.searchsorted(marks), mode="clip")])
 
 
-def weigh_evidence(table: Table) -> Evidence:
-    """Find the rows that are copies, or of one subject.
+def weigh_evidence(table: Table, reads: Sequence[str] = ()) -> Evidence:
+    """Find the rows that are copies, or of one subject. An objective `reads` some side columns.
 
     >>> from ftree.data import training_table
     >>> x = np.random.default_rng(0).random((100, 2)).repeat(3, 0)
@@ -68,7 +87,7 @@ def weigh_evidence(table: Table) -> Evidence:
     >>> weigh_evidence(training_table({"sex": [*"ffmm"]}, [*"ynyn"], counts=[9, 2, 4, 7])).subjects
     22
     """
-    lines = _lines(table)
+    lines = _lines(table, reads)
     if (subject := _subjects(table, lines)) is None:
         counts = _counts(table, lines)
         subject = np.arange(counts.sum())
@@ -100,10 +119,11 @@ class _Lines(NamedTuple):
     of_row: Ints
 
 
-def _lines(table: Table) -> _Lines:
+def _lines(table: Table, reads: Sequence[str] = ()) -> _Lines:
     keys = [] if table.groups is None else [table.groups]
     pattern = number_rows([*keys, *table.x.T], len(table))
-    line = number_rows([pattern, *table.y.T], len(table))
+    sides = [as_numbers(table.side[name]) for name in reads]
+    line = number_rows([pattern, *table.y.T, *sides], len(table))
     rows = _one_of_each(line)
     rising = table.weight.argsort()  # so that not even rounding depends on the order of the rows
     weight = sums_by(line[rising], table.weight[rising], len(rows))

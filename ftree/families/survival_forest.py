@@ -14,6 +14,7 @@ from ftree.tree import Details
 
 _MOST_STEPS = 200  # in a curve
 _ROWS_AT_ONCE = 2000
+_PROFILE = slice(4, None, 9)  # of the times that a curve is judged at
 _STAGES = 1 / 3, 2 / 3, 1  # of the events
 
 
@@ -54,6 +55,11 @@ class PooledSurvival(Pooling):
         falls = _steps(near).searchsorted(times, "right")
         found = [curves[:, falls] for curves in _curves(near)]
         return np.concatenate([np.empty((0, len(times))), *found])
+
+    def profile(self, near: Neighbours) -> Floats:
+        time = near.pool.outcomes["time"]
+        times = usual_times(time, np.ones(len(time)))
+        return self.survival_at(times[_PROFILE], near)
 
     def losses(self, judged: Judged) -> Floats:
         time, event = judged.outcome("time"), judged.outcome("event")

@@ -24,8 +24,9 @@ def with_best_leaves(objective: Objective, table: Table, fit: Callable[[Recipe],
     order = Sampler(table).order
     rows = Copies(table).row[order[:_MOST_JUDGED]]
     best, least_loss, failures = cart(objective=objective), math.inf, 0
-    for power in range(max(1, int(math.log(len(order) / 8, _STEP))), -1, -1):
-        recipe = cart(objective=objective, min_leaf=_STEP**power * table.row_weight)
+    least = max(objective.min_leaf, 1)
+    for power in range(max(1, int(math.log(len(order) / 8 / least, _STEP))), -1, -1):
+        recipe = cart(objective=objective, min_leaf=least * _STEP**power * table.row_weight)
         loss = _loss_out_of_bag(fit(recipe), objective, table, rows)
         if loss < least_loss:
             best, least_loss, failures = recipe, loss, 0

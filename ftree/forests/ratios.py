@@ -61,8 +61,11 @@ def ratios(near: Neighbours) -> Floats:
 
 def expected(table: Table, values: Floats) -> Floats:
     """Return each row's mean of the values among rows like it, in which it has no say itself."""
+    rank = np.unique(values, return_inverse=True)[
+        1
+    ]  # so that their unit does not change the samples
+    sampler = Sampler(attrs.evolve(table, y=rank[:, None].astype(np.float64)))
     table = attrs.evolve(table, y=np.ascontiguousarray(values[:, None]))
-    sampler = Sampler(table)
     samples = [sampler.sample((0, tree, 1), _SHARE, is_honest=False) for tree in range(_TREES)]
     pooler = Pooler(table, samples, sampler.order, _Mean(), USUAL)
     forest = pooler.forest(pooler.grow_on_guides(SUITED_COLUMNS))

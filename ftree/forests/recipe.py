@@ -110,6 +110,10 @@ class forest(PrintsAsCode):
         if identifiers := identifiers_in(table, self.needs.keep):
             warn_of_leaving_out(identifiers, table, "rename it")
             table = attrs.evolve(table, never_split=table.never_split | identifiers)
+        return self.grow(table)
+
+    def grow(self, table: Table) -> Forest:
+        """Fit it on all of a table's features."""
         recipe = self.member
         if not isinstance(recipe, Recipe):
             sampler = Sampler(table)

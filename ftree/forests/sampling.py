@@ -34,7 +34,7 @@ class Sampler:
         self._group = None if table.groups is None else table.group_numbers
         prints = fingerprints([*table.x.T, *table.y.T])
         # Other columns only break ties, so that ignoring one is the same as dropping it.
-        sides = [_as_numbers(side) for side in table.side.values() if side.ndim == 1]
+        sides = [as_numbers(side) for side in table.side.values() if side.ndim == 1]
         side_prints = fingerprints([np.zeros(len(table)), *sides])
         has_ties_to_break = sides or not table.weighs_evenly or table.counts is not None
         if has_ties_to_break:
@@ -88,7 +88,7 @@ class Copies:
         return draws if self._first is None else draws[self._first]
 
 
-def _as_numbers(side: NDArray[Any]) -> NDArray[Any]:
+def as_numbers(side: NDArray[Any]) -> NDArray[Any]:
     if side.dtype.kind in "biuf":
         return side
     return np.unique([str(cell) for cell in side.tolist()], return_inverse=True)[1]

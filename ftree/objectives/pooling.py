@@ -102,6 +102,10 @@ class Pooling(ABC):
     def estimate(self, near: Neighbours) -> Floats:
         """Return `[row, entry]`."""
 
+    def profile(self, near: Neighbours) -> Floats:
+        """Return `[row, entry]` for one tree to imitate, where the estimate does not tell all."""
+        return self.estimate(near)
+
     @abstractmethod
     def losses(self, judged: Judged) -> Floats:
         """Return each row's loss, of at least 0, by which the size of a neighbourhood is chosen."""

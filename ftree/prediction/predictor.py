@@ -247,7 +247,7 @@ class PoolPredictor(ForestPredictor):
         if not (forest.pool and forest.bagging and pooling):
             raise ValueError(f"a forest of {forest.objective.name!r} cannot pool; leave that out")
         self._pool = forest.pool
-        self._pooling = pooling
+        self.pooling = pooling
         flats = [tree.flat for tree in self.members]
         self.occupancy = Occupancy(flats, forest.bagging, forest.pool.leaves)
 
@@ -271,11 +271,11 @@ class PoolPredictor(ForestPredictor):
         return np.concatenate([answer(self.neighbours(x[at : at + step])) for at in starts])
 
     def estimates(self, x: Floats) -> Floats:
-        return self.from_neighbours(x, self._pooling.estimate)
+        return self.from_neighbours(x, self.pooling.estimate)
 
     def estimates_by_some(self, x: Floats, asked: Iterable[Mask]) -> Floats:
         near = self.neighbours(x, asked)
         answered = (near.leaves != NOT_ASKED).any(1)
         found = np.full((len(x), self.answer.width), np.nan)
-        found[answered] = self._pooling.estimate(attrs.evolve(near, leaves=near.leaves[answered]))
+        found[answered] = self.pooling.estimate(attrs.evolve(near, leaves=near.leaves[answered]))
         return found

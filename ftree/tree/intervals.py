@@ -1,10 +1,14 @@
 """Confidence intervals, from the details that nodes of effects and of rates hold."""
 
+from collections.abc import Sequence
+
+import attrs
 import numpy as np
 
 from ftree.conventions import Floats
-from ftree.tree.flat import flatten
-from ftree.tree.model import Tree
+from ftree.tree.details import Details
+from ftree.tree.flat import cut_back, flatten
+from ftree.tree.model import Tree, with_root
 
 
 def node_intervals(tree: Tree, level: float = 0.95) -> Floats | None:
@@ -13,19 +17,55 @@ def node_intervals(tree: Tree, level: float = 0.95) -> Floats | None:
 
     flat = flatten(tree)
     details = flat.details
-    if all({"standard_error", "treated", "controls"} <= own.keys() for own in details):
-        error = np.array([own["standard_error"] for own in details])
-        freedom = [own.get("freedom", min(own["treated"], own["controls"]) - 1) for own in details]
-        margin = error * stdtrit(freedom, (1 + level) / 2)
-        unshrunk = flat.estimates - flat.shift  # which is what the standard error belongs to
-        return np.asarray(unshrunk + margin[:, None] * [-1, 1])
-    if all({"events", "exposure"} <= own.keys() for own in details):  # Garwood's (1936)
-        row = tree.schema.census.row_weight
-        totals = [
-            own.get("evidence", (own["events"] / row, own["exposure"] / row)) for own in details
-        ]
-        events, exposure = np.array(totals).T
-        low = np.where(events > 0, gammaincinv(events, (1 - level) / 2), 0)
-        high = gammaincinv(events + 1, (1 + level) / 2)
-        return np.column_stack([low / exposure, high / exposure])
-    return None
+    if _are_of_effects(details):
+        margin = np.array([own["standard_error"] for own in details])
+        margin *= stdtrit(list(map(_freedom, details)), (1 + level) / 2)
+        unshrunk = (flat.estimates - flat.shift)[:, 0]  # which the standard error belongs to
+        middle = np.hstack(
+            [own.get("held_out", at) for own, at in zip(details, unshrunk, strict=True)]
+        )
+        low, high = middle - margin, middle + margin
+    elif all({"events", "exposure"} <= own.keys() for own in details):  # Garwood's (1936)
+        events, exposure = np.array([_evidence(tree, own) for own in details]).T
+        low = np.where(events > 0, gammaincinv(events, (1 - level) / 2), 0) / exposure
+        high = gammaincinv(events + 1, (1 + level) / 2) / exposure
+    else:
+        return None
+    # An estimate from more rows than its interval may lie outside that, which then reaches to it.
+    estimates = flat.estimates[:, 0]
+    return np.column_stack([np.minimum(low, estimates), np.maximum(high, estimates)])
+
+
+def with_intervals_of(tree: Tree, held_out: Tree) -> Tree:
+    """Return the tree with the intervals that the same tests have on rows that were held out.
+
+    It loses the splits that have a branch with too few of those for an interval of its own.
+    """
+    flat, other = flatten(tree), flatten(held_out)
+    summaries = []
+    for node, theirs, estimate in zip(flat.nodes, other.details, other.estimates, strict=True):
+        if _are_of_effects([theirs]):
+            error = theirs["standard_error"]
+            taken = {"standard_error": error, "freedom": _freedom(theirs), "held_out": estimate}
+        else:
+            taken = {"evidence": _evidence(held_out, theirs)}
+        summaries.append(attrs.evolve(node.summary, details={**node.summary.details, **taken}))
+    borrows = [
+        other.details[node] == other.details[other.parent[node]] for node in range(1, len(flat))
+    ]
+    is_cut = np.bincount(flat.parent[1:], borrows, len(flat)) > 0
+    return cut_back(with_root(tree, flat.with_summaries(summaries)), is_cut)
+
+
+def _are_of_effects(details: Sequence[Details]) -> bool:
+    return all({"standard_error", "treated", "controls"} <= own.keys() for own in details)
+
+
+def _freedom(details: Details) -> float:
+    return float(details.get("freedom", min(details["treated"], details["controls"]) - 1))
+
+
+def _evidence(tree: Tree, details: Details) -> Floats:
+    """Return the events and the exposure that would be as telling, if events were independent."""
+    totals = np.array([details["events"], details["exposure"]])
+    return np.asarray(details.get("evidence", totals / tree.schema.census.row_weight))

@@ -1,24 +1,24 @@
-"""A committee of two forests, tuned on the rows that each member did not see."""
+"""The committee for classes and means: two forests, tuned out of bag."""
 
-import math
-from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
-import attrs
 import numpy as np
 from numpy.typing import NDArray
 
 from ftree import split
-from ftree.auto.subjects import Evidence
+from ftree.auto.splits import binary_splits
+from ftree.auto.subjects import LARGE, Evidence
+from ftree.auto.verdict import Verdict, means_of, standard_errors_above_0
 from ftree.conventions import Floats, Ints, Mask
-from ftree.criteria import Criterion, information_gain, variance_gain
 from ftree.data import Table
 from ftree.forests.growing import grow_trees
+from ftree.forests.many_levels import FREE_LEVELS
 from ftree.forests.sampling import Sample
 from ftree.prediction import predictor_of
 from ftree.prune.shrinkage import shrunk_estimates
 from ftree.recipes.recipe import Recipe
-from ftree.split import Candidates, Stage
+from ftree.split import Stage
 from ftree.tree import Answer
 from ftree.tree.model import USUAL
 
@@ -26,33 +26,12 @@ STRENGTHS = (0, 3, 10, 30, 100, 300, 1000, 3000)
 """The shrinkages to try, in subjects."""
 
 SHARPENINGS = (1, 1.1, 1.25, 1.5, 2, 3)
-FREE_LEVELS = 10
-"""Grouping this many levels gains about as much by luck as a threshold does, and so is free."""
 
-LARGE = 5_000
-"""Beyond this many rows, the larger the table, the smaller the share that each tree sees."""
-
-_SAMPLES_SHRINK, _COLUMNS_GROW = 0.3, 0.25  # as these powers of a table's largeness
+_COLUMNS_GROW = 0.25  # as this power of a table's largeness
 _CHECKED_ESTIMATES = 600_000  # rows times classes; a rare event needs many rows to show
 
 
-@attrs.frozen(eq=False)
-class Verdict:
-    """A committee's `beliefs[row, entry]`, and how it did on rows that were held out.
-
-    `noise` is its mean squared error, and `explained` what that saves on a constant's. Its errors
-    average out as those of so many `independent_rows` would. `certainty` is the number of standard
-    errors by which its estimates go with the targets.
-    """
-
-    beliefs: Floats
-    noise: float
-    explained: float
-    independent_rows: float
-    certainty: float
-
-
-def consult_committee(
+def consult_two_forests(
     table: Table, evidence: Evidence, x: Floats, size: int, rng: np.random.Generator
 ) -> Verdict:
     """Return what `size` trees, grown on the evidence, believe about the rows `x`."""
@@ -95,55 +74,16 @@ def consult_committee(
     misses = _by_subject(checked, truth - estimates)
     clustered = (misses**2).sum() / len(checked)
     agreement = _by_subject(checked, ((estimates - usual) * (truth - usual)).sum(1, keepdims=True))
-    scale = np.abs(agreement).max() or 1  # keeps its squares within a float's range
-    spread = (agreement / scale).std() / math.sqrt(len(agreement))
+    independent_rows = len(evidence) * (min(1, noise / clustered) if clustered else 1)
+    beliefs = _sharpen(beliefs, sharpening, usual, answer)
     return Verdict(
-        beliefs=_sharpen(beliefs, sharpening, usual, answer),
+        beliefs=beliefs,
+        pooled=partial(means_of, beliefs),
         noise=noise,
         explained=error(usual) - noise,
-        independent_rows=len(evidence) * (min(1, noise / clustered) if clustered else 1),
-        certainty=(agreement / scale).mean() / (spread or 1e-9),
-    )
-
-
-def binary_splits(
-    rows_per_subject: float,
-    in_bits: bool,
-    narrowing: Sequence[Stage] = (),
-    grouping: Callable[[Criterion], Stage] = split.subsets,
-) -> Stage:
-    """Choose among thresholds and groups of levels, charging a group for the luck of many levels.
-
-    Each level at the node costs up to a bit, for the side that it takes.
-    """
-    criterion = information_gain if in_bits else variance_gain
-
-    def price(c: Candidates) -> Floats:
-        bits = np.zeros(len(c))
-        if (liable := c.nominal & (c.levels > FREE_LEVELS)).any():
-            c = c.where(liable)
-            bits[liable] = c.distinct * (1 - FREE_LEVELS / c.levels) * rows_per_subject / c.weight
-        return bits
-
-    def affordable(c: Candidates) -> Candidates:
-        return c.where(price(c) < 0.5)  # a split gains one bit at the very most
-
-    def charge(c: Candidates) -> Candidates:
-        if not (bits := price(c)).any():
-            return c
-        # A bit a row is worth this much of a variance, under normal noise.
-        unit = 1 if in_bits else math.log(4) * c.impurity()
-        score = c.score - bits * unit
-        return c.with_score(score).where((bits == 0) | (score > 0))
-
-    return split.pipeline(
-        affordable,
-        *narrowing,
-        split.thresholds(criterion, node_best=True),
-        grouping(criterion),
-        split.score(criterion),
-        charge,
-        split.best(),
+        luck=noise / independent_rows,
+        independent_rows=independent_rows,
+        certainty=standard_errors_above_0(agreement),
     )
 
 
@@ -161,10 +101,6 @@ class _Member(NamedTuple):
         return shrunk_estimates(self.unshrunk, self.parent, self.weight, strength)
 
 
-def largeness(evidence: Evidence) -> float:
-    return max(1, len(evidence) / LARGE)
-
-
 def _members(
     table: Table,
     evidence: Evidence,
@@ -175,7 +111,7 @@ def _members(
     rng: np.random.Generator,
 ) -> list[_Member]:
     """Grow a random forest, or else an `extreme`ly randomised one, each tree on some subjects."""
-    share = (0.8 if extreme else 0.63) / largeness(evidence) ** _SAMPLES_SHRINK
+    share = evidence.share_for_a_tree(0.8 if extreme else 0.63)
     count = max(1, int(share * evidence.subjects))
     chosen = np.zeros((size, evidence.subjects), bool)
     for own in chosen:
@@ -193,7 +129,7 @@ def _members(
     )
     grouping = split.subsets if many_levels else split.one_against_rest
     # With more rows there is less chance to average out, and more to gain from the best column.
-    columns = min(1.0, (1 / 2 if extreme else 1 / 3) * largeness(evidence) ** _COLUMNS_GROW)
+    columns = min(1.0, (1 / 2 if extreme else 1 / 3) * evidence.largeness**_COLUMNS_GROW)
     narrowing: list[Stage] = [split.sample_columns(columns)]
     narrowing += [split.random_cuts()] if extreme else []
     splits = binary_splits(
