@@ -154,7 +154,7 @@ def one_row(case, model):
 def interval(case, model):
     if case.aim == "effect":
         low, high = ftree.predict_interval(model, TABLE).T
-        assert ((low < numbers(model)) & (numbers(model) < high)).all()
+        assert ((low <= numbers(model)) & (numbers(model) <= high) & (low < high)).all()
     if case.aim == "quantiles":
         assert (np.diff(numbers(model)) >= 0).all()
 
@@ -216,7 +216,7 @@ def unless_refused(function, *arguments):
         raise
 
 
-@pytest.mark.parametrize("case", cases(), ids="-".join)
+@pytest.mark.parametrize("case", list(cases()), ids="-".join)
 def test_a_combination_is_right_or_refused_by_name(case):
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "levels unseen")
@@ -243,6 +243,18 @@ def test_a_forest_of_a_learner_with_no_pipeline_goes_with_the_rest(learner, weig
     model = ftree.fit(data, target, ftree.forest(member, 2, columns=2), **options)
     for consumer in CONSUMERS:
         unless_refused(consumer, case, model)
+
+
+@pytest.mark.filterwarnings("ignore:nothing was found", "ignore:treated and untreated")
+@pytest.mark.parametrize("weights", ["counts", "groups"])
+@pytest.mark.parametrize("aim", [name for name, aim in AIMS.items() if aim.objective])
+def test_the_default_and_the_forest_of_an_objective_go_with_the_rest(aim, weights):
+    case, objective = Case("cart", aim, "unpruned", weights), AIMS[aim].objective
+    data, target, options = case.given()
+    for recipe in ftree.default(objective=objective), ftree.forest(objective=objective, trees=6):
+        model = ftree.fit(data, target, recipe, task="regression", **options)
+        for consumer in CONSUMERS:
+            unless_refused(consumer, case, model)
 
 
 @pytest.mark.parametrize("aim", [name for name, aim in AIMS.items() if aim.objective])

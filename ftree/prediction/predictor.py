@@ -262,7 +262,7 @@ class PoolPredictor(ForestPredictor):
         used = np.unique(stops[is_leaf])
         rows = np.where(is_leaf, used.searchsorted(stops), 0)  # no row ends at a split
         near = Near(self.occupancy, self._pool, used[:, None])
-        return self._pooling.digest(near), np.split(rows, self.occupancy.roots[1:])
+        return self.pooling.digest(near), np.split(rows, self.occupancy.roots[1:])
 
     def from_neighbours(self, x: Floats, answer: Callable[[Near], Floats]) -> Floats:
         """Return what follows from each row's neighbours, taking a batch of rows at a time."""
