@@ -5,6 +5,7 @@ import csv
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, NoReturn
 
 from ftree.cli import commands, exports
@@ -102,7 +103,10 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     output = predict.add_mutually_exclusive_group()
     output.add_argument("--proba", action="store_true", help="give each class's probability")
     output.add_argument(
-        "--times", type=_times, metavar="T,...", help="give a survival tree's curve at these times"
+        "--times",
+        type=_numbers,
+        metavar="T,...",
+        help="give a survival tree's curve at these times",
     )
     output.add_argument(
         "--interval",
@@ -110,7 +114,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         const=0.95,
         type=float,
         metavar="LEVEL",
-        help="add a causal tree's confidence interval (default: 0.95)",
+        help="add the confidence interval of an effect or a rate (default: 0.95)",
     )
     predict.add_argument(
         "--id", action="append", default=[], metavar="COL", help="copy a column to the output"
@@ -123,7 +127,14 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     )
     predict.add_argument("-o", "--output", metavar="CSV", help="write to a file")
 
-    _add_export_options(command(exports.export))
+    _add_export_options(export := command(exports.export))
+    for sub in (fit, show, predict, evaluate, export):
+        sub.add_argument(
+            "--costs",
+            type=_by_class,
+            metavar="CLASS=N,...",
+            help="what it costs to miss each class, or else 1; the answer is the cheapest",
+        )
 
     compare = command(commands.compare)
     compare.add_argument("files", metavar="FILE", nargs="+", help=_FILE)
@@ -166,14 +177,16 @@ def _order(text: str) -> tuple[str, list[str]]:
 
 
 def _class_weights(text: str) -> str | dict[str, float]:
-    """Read "balanced", or CLASS=N,... as a row of CSV."""
-    if text == "balanced":
-        return text
+    return text if text == "balanced" else _by_class(text, "balanced, or like")
+
+
+def _by_class(text: str, wanted: str = "like") -> dict[str, float]:
+    """Read CLASS=N,... as a row of CSV."""
     pairs = [pair.rpartition("=") for pair in next(csv.reader([text], skipinitialspace=True), [])]
     with suppress(ValueError):
         if pairs and all(name for name, _, _ in pairs):
             return {name.strip(): float(factor) for name, _, factor in pairs}
-    raise argparse.ArgumentTypeError(f"must be balanced, or like yes=5,no=1, got {text!r}")
+    raise argparse.ArgumentTypeError(f"must be {wanted} yes=5,no=1, got {text!r}")
 
 
 def _direction(text: str) -> tuple[str, int]:
@@ -184,10 +197,10 @@ def _direction(text: str) -> tuple[str, int]:
     return name, signs[direction]
 
 
-def _times(text: str) -> list[float]:
+def _numbers(text: str, example: str = "30,365") -> list[float]:
     with suppress(ValueError):
-        return [float(time) for time in text.split(",")]
-    raise argparse.ArgumentTypeError(f"must be numbers like 30,365, got {text!r}")
+        return [float(number) for number in text.split(",")]
+    raise argparse.ArgumentTypeError(f"must be numbers like {example}, got {text!r}")
 
 
 def _add_export_options(parser: argparse.ArgumentParser) -> None:
@@ -215,18 +228,27 @@ def _add_export_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_family_options(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("other kinds of tree", "Name the extra column.")
+    group = parser.add_argument_group("other kinds of tree")
     kind = group.add_mutually_exclusive_group()
-    for name, meaning in (
-        ("--event", "survival: 1 if the event was seen at the target's time, 0 if censored"),
-        ("--exposure", "rates: the time at risk in which the target's events were counted"),
-        ("--treatment", "effects: 1 for a treated row, 0 for a control; taken to be randomised"),
+    parser.set_defaults(level=None)
+    for name, metavar, meaning in (
+        ("--event", "COL[=LEVEL]", "survival: 1, or LEVEL, if the event was seen at that time"),
+        ("--exposure", "COL", "rates: the time at risk in which the target's events were counted"),
+        ("--treatment", "COL[=LEVEL]", "effects: 1, or LEVEL, for a treated row"),
     ):
-        kind.add_argument(name, metavar="COL", help=meaning)
+        kind.add_argument(name, metavar=metavar, help=meaning)
+    kind.add_argument(
+        "--quantiles",
+        type=partial(_numbers, example="0.05,0.5,0.95"),
+        metavar="Q,...",
+        help="the target's quantiles at these levels, such as 0.05,0.95",
+    )
     kind.add_argument(
         "--regressor", action="append", default=[], metavar="COL", help="a line in each leaf"
     )
-    group.add_argument("--propensity", metavar="COL", help="each row's chance of being treated")
+    group.add_argument(
+        "--propensity", metavar="COL", help="each row's chance of treatment, if known"
+    )
 
 
 def _add_column_options(parser: argparse.ArgumentParser) -> None:

@@ -9,7 +9,7 @@ import ftree
 from ftree import display, saving
 from ftree.cli import forests, pictures
 from ftree.cli.outputs import check_outputs, deliver
-from ftree.cli.recipes import for_table, kept_features, recipe_for
+from ftree.cli.recipes import for_table, kept_features, load_model, recipe_for
 from ftree.cli.tables import cells_of, declared, describe, read_file, training_data
 from ftree.cli.terminal import to_csv
 from ftree.conventions import Range
@@ -32,16 +32,14 @@ def fit(options: Namespace) -> str:
         )
     if options.plot:
         pictures.check_format(options.plot)
-    recipe = recipe_for(options.recipe, options)
     data, target = training_data(options.file, options)
+    recipe = recipe_for(options.recipe, options)
     never_split = [name for name in options.regressor if name in options.ignore]
     given = {"weights": options.weights, "counts": options.counts, "ignore": never_split}
     given |= declared(options, data)
     table = table_for([recipe], data, target, task=options.task, **given)
     describe(table)
     recipe = for_table(recipe, table, options)
-    if options.trees:
-        recipe = ftree.forest(recipe, options.trees)
     validation = "" if options.cv is None else _validation(table, recipe, options.cv)
     tree = noting_commonest(recipe.fit(table), table)
     if options.output:
@@ -56,7 +54,7 @@ def fit(options: Namespace) -> str:
 def show(options: Namespace) -> str:
     """Print or draw a saved tree, or sum up a saved forest."""
     check_outputs([options.model], [options.output])
-    tree = saving.load(options.model)
+    tree = load_model(options)
     if options.tree:
         tree = forests.member(tree, options.tree)
     if isinstance(tree, Forest):
@@ -74,7 +72,7 @@ def show(options: Namespace) -> str:
 def predict(options: Namespace) -> str:
     """Print a saved tree's or forest's prediction for each row of a table, as CSV."""
     check_outputs([options.model, options.file], [options.output])
-    tree = saving.load(options.model)
+    tree = load_model(options)
     answer = tree.row_answer
     if options.proba and not answer.classes:
         raise ValueError("--proba needs a tree with classes, got a regression tree; leave it out")
@@ -95,7 +93,7 @@ def predict(options: Namespace) -> str:
     else:
         answers = ftree.predict(tree, data, unseen=options.unseen)
     if options.interval is not None:
-        header = ["effect", "low", "high"]
+        header = ["rate" if tree.objective.name == "poisson" else "effect", "low", "high"]
         ends = ftree.predict_interval(tree, data, options.interval, unseen=options.unseen)
         answers = np.column_stack([answers, ends])
     rows = answers.reshape(len(answers), -1).tolist()
@@ -108,7 +106,7 @@ def evaluate(options: Namespace) -> str:
     """Score a saved tree or forest on a table that holds the right answers."""
     from ftree.objectives.recorded import objective_of
 
-    tree = saving.load(options.model)
+    tree = load_model(options)
     data = read_file(options.file, options, tree=tree, side=objective_of(tree).reads)
     return f"{ftree.evaluate(tree, data)}\n"
 

@@ -5,9 +5,9 @@ from argparse import Namespace
 from pathlib import Path
 
 import ftree
-from ftree import saving
 from ftree.cli import forests
 from ftree.cli.outputs import check_outputs, deliver
+from ftree.cli.recipes import load_model
 from ftree.display.wording import printable
 from ftree.saving.disk import write_atomically
 from ftree.tree import Forest, Label, Model, Tree
@@ -25,7 +25,7 @@ def export(options: Namespace) -> str:
     given = [name for name in _FOR_SQL if getattr(options, name) not in (None, False)]
     if given and form != "sql":
         raise ValueError(f"--{given[0]} is for SQL, but the format is {form}; leave it out")
-    model = saving.load(options.model)
+    model = load_model(options)
     if options.tree:
         model = forests.member(model, options.tree)
     if options.missing_one_way:

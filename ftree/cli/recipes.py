@@ -1,19 +1,21 @@
 """From the options of `fit` to a recipe."""
 
 from argparse import Namespace
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import attrs
 
 import ftree
+from ftree import saving
 from ftree.data import Table
+from ftree.tree import Label, Model
 
 # By name, so that only the subcommands that need the engine import it.
 RECIPES = "id3", "c45", "cart", "ctree", "optimal"
 PRUNERS = "error-based", "cross-validated", "collapse", "none"
 
-_FAMILIES = "event", "exposure", "treatment", "regressor"
-_ROWS_FOR_EACH_ESTIMATE = 10  # in a leaf of a rate, a curve or a line, unless --min-leaf is given
+_FAMILIES = "event", "exposure", "treatment", "regressor", "quantiles"
 
 
 def side_columns(options: Namespace) -> list[str]:
@@ -22,10 +24,22 @@ def side_columns(options: Namespace) -> list[str]:
     return [column for part in parts if (column := getattr(options, part, None))]
 
 
+def part_levels(options: Namespace, columns: Collection[str]) -> None:
+    """Part COL=LEVEL into the column and `options.level`. Either may itself hold an equals sign."""
+    for option in "event", "treatment":
+        text = getattr(options, option, None)
+        if text and text not in columns and "=" in text:
+            known = [name for name in columns if text.startswith(f"{name}=")]
+            column = max(known, key=len, default=text.partition("=")[0])
+            setattr(options, option, column)
+            options.level = text[len(column) + 1 :]
+
+
 def recipe_for(name: str | None, options: Namespace) -> Any:
-    """Return a tree's recipe with the settings that were given, or refuse those that it lacks."""
-    if options.trees:
-        name = name or "cart"
+    """Return the recipe with the settings that were given, or refuse those that it lacks.
+
+    With --trees it is that of each tree, unless an objective is left to choose its own forest.
+    """
     given = {key: getattr(options, key) for key in ("max_depth", "min_leaf", "max_leaves")}
     settings = {key: value for key, value in given.items() if value is not None}
     if options.prune:
@@ -36,23 +50,25 @@ def recipe_for(name: str | None, options: Namespace) -> Any:
     if options.monotonic:
         settings["monotonic"] = dict(options.monotonic)
     if family := next((f"--{key}" for key in _FAMILIES if getattr(options, key)), None):
-        if options.monotonic or options.class_weights:
-            raise ValueError(f"{family} takes no --monotonic or --class-weights; leave it out")
+        if options.monotonic or options.class_weights or options.costs:
+            raise ValueError(
+                f"{family} takes no --monotonic, --class-weights or --costs; leave it out"
+            )
         allowed = ("cart",) if options.treatment else ("cart", "id3", "ctree")
         if name not in (None, *allowed):
             raise ValueError(f"{family} takes no --recipe {name}; use {' or '.join(allowed)}")
-        return _family_recipe(name or "cart", options, settings)
-    if options.monotonic and name is None:
-        return ftree.cart(**{"prune": ftree.prune.cross_validated(), **settings})
+        return _family_recipe(name, options, settings)
+    if options.trees or (options.monotonic and options.prune):
+        name = name or "cart"
     if name is None:
         settings.pop("prune", None)  # which recipe it is meant for depends on the target
         return ftree.default(**settings, keep=kept_features(options))
     if name == "optimal":
         others = settings.keys() - {"max_depth"}
-        if options.max_depth is None or others or options.class_weights:
+        if options.max_depth is None or others or options.class_weights or options.costs:
             raise ValueError(
                 "--recipe optimal needs --max-depth, such as 3, and takes no --prune, "
-                "--max-leaves, --min-leaf, --monotonic or --class-weights"
+                "--max-leaves, --min-leaf, --monotonic, --class-weights or --costs"
             )
     return getattr(ftree, name)(**settings)
 
@@ -61,33 +77,59 @@ def kept_features(options: Namespace) -> list[str]:
     return [name for name in options.keep if name not in (*options.target, *side_columns(options))]
 
 
-def _family_recipe(name: str, options: Namespace, settings: dict[str, Any]) -> Any:
-    if options.trees:  # the mean of many trees does the work of pruning
+def _objective(options: Namespace) -> Any:
+    if options.event:
+        return ftree.objectives.survival(options.event, seen=options.level)
+    if options.treatment:
+        return ftree.objectives.effect(options.treatment, options.propensity, treated=options.level)
+    if options.exposure:
+        return ftree.objectives.poisson(options.exposure)
+    if options.quantiles:
+        return ftree.objectives.quantiles(options.quantiles)
+    return ftree.objectives.linear(options.regressor)
+
+
+def _family_recipe(name: str | None, options: Namespace, settings: dict[str, Any]) -> Any:
+    objective = _objective(options)
+    if name is None and options.trees and not settings:
+        return ftree.forest(trees=options.trees, objective=objective)
+    if name is None and not options.trees and not options.prune:
+        return ftree.default(objective=objective, **settings, keep=kept_features(options))
+    if options.trees:  # many trees do the work of pruning
         settings = {"prune": None, **settings}
     if options.treatment:
-        return ftree.causal_tree(options.treatment, options.propensity, **settings)
-    if options.event:
-        objective = ftree.objectives.survival(options.event)
-    elif options.exposure:
-        objective = ftree.objectives.poisson(options.exposure)
-    else:
-        objective = ftree.objectives.linear(options.regressor)
-    usual: dict[str, Any] = {"min_leaf": _ROWS_FOR_EACH_ESTIMATE * (1 + len(options.regressor))}
+        return ftree.causal_tree(
+            options.treatment, options.propensity, treated=options.level, **settings
+        )
     if name != "ctree":  # whose tests stop it
-        usual["prune"] = ftree.prune.cross_validated()
-    return getattr(ftree, name)(objective=objective, **(usual | settings))
+        settings = {"prune": ftree.prune.cross_validated(), **settings}
+    return getattr(ftree, name or "cart")(objective=objective, **settings)
 
 
 def for_table(recipe: Any, table: Table, options: Namespace) -> Any:
-    """Settle what depends on the target: whose pruner is replaced, and which classes are meant."""
+    """Return the whole recipe, once the target tells whose pruner and which classes are meant."""
     if options.prune and isinstance(recipe, ftree.default):
         recipe = recipe_for("c45" if table.classes else "cart", options)
-    if (factors := options.class_weights) is None:
-        return recipe
-    if isinstance(factors, dict):
-        spelt = {str(label).casefold(): label for labels in table.classes for label in labels}
-        spelt |= {str(label): label for labels in table.classes for label in labels}
-        factors = {
-            spelt.get(name, spelt.get(name.casefold(), name)): n for name, n in factors.items()
-        }
-    return attrs.evolve(recipe, class_weights=factors)
+    for setting in "class_weights", "costs":
+        if (given := getattr(options, setting)) is not None:
+            recipe = attrs.evolve(recipe, **{setting: _by_label(given, table.classes)})
+    if options.trees and not isinstance(recipe, ftree.forest):
+        return ftree.forest(recipe, options.trees)
+    return recipe
+
+
+def load_model(options: Namespace) -> Model:
+    """Return the saved model, deciding by any --costs in place of its own."""
+    model = saving.load(options.model)
+    if options.costs is None:
+        return model
+    return ftree.with_costs(model, _by_label(options.costs, model.classes_by_target))
+
+
+def _by_label(given: Any, classes: Sequence[Sequence[Label]]) -> Any:
+    """Put for a dict's keys the classes that they spell, which may be numbers or booleans."""
+    if not isinstance(given, dict):
+        return given
+    spelt = {str(label).casefold(): label for labels in classes for label in labels}
+    spelt |= {str(label): label for labels in classes for label in labels}
+    return {spelt.get(name, spelt.get(name.casefold(), name)): n for name, n in given.items()}

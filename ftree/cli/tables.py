@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ftree import datasets
-from ftree.cli.recipes import side_columns
+from ftree.cli.recipes import part_levels, side_columns
 from ftree.cli.terminal import note
 from ftree.data import Table
 from ftree.data.columns import Column
@@ -41,9 +41,8 @@ def cells_of(column: Any) -> list[Any]:
 def training_data(path: str | None, options: Namespace) -> tuple[dict[str, Any], tuple[str, ...]]:
     """Return the columns that a tree may use, and the names of the targets among them."""
     ordered = dict(options.ordered)
-    roles = set(side_columns(options))
     regressors = getattr(options, "regressor", [])
-    needed = {*options.target, *options.keep, *ordered, *roles}
+    needed = {*options.target, *options.keep, *ordered, *side_columns(options)}
     ignore = [name for name in options.ignore if name not in regressors]  # those stay in the lines
     if both := needed.intersection(ignore):
         raise ValueError(f"--ignore names {listing(sorted(both))}, which is also needed; drop one")
@@ -59,6 +58,8 @@ def training_data(path: str | None, options: Namespace) -> tuple[dict[str, Any],
             ignore=ignore,
             levels=ordered,
         )
+    part_levels(options, data)
+    roles = set(side_columns(options))
     frame = as_frame(data)
     frame.find_all(options.keep, "--keep")
     for option in "groups", "event", "exposure", "treatment", "propensity", "regressor":
@@ -70,7 +71,7 @@ def training_data(path: str | None, options: Namespace) -> tuple[dict[str, Any],
     frame.find_all(target, "--target")
     if target and not options.target:
         _check_default_target(frame.column(frame.find(target[0], "--target")), options)
-    identifiers = _identifiers(data, {*target, *needed, *regressors, *options.nominal})
+    identifiers = _identifiers(data, {*target, *needed, *roles, *regressors, *options.nominal})
     if set(data) - {*identifiers, *target, *roles}:
         for name, reason in identifiers.items():
             note(f"left out {name!r} as an identifier, since {reason}; --keep uses it")

@@ -98,6 +98,8 @@ def _for_terminal(message: str) -> str:
         joint = "=" if text.startswith("-") else " "
         return _SWITCHES.get(match[0]) or f"--{match[1]}{joint}{shlex.quote(text)}"
 
+    message = message.replace("as seen=...", "as --event COL=LEVEL")
+    message = message.replace("as treated=...", "as --treatment COL=LEVEL")
     return _KEYWORD.sub(option, printable(message))
 
 

@@ -15,7 +15,7 @@ from ftree.data.notices import listing
 from ftree.data.reading import read_column
 from ftree.tree import Label
 
-_FLAGS: dict[Label, bool | int] = {0: 0, 1: 1, "no": 0, "yes": 1, "false": 0, "true": 1}
+_FLAGS: dict[Label, bool | int] = {0: 0, 1: 1, "no": 0, "yes": 1}
 
 
 @attrs.frozen
@@ -73,12 +73,13 @@ class Flags:
 
 
 def _spelt(level: Label) -> Label:
-    """Let text match in any case, and match the number that it spells."""
+    """Let text match in any case, and match the number or the boolean that it spells."""
     if not isinstance(level, str):
         return level
     with suppress(ValueError):
         return float(level)
-    return level.strip().lower()
+    text = level.strip().lower()
+    return {"true": True, "false": False}.get(text, text)
 
 
 def _sole_target(rows: Rows, role: str) -> str:

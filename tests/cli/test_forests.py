@@ -32,19 +32,23 @@ def run(tmp_path, monkeypatch, capsys):
         ("classes", "--recipe optimal --max-depth 2", ftree.optimal(2)),
         ("classes", "--class-weights balanced", ftree.cart(class_weights="balanced")),
         ("means", "--monotonic z=up", ftree.cart(monotonic={"z": 1})),
-        ("means", "--regressor x", ftree.cart(objective=objectives.linear("x"), min_leaf=20)),
+        ("means", "--regressor x", objectives.linear("x")),
+        ("means", "--quantiles 0.1,0.9", objectives.quantiles([0.1, 0.9])),
+        ("survival", "--event flag", objectives.survival("flag")),
         (
             "survival",
-            "--event flag",
+            "--event flag --min-leaf 10",
             ftree.cart(objective=objectives.survival("flag"), min_leaf=10),
         ),
-        ("survival", "--treatment flag", ftree.causal_tree("flag", prune=None)),
+        ("survival", "--treatment flag", objectives.effect("flag")),
+        ("survival", "--treatment flag --recipe cart", ftree.causal_tree("flag", prune=None)),
     ],
 )
 def test_the_command_grows_the_librarys_forest(run, file, options, member):
     out = run(f"fit {file}.csv --trees 3 -o m.json {options}")
     data = ftree.read_csv(f"{file}.csv")
-    assert ftree.load("m.json") == ftree.fit(data, list(data)[-1], ftree.forest(member, 3))
+    given = {"objective" if isinstance(member, ftree.Objective) else "recipe": member}
+    assert ftree.load("m.json") == ftree.fit(data, list(data)[-1], ftree.forest(**given, trees=3))
     assert out.startswith(run("show m.json") + "\nOut of bag")
     assert run(f"evaluate m.json {file}.csv") == f"{ftree.evaluate(ftree.load('m.json'), data)}\n"
 

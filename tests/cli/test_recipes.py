@@ -106,39 +106,38 @@ def study(run):
         frame.assign(**{name: column}).to_csv(f"{name}.csv", index=False)
 
 
-PRUNED = {"prune": ftree.prune.cross_validated(), "min_leaf": 10}
+PRUNED = {"prune": ftree.prune.cross_validated()}
 
 
 @pytest.mark.usefixtures("study")
 @pytest.mark.parametrize(
     ("options", "recipe"),
     [
+        ("flag.csv --event flag", ftree.default(objective=ftree.objectives.survival("flag"))),
         (
-            "flag.csv --event flag",
-            ftree.cart(objective=ftree.objectives.survival("flag"), **PRUNED),
+            "flag.csv --event flag=no --prune",
+            ftree.cart(objective=ftree.objectives.survival("flag", seen="no"), **PRUNED),
         ),
-        (
-            "years.csv --exposure years",
-            ftree.cart(objective=ftree.objectives.poisson("years"), **PRUNED),
-        ),
+        ("years.csv --exposure years", ftree.default(objective=ftree.objectives.poisson("years"))),
         (
             "years.csv --exposure years --recipe ctree",
-            ftree.ctree(objective=ftree.objectives.poisson("years"), min_leaf=10),
+            ftree.ctree(objective=ftree.objectives.poisson("years")),
         ),
         (
             "flag.csv --event flag --recipe id3",
             ftree.id3(objective=ftree.objectives.survival("flag"), **PRUNED),
         ),
-        ("flag.csv --treatment flag", ftree.causal_tree("flag")),
+        ("flag.csv --treatment flag", ftree.default(objective=ftree.objectives.effect("flag"))),
+        ("flag.csv --treatment flag=no --recipe cart", ftree.causal_tree("flag", treated="no")),
         (
             "years.csv --target y --regressor years --min-leaf 10",
-            ftree.cart(objective=ftree.objectives.linear("years"), **PRUNED),
+            ftree.default(objective=ftree.objectives.linear("years"), min_leaf=10),
         ),
         ("flag.csv --target y --recipe ctree", ftree.ctree()),
         ("flag.csv --target y --recipe cart --max-leaves 3", ftree.cart(max_leaves=3)),
         (
             "flag.csv --target y --monotonic x=up --min-leaf 10",
-            ftree.cart(monotonic={"x": 1}, **PRUNED),
+            ftree.default(monotonic={"x": 1}, min_leaf=10),
         ),
     ],
 )
@@ -159,7 +158,12 @@ def test_predict_gives_curves_and_intervals(run):
     header, row = run("predict effects.json flag.csv --interval").splitlines()[:2]
     effect, low, high = map(float, row.split(","))
     assert (header, low < effect < high) == ("effect,low,high", True)
-    assert "from ftree.causal_tree" in run("predict curves.json flag.csv --interval", status=2)
+    run("fit years.csv --exposure years -o rates.json")
+    assert run("predict rates.json years.csv --interval").startswith("rate,low,high\n")
+    out = run("fit flag.csv --treatment flag=yes --trees 20 -o forest.json")
+    assert "Out of bag" in out
+    assert run("predict forest.json flag.csv --interval").startswith("effect,low,high\n")
+    assert "effects and for rates" in run("predict curves.json flag.csv --interval", status=2)
     assert "level must be" in run("predict effects.json flag.csv --interval 0", status=2)
 
 
@@ -171,3 +175,43 @@ def test_keep_may_name_a_column_that_is_no_feature(run):
 def test_an_ignored_regressor_is_kept_out_of_the_splits_alone(run):
     printed = run("fit flag.csv --target y --regressor x --ignore x")
     assert ("·x" in printed, "x <=" in printed) == (True, False)
+
+
+@pytest.mark.usefixtures("study")
+def test_quantiles_are_columns_of_the_answer(run):
+    run("fit flag.csv --target y --quantiles 0.1,0.9 -o band.json")
+    band = ftree.default(objective=ftree.objectives.quantiles([0.1, 0.9]))
+    assert ftree.load("band.json") == ftree.fit(ftree.read_csv("flag.csv"), "y", band)
+    assert run("predict band.json flag.csv").startswith("10%,90%\n")
+    assert "like 0.05,0.5,0.95" in run("fit flag.csv --quantiles 5%", 2)
+
+
+@pytest.mark.parametrize(
+    ("cells", "option", "seen"),
+    [(["<5", ">=5"], "=>=5", ">=5"), ([True, False], "=false", "false"), ([0, 1], "", None)],
+)
+def test_a_level_and_its_column_may_hold_an_equals_sign(run, cells, option, seen):
+    columns = {"x": [1, 5, 2], "end(1=dead)": [*cells, cells[1]], "days": [3.5, 1.5, 2.5]}
+    pd.DataFrame(columns).to_csv("ends.csv", index=False)
+    assert "events 2" in run(f"fit ends.csv --event end(1=dead){option} -o m.json")
+    assert dict(ftree.load("m.json").objective.settings).get("seen") == seen
+
+
+@pytest.mark.usefixtures("study")
+def test_a_level_that_is_needed_is_asked_for_in_the_commands_words(run):
+    assert "as --event COL=LEVEL" in run("fit years.csv --event years", 2)
+
+
+@pytest.mark.parametrize("options", ["", "--recipe c45", "--trees 3"])
+def test_costs_are_kept_by_the_model(run, options):
+    run(f"fit signal.csv --ignore code --costs true=4 -o m.json {options}")
+    assert ftree.load("m.json").schema.costs == ((0, 1), (4, 0))
+    assert "mean cost" in run("evaluate m.json signal.csv")
+
+
+def test_a_saved_model_may_be_given_other_costs(run):
+    run("fit signal.csv --ignore code -o m.json")
+    ftree.save(ftree.with_costs(ftree.load("m.json"), {"True": 9}), "wary.json")
+    for line in "show {}", "predict {} signal.csv", "evaluate {} signal.csv", "export {}":
+        plain = line.format("m.json")
+        assert run(f"{plain} --costs True=9") == run(line.format("wary.json")) != run(plain)

@@ -39,7 +39,7 @@ def test_a_forest_pools_and_is_scored_by_its_loss(objective, by_recipe):
     assert max(importances, key=importances.get) == "a"
 
 
-@pytest.mark.parametrize("learner", [ftree.cart])
+@pytest.mark.parametrize("learner", [ftree.cart, ftree.default])
 def test_a_tree_finds_its_other_columns_in_x(learner):
     recipe = learner(objective=AIMS["rates"])
     model = TreeRegressor(recipe).fit(X, Y)
