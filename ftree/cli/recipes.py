@@ -120,7 +120,7 @@ def for_table(recipe: Any, table: Table, options: Namespace) -> Any:
 
 def load_model(options: Namespace) -> Model:
     """Return the saved model, deciding by any --costs in place of its own."""
-    model = saving.load(options.model)
+    model: Model = saving.load(options.model)
     if options.costs is None:
         return model
     return ftree.with_costs(model, _by_label(options.costs, model.classes_by_target))

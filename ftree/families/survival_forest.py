@@ -78,7 +78,7 @@ def _steps(near: Neighbours) -> Floats:
 def _widths(near: Neighbours) -> Floats:
     """Return how long a curve stays at each of its levels, up to the horizon."""
     horizon = near.pool.objective.constants["horizon"]
-    return np.diff(np.minimum(_steps(near), horizon), prepend=0, append=horizon)
+    return np.asarray(np.diff(np.minimum(_steps(near), horizon), prepend=0, append=horizon))
 
 
 def _rises(near: Neighbours) -> Floats:
