@@ -16,7 +16,7 @@ import pandas as pd
 import pytest
 
 import ftree
-from ftree import criteria, objectives, prune
+from ftree import criteria, objectives, prune, split
 from tests.export import engines
 
 ROWS = 240
@@ -67,6 +67,16 @@ AIMS = {
 }
 SMALL = {"max_depth": 3, "min_leaf": 20}
 BY_TASK = criteria.by_task(criteria.information_gain, criteria.variance_gain)
+
+
+def after(stage, recipe):
+    return attrs.evolve(recipe, split=split.pipeline(stage, recipe.split))
+
+
+def blend(rows, rng):
+    return [ftree.Linear({"gappy": 1, "a": 2.5})]
+
+
 RECIPES = {
     "cart": lambda **given: ftree.cart(**SMALL, **given),
     "surrogate": lambda **given: ftree.cart(**SMALL, missing="surrogate", **given),
@@ -78,6 +88,13 @@ RECIPES = {
     "monotonic": lambda **given: ftree.cart(**SMALL, monotonic={"a": 1}, **given),
     "ctree": lambda **given: ftree.ctree(**SMALL, **given),
     "forest": lambda **given: ftree.forest(ftree.cart(**SMALL, **given), 3),
+    "combinations": lambda **given: after(
+        split.combinations(blend), ftree.cart(**SMALL, missing="surrogate", **given)
+    ),
+    "discriminants": lambda **given: after(split.discriminants(), ftree.cart(**SMALL, **given)),
+    "projections": lambda **given: ftree.forest(
+        after(split.random_projections(), ftree.cart(**SMALL, **given)), 3
+    ),
 }
 PRUNERS = {
     "unpruned": None,
@@ -163,7 +180,8 @@ def curve(case, model):
     if case.aim == "survival":
         times = np.linspace(0, TABLE["time"].max(), 4001)
         area = np.trapezoid(ftree.predict_survival(model, TABLE, times), times)
-        np.testing.assert_allclose(area, numbers(model), rtol=5e-3)
+        # On a curve of steps, the trapezoids are out by up to half of their width.
+        np.testing.assert_allclose(area, numbers(model), rtol=5e-3, atol=times[1] / 2)
 
 
 def shap(case, model):
@@ -202,7 +220,7 @@ CONSUMERS += map(exported, (engines.in_sqlite, engines.in_python, engines.in_onn
 # What an error may call each part that can be refused.
 NAMES = (
     "Forest|pools|Dask|monotonic|error_based|shrink|multiway|fractional|surrogate|linear|lines|"
-    "scores"
+    "scores|SHAP"
 )
 
 

@@ -15,6 +15,7 @@ from ftree.search.growth import Growth, Policy
 from ftree.tree import Details, FlatTree, Question, SummaryArrays, Tree
 from ftree.tree.details import NO_DETAILS
 from ftree.tree.flat import FRACTIONAL, STOPS
+from ftree.tree.linear import Terms
 from ftree.tree.nodes import trusted_grouping
 from ftree.tree.routes import Surrogate, surrogate_of
 
@@ -29,7 +30,7 @@ def assemble(growth: Growth, last: Decisions | None, summariser: Summariser) -> 
     rows: SummaryArrays | Totals = totals  # most of a forest's nodes are never summarised
     if form is None or has_empty_branches or any(step.p_value is not None for step in steps):
         rows = _with_p_values(summariser.finish(), steps)
-    grown = _all_nodes(growth, steps, rows)
+    grown = _with_terms(_all_nodes(growth, steps, rows), steps)
     if roots == 1 and not has_empty_branches:
         return [growth.table.grown(grown, growth.record)]
     trees = []
@@ -101,6 +102,17 @@ def _all_nodes(growth: Growth, steps: list[Decisions], rows: SummaryArrays | Tot
         rows=rows,
         summarise=form.summarise if form else None,
     )
+
+
+def _with_terms(flat: FlatTree, steps: list[Decisions]) -> FlatTree:
+    """Give the splits that cut a sum its terms."""
+    found = [(above + step.node, step.terms) for step, above in _with_offsets(steps) if step.terms]
+    if not found:
+        return flat
+    nodes = np.concatenate([nodes for nodes, _ in found])
+    number = np.full(len(flat), -1)
+    number[nodes] = np.arange(len(nodes))
+    return flat.with_terms(Terms.joined([terms for _, terms in found]).take(number))
 
 
 def _routes(policy: Policy, learnt: Ints, widths: Ints, weight: Floats) -> Ints:

@@ -38,8 +38,7 @@ class LeafBudget:
                 self._below[parent].append(number)
         # Rounded, so that row order does not settle a tie.
         self._gain += [float(f"{gain:.10g}") for gain in (chosen.score * chosen.weight).tolist()]
-        levels = chosen.frontier.growth.level_counts[chosen.column]
-        widths = np.where(chosen.tests[:, KIND] == MULTIWAY, levels, chosen.branches)
+        widths = np.where(chosen.tests[:, KIND] == MULTIWAY, chosen.levels, chosen.branches)
         self._added += (widths - 1).tolist()
         self._below += [[] for _ in numbers]
         admitted = self._reached()[numbers]

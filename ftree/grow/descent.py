@@ -24,17 +24,19 @@ def decisions(
     """Record some splits in the table's own terms."""
     growth = chosen.frontier.growth
     proposals = chosen.proposals_in(cells)
+    terms = proposals.terms
     only_midpoints = chosen.own is None and not growth.any_nominal
     return Decisions(
         above=chosen.frontier.above,
         children=children,
         node=chosen.node,
         widths=chosen.branches,
-        column=chosen.column,
+        column=chosen.column if terms is None else terms.first_columns(chosen.column),
         neighbours=proposals.neighbours(),
         questions={} if only_midpoints else proposals.settled_questions(),
         levels={} if only_midpoints else proposals.multiway_levels(),
         missing=chosen.tests[:, branches.MISSING],
         surrogates=surrogates,
         p_value=chosen.p_value,
+        terms=terms,
     )

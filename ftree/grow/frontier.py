@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import attrs
 import numpy as np
@@ -12,7 +12,7 @@ from ftree.arrays import starts_of
 from ftree.conventions import TIE, Floats, Ints, Mask
 from ftree.data import RowFunction, Table
 from ftree.grow.descent import children_of, decisions
-from ftree.grow.holding import Sort, SortedColumns, make_cells
+from ftree.grow.holding import Sort, SortedColumns, make_cells, with_sums
 from ftree.grow.merging import EqualRows, find_equal_rows
 from ftree.grow.surrogates import place_by_surrogates
 from ftree.kernels import branches, crowding
@@ -23,8 +23,9 @@ from ftree.kernels.sorting import Columns, partition, presort
 from ftree.objectives.totals import add_up
 from ftree.search import vectors
 from ftree.search.entries import Entries
-from ftree.search.frontier import Frontier
+from ftree.search.frontier import Frontier, Pairs
 from ftree.search.growth import Growth, Source
+from ftree.search.linears import Linears
 from ftree.search.monotonic import bounds_below
 
 
@@ -64,7 +65,13 @@ class RowFrontier(Frontier):
     @property
     def has_gaps(self) -> bool:
         table = self.growth.table
-        return len(table.complete) < len(table.schema.features)
+        may_cancel = self.linears is not None  # as infinities do in a sum
+        return may_cancel or len(table.complete) < len(table.schema.features)
+
+    def with_linears(self, linears: Linears, entries: Pairs) -> Self:
+        wider = super().with_linears(linears, entries)
+        vars(wider)["_made"] = {}  # as the entries have new numbers
+        return wider
 
     @cached_property
     def impure(self) -> Mask:
@@ -153,7 +160,6 @@ class RowFrontier(Frontier):
 
     def _made_anew(self, entry: Ints, source: Source) -> Cells:
         stats = self.statistics(source)
-        growth = self.growth
         members = self.holding(source)
         for made in self._made.values():
             only_slots = made.cells.rows is members.rows and not len(made.cells.counted)
@@ -162,6 +168,14 @@ class RowFrontier(Frontier):
         node, column = self.entries
         if len(entry) < len(node):
             node, column = node[entry], column[entry]
+        if self.linears is None:
+            return self._of_table(members, node, column, stats)
+        plain = column < self.linears.first
+        cells = self._of_table(members, node[plain], column[plain], stats)
+        return with_sums(cells, self.linears, members, node, column)
+
+    def _of_table(self, members: Members, node: Ints, column: Ints, stats: Statistics) -> Cells:
+        growth = self.growth
         unranked = self.sorted_columns.holding(self.open, node, column)
         given = growth, unranked, members, node, column
         if growth.directions is None:
@@ -171,7 +185,8 @@ class RowFrontier(Frontier):
 
     def descend(self, chosen: Entries) -> "RowFrontier":
         growth = self.growth
-        cells = chosen.cells()
+        # A sum has no ranks that would lead from the cells of single rows to merged slots.
+        cells = chosen.cells("target" if self.linears and self.merged else None)
         children = children_of(chosen)
         branch = branches.assign(cells, chosen.node, chosen.tests, chosen.pool, self.slots)
         surrogates = place_by_surrogates(chosen, branch) if growth.missing == "surrogate" else []

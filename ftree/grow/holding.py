@@ -6,6 +6,7 @@
 | ranked | few | sorted by rank |
 | not ranked | any, if most such columns are wanted | sorted once, and dealt out from the parent |
 | not ranked | any, if few are wanted | sorted afresh |
+| a sum of others | any | added up for each slot, and sorted afresh |
 """
 
 from collections.abc import Callable
@@ -20,6 +21,7 @@ from ftree.kernels.ranking import UNRANKED
 from ftree.kernels.resorting import sort_entries
 from ftree.kernels.sorting import Columns, places_of, presort
 from ftree.search.growth import Growth
+from ftree.search.linears import Linears
 
 Sort = Callable[[Mask], Columns]
 """Returns the unranked columns in order, at the nodes that are marked."""
@@ -94,3 +96,16 @@ def make_cells(
         return counting.make_cells(ranks, unranked, members, node, column, stats, counts, x)
     spans = unranked.spans.reshape(-1, 3).take(node * x.shape[1] + column, 0)
     return Cells(unranked.keys, spans, column, stats, members.rows, _NOT_COUNTED, ranks, x)
+
+
+def with_sums(cells: Cells, linears: Linears, members: Members, node: Ints, column: Ints) -> Cells:
+    """Return the cells of some entries, given the `cells` of those that are no sums."""
+    is_sum = column >= linears.first
+    if not is_sum.any():
+        return cells
+    added = linears.values(cells.x, members, node[is_sum], column[is_sum])
+    slots = members._replace(rows=np.arange(len(added), dtype=np.uint32))
+    keys, own = sort_entries(added, slots, node[is_sum], column[is_sum] - linears.first)
+    spans = np.empty((len(node), 3), np.int64)
+    spans[~is_sum], spans[is_sum] = cells.spans, own + len(cells.keys)
+    return cells._replace(keys=np.append(cells.keys, keys), spans=spans, column=column, added=added)

@@ -66,7 +66,8 @@ def find_equal_rows(growth: Growth) -> EqualRows | None:
     if not needs_only_counts or len(table) < FEWEST_ROWS or len(growth.unranked):
         return None
     ranks = growth.ranks
-    shares_rows = growth.missing == "fractional" and np.isnan(ranks.values).any()
+    # A sum of columns is missing also where infinities cancel.
+    shares_rows = growth.missing == "fractional" and not np.isfinite(ranks.values).all()
     possible = np.log(np.diff(ranks.starts)).sum() + math.log(len(table.classes[0]))
     if (
         shares_rows

@@ -54,7 +54,7 @@ def place_by_surrogates(chosen: Entries, branch: Small1) -> list[list[Surrogate]
     higher = np.zeros(len(children), np.int64)
     higher[chosen.node] = first_best_in(means, bounds) - bounds[:-1]
 
-    c = Entries.starting(frontier)
+    c = Entries.starting(frontier.original or frontier)  # a surrogate is never a sum
     primary = np.full(len(children), -1)
     primary[chosen.node] = chosen.column
     c = c.where(np.isfinite(to_beat[c.node]) & (c.column != primary[c.node]))

@@ -136,6 +136,7 @@ def _neighbours(
     counted: U1,
     ranks: Ranks,
     x: Strided,
+    added: Strided,
     values: Out[F2],
 ) -> None:
     for i in range(len(spans)):
@@ -144,7 +145,7 @@ def _neighbours(
             after = after_values(keys, spans[i, 0], spans[i, 1], tests[i, CUT])
             for side in range(2 if after < spans[i, 1] else 0):
                 cell = keys[after - 1 + side] >> 1
-                values[side, i] = value_of(cell, column[i], rows, counted, ranks, x)
+                values[side, i] = value_of(cell, column[i], rows, counted, ranks, x, added)
 
 
 @helper
@@ -186,8 +187,8 @@ def _assign(
     for i in range(start, stop):
         at = spans[i, 0]
         value = 0
-        place = ranks.place[column[i]]
         directly = cells_are_slots and keys[at] >> 1 < len(rows)
+        place = 0 if directly else ranks.place[column[i]]
         while at < spans[i, 2]:
             own, end = _run_of_one_branch(keys, at, value, spans[i], tests[i], pool)
             for position in range(at, end):

@@ -73,7 +73,8 @@ class Cells(NamedTuple):
     """Some entries' `spans` of `keys`, each in its `column` of the table `x` or of its `ranks`.
 
     The first cells are the slots, which hold these `rows`. The others were counted, and have the
-    values at the positions `counted` in `ranks.values`.
+    values at the positions `counted` in `ranks.values`. Any columns beyond the table's are
+    `added[slot]`, and are never counted.
     """
 
     keys: U1
@@ -84,6 +85,7 @@ class Cells(NamedTuple):
     counted: U1
     ranks: Ranks
     x: Floats
+    added: Floats = np.empty((0, 0))
 
     def take(self, kept: Ints) -> "Cells":
         return Cells(self.keys, self.spans.take(kept, 0), self.column[kept], *self[3:])
@@ -94,9 +96,9 @@ class Cells(NamedTuple):
         return np.asarray(self.spans[:, 1] < self.spans[:, 2])
 
     @property
-    def value_sources(self) -> tuple[U1, U1, Ranks, Floats]:
+    def value_sources(self) -> tuple[U1, U1, Ranks, Floats, Floats]:
         """What `value_of` needs, after the cell and its column."""
-        return self.rows, self.counted, self.ranks, self.x
+        return self.rows, self.counted, self.ranks, self.x, self.added
 
     def values_at(self, positions: Ints, columns: Ints) -> Floats:
         """Return the values of the cells at some positions among the keys."""
@@ -115,7 +117,11 @@ def rank_of(cell: int, place: int, rows: U1, counted: U1, ranks: Ranks) -> int:
 
 @helper
 @allocates_nothing
-def value_of(cell: int, column: int, rows: U1, counted: U1, ranks: Ranks, x: Strided) -> float:
+def value_of(
+    cell: int, column: int, rows: U1, counted: U1, ranks: Ranks, x: Strided, added: Strided
+) -> float:
+    if column >= len(ranks.place):
+        return float(added[cell, column - len(ranks.place)])
     place = ranks.place[column]
     if place == UNRANKED:
         return float(x[rows[cell], column])
@@ -132,10 +138,11 @@ def _values_at(
     counted: U1,
     ranks: Ranks,
     x: Strided,
+    added: Strided,
     values: Out[F1],
 ) -> None:
     for i in range(len(positions)):
-        values[i] = value_of(keys[positions[i]] >> 1, columns[i], rows, counted, ranks, x)
+        values[i] = value_of(keys[positions[i]] >> 1, columns[i], rows, counted, ranks, x, added)
 
 
 @helper

@@ -65,6 +65,7 @@ def _by_width(
     counted: U1,
     ranks: Ranks,
     x: Strided,
+    added: Strided,
     bins: int,
     shift: F1,
     keys: Out[U1],
@@ -72,7 +73,7 @@ def _by_width(
     for i in range(start, stop):
         first = spans[i, 0]
         last = spans[i, 1] - 1
-        where = (column[i], rows, counted, ranks, x)
+        where = (column[i], rows, counted, ranks, x, added)
         while first < last and np.isinf(value_of(keys[first] >> 1, *where)):
             first += 1
         while first < last and np.isinf(value_of(keys[last] >> 1, *where)):

@@ -6,10 +6,12 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
 from ftree.arrays import midpoints
 from ftree.conventions import TIE, Floats, Ints, check_choice, name_of
 from ftree.criteria import Criterion, by_rows
+from ftree.data import Table
 from ftree.display import tables, wording
 from ftree.display.wording import label, printable
 from ftree.lab.pictures import Picture, score_curves
@@ -18,6 +20,7 @@ from ftree.search.frontier import Frontier
 from ftree.search.row_scoring import cut_scores
 from ftree.search.scoring import Scorer
 from ftree.tree import Feature, Node, Path
+from ftree.tree.linear import Linear, Tested, columns_of, feature_of
 
 Reason: TypeAlias = Literal[
     "split",
@@ -83,37 +86,38 @@ class Account:
     _place: Place | None = attrs.field(default=None, eq=False, kw_only=True)
 
     @property
-    def ties(self) -> tuple[str, ...]:
+    def ties(self) -> tuple[Tested, ...]:
         """The columns that lost to the winner with an equal score."""
         return tuple(column.feature for column in self.columns if column.tied)
 
-    def __getitem__(self, feature: str) -> Contender:
+    def __getitem__(self, feature: Tested) -> Contender:
         for column in self.columns:
             if column.feature == feature:
                 return column
         raise KeyError(f"{feature!r} is none of {[column.feature for column in self.columns]}")
 
-    def curve(self, criterion: Criterion, feature: str | None = None) -> tuple[Floats, Floats]:
+    def curve(self, criterion: Criterion, feature: Tested | None = None) -> tuple[Floats, Floats]:
         """Return every threshold of a column at this node, and each one's score.
 
         No limit on the branches' size applies.
 
         Args:
             criterion: What scores the thresholds. It need not be the recipe's.
-            feature: The column's name, by default that of the best one with thresholds.
+            feature: A column's name or a `Linear`; by default the best one with thresholds.
         """
-        (frontier, node), column = self._place_and_column(feature)
+        (frontier, node), tested = self._place_and_tested(feature)
         scorer = Scorer(criterion, frontier, chooses=False)
         held = frontier.holding(scorer.source)
         slots = np.arange(held.starts[node], held.starts[node + 1])
-        x = frontier.growth.table.x[held.rows[slots], column]
+        x = _values(frontier.growth.table, held.rows[slots], tested)
         order = x.argsort(kind="stable")
         known = np.count_nonzero(x == x)
         x, slots = x[order], slots[order]
         cuts = np.flatnonzero(x[1:known] > x[: max(known - 1, 0)]) + 1
         if not len(cuts):
-            name = frontier.growth.names[column]
-            raise ValueError(f"{name!r} has one value at this node, so no threshold; name another")
+            raise ValueError(
+                f"{tested!r} has one value at this node, so no threshold; name another"
+            )
         if frontier.growth.missing == "best_side" and known < len(slots):
             ahead = len(slots) - known
             left = _scores(scorer, np.roll(slots, ahead), cuts + ahead)
@@ -123,24 +127,24 @@ class Account:
             scores = _scores(scorer, slots[:known], cuts) * (weight[:known].sum() / weight.sum())
         return midpoints(x[cuts - 1], x[cuts]), scores
 
-    def plot(self, *criteria: Criterion, feature: str | None = None) -> Picture:
+    def plot(self, *criteria: Criterion, feature: Tested | None = None) -> Picture:
         """Return SVG text with the `curve` of each criterion.
 
         Args:
             *criteria: One or more criteria to draw.
-            feature: The column's name, by default that of the best one with thresholds.
+            feature: A column's name or a `Linear`; by default the best one with thresholds.
         """
         if not criteria or not all(map(callable, criteria)):
             example = "plot(criteria.gini_gain, feature='age')"
             raise TypeError(f"plot takes one or more criteria, as in {example}, got {criteria}")
-        (frontier, _), column = self._place_and_column(feature)
+        (frontier, _), tested = self._place_and_tested(feature)
         found = [self.curve(criterion, feature) for criterion in criteria]
         cuts, _ = found[0]  # the same for every criterion
         curves = [(name_of(c), scores) for c, (_, scores) in zip(criteria, found, strict=True)]
         place = f"the node {self.path}" if 0 < len(self.path) < 9 else f"depth {len(self.path)}"
         rows = wording.rows(self.grown.summary.weight)
         title = f"Score against threshold at {place if self.path else 'the root'}, on {rows}"
-        return score_curves(title, frontier.growth.table.schema.features[column], cuts, curves)
+        return score_curves(title, feature_of(tested, frontier.growth.table.schema), cuts, curves)
 
     def __repr__(self) -> str:
         weight, grown_weight = self.node.summary.weight, self.grown.summary.weight
@@ -176,20 +180,27 @@ class Account:
             rows.append([label(column.feature), column.split, *figures, fate])
         return tables.plain(rows, numbers=range(2, 2 + len(spans)))
 
-    def _place_and_column(self, feature: str | None) -> tuple[Place, int]:
+    def _place_and_tested(self, feature: Tested | None) -> tuple[Place, Tested]:
         if self._place is None:
             raise ValueError("an empty branch has no thresholds to score; ask about its parent")
         frontier, _ = self._place
         features: tuple[Feature, ...] = frontier.growth.table.schema.features
-        ordered = {f.name: i for i, f in enumerate(features) if f.kind != "nominal"}
+        ordered = [f.name for f in features if f.kind != "nominal"]
         if not ordered:
             raise ValueError("thresholds need a column of numbers or dates, but all are nominal")
         if feature is None:
             cut = [column for column in self.columns if column.threshold is not None]
             best = max(cut, key=_progress, default=None)
-            feature = best.feature if best else next(iter(ordered))
-        check_choice("feature, a column of numbers or dates,", feature, ordered)
-        return self._place, ordered[feature]
+            feature = best.feature if best else ordered[0]
+        for name in columns_of(feature) if isinstance(feature, Linear) else [feature]:
+            check_choice("feature, a column of numbers or dates,", name, ordered)
+        return self._place, feature
+
+
+def _values(table: Table, rows: NDArray[Any], tested: Tested) -> Floats:
+    columns = {name: table.x[rows, table.schema.positions[name]] for name in columns_of(tested)}
+    with np.errstate(all="ignore"):  # infinities may cancel
+        return np.asarray(tested.of(columns) if isinstance(tested, Linear) else columns[tested])
 
 
 def _progress(column: Contender) -> tuple[Any, ...]:

@@ -202,4 +202,4 @@ def _replay(recipe: Recipe, grown: _Grown, path: Path) -> tuple[Place, int | Non
     (chosen,) = seen
     node = chosen.frontier.paths.index(path)
     winner = next(iter(chosen.column[chosen.node == node].tolist()), None)
-    return Place(chosen.frontier, node), winner
+    return Place(chosen.frontier.original or chosen.frontier, node), winner

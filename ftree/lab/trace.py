@@ -14,20 +14,21 @@ from ftree.split import Candidates, Stage
 from ftree.split.candidates import entries_of
 from ftree.split.pipelines import stages_in
 from ftree.tree import Cut, Grouping, Groups
+from ftree.tree.linear import Tested
 
 _LISTED = 3  # levels of a group, or groups of a split
 
 
 @attrs.frozen
 class Contender:
-    """A column at one node: its best split, in words and as a `threshold` or `groups`.
+    """A column or a sum at one node: its best split, in words and as a `threshold` or `groups`.
 
     `scores` has an entry for each stage: None before the split has a score, and once the column
     is out. `dropped_by` is the stage that put it out, which is None for the winner. It is `tied`
     if it lost to the winner with an equal score.
     """
 
-    feature: str
+    feature: Tested
     split: str
     scores: tuple[float | None, ...]
     dropped_by: str | None
@@ -64,8 +65,9 @@ class _Ending(NamedTuple):
 
 @attrs.define
 class _Course:
-    """What has become of a column so far."""
+    """What has become of a column so far, since it was the entry `first`."""
 
+    first: Entries
     scores: list[float | None]
     proposal: Entries | None = None
     min_weight: float = 0
@@ -82,17 +84,18 @@ def follow(
     `winner` is the column that the real fit chose there. The stage is None if no column varies.
     """
     courses = _run(steps, frontier, node, watch=True)
-    if any((course.dropped_at is None) != (i == winner) for i, course in enumerate(courses)):
+    left = {column for column, course in courses.items() if course.dropped_at is None}
+    if left != {winner} - {None}:
         # The pipeline promised `node_best` and then passed over the best, so the skipping mattered.
         watched = courses
         courses = _run(steps, frontier, node, watch=False)
-        for course, fuller in zip(courses, watched, strict=True):
-            course.proposal = course.proposal or fuller.proposal
-    start = Candidates(Entries.starting(frontier))
-    varies = start.where(start.node == node).divisible
+        for column in courses.keys() & watched.keys():
+            courses[column].proposal = courses[column].proposal or watched[column].proposal
     contenders = []
     last = _Ending(-1, False, None)
-    for name, course, can_split in zip(frontier.growth.names, courses, varies, strict=True):
+    for course in courses.values():
+        unlimited = Candidates(course.first.changed(min_weight=np.zeros(1)))
+        (name,), (can_split,) = unlimited.feature, unlimited.divisible
         at = course.dropped_at
         tied = False
         blamed = course.limit_binds and course.proposal is None
@@ -112,10 +115,18 @@ def _equal(one: float, other: float) -> bool:
     return bool(min(one, other) >= tied_with(np.array(max(one, other))))
 
 
-def _run(steps: Sequence[NamedStage], frontier: Frontier, node: int, watch: bool) -> list[_Course]:
+def _run(
+    steps: Sequence[NamedStage], frontier: Frontier, node: int, watch: bool
+) -> dict[int, _Course]:
     """Run the steps on the whole depth, since one node's fate may depend on the others."""
-    courses = [_Course([None] * len(steps)) for _ in frontier.growth.names]
+    courses: dict[int, _Course] = {}
     value: Any = Candidates(Entries.starting(frontier))
+
+    def course_of(entry: Entries) -> _Course:
+        return courses.setdefault(int(entry.column[0]), _Course(entry, [None] * len(steps)))
+
+    for entry in _one_by_one([entries_of(value)], node):
+        course_of(entry)
     for i, (name, stage) in enumerate(steps):
         given = value
         inner: list[Entries] = []
@@ -125,7 +136,7 @@ def _run(steps: Sequence[NamedStage], frontier: Frontier, node: int, watch: bool
         # A plain function may propose, score and choose all at once; `inner` has what it saw.
         before = [entries_of(given)] if isinstance(given, Candidates) else []
         for entry in _one_by_one([*before, *inner, entries_of(value)], node):
-            course = courses[entry.column[0]]
+            course = course_of(entry)
             score = float(entry.score[0])
             if course.dropped_at is None and entry.proposed[0]:
                 course.proposal = entry
@@ -136,7 +147,7 @@ def _run(steps: Sequence[NamedStage], frontier: Frontier, node: int, watch: bool
         for column in _proposed_without_limits(stage, given, node):
             courses[column].limit_binds = True
         left = value.column[(value.node == node) & (value.proposed | (i + 1 < len(steps)))]
-        for column, course in enumerate(courses):
+        for column, course in courses.items():
             if course.dropped_at is None and column not in left:
                 course.dropped_at = i
         if not len(left):

@@ -86,7 +86,7 @@ def kernel_for_forest(recipe: "Recipe", growth: Growth) -> Fused | None:
 def grows_together(recipe: "Recipe", growth: Growth) -> bool:
     """Tell whether a forest's trees can be one frontier, or must be fitted one by one."""
     obstacles = _obstacles(Route.MANY_ROOTS, recipe, growth)
-    if growth.missing == "fractional" and np.isnan(growth.table.x).any():
+    if growth.missing == "fractional" and not np.isfinite(growth.table.x).all():
         obstacles.append("rows in several branches")
     if obstacles:
         _report(Route.STAGES, Route.MANY_ROOTS, obstacles)

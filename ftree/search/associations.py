@@ -5,12 +5,13 @@ permutations of the rows, however many branches there are (Strasser and Weber, 1
 for one target and rows that are even and independent. Any other case goes to `robust_tests`.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from ftree import criteria
-from ftree.arrays import ranges, sums_by
+from ftree.arrays import ranges, starts_of, sums_by
 from ftree.conventions import NEGLIGIBLE, Floats, Ints
 from ftree.criteria.contingency import ratio
 from ftree.kernels import branches, fewer_cuts
@@ -94,23 +95,14 @@ def _is_plain(c: Entries) -> bool:
 def _sample(c: Entries) -> robust_tests.Sample:
     """Return what is tested, for every slot."""
     frontier = c.frontier
-    growth = c.frontier.growth
-    table = growth.table
+    table = c.frontier.growth.table
     rows = frontier.members.rows
-    own = growth.objective.tested_scores
-    if own is not None:
-        scores = frontier.vectors(own).reshape(len(rows), -1)
-    elif table.classes:
-        scores = np.zeros((len(rows), table.class_offsets[-1]))
-        np.put_along_axis(scores, table.y[rows] + table.class_offsets[:-1], 1, axis=1)
-    else:
-        scores = table.y[rows]
     return robust_tests.Sample(
-        scores=scores,
+        scores=frontier.responses,
         weight=frontier.members.weight,
         weight_each=table.weight_each[rows],
         groups=None if table.groups is None else table.groups[rows],
-        one_variance=own is None,
+        one_variance=frontier.growth.objective.tested_scores is None,
     )
 
 
@@ -126,22 +118,31 @@ def _robust_branches(c: Entries, cells: Cells, tests: Ints, pool: Ints) -> Assoc
     return found
 
 
-def _known_slots(c: Entries, column: int) -> tuple[Ints, Ints]:
-    """Return the members of each entry's node that have a value in a column, and their number."""
-    members = c.frontier.members
+def _known_values(c: Entries, column: int) -> tuple[Ints, Floats, Ints]:
+    """Return the members of each entry's node that have a value in a column, those values as
+    finite numbers, and how many each entry has."""
+    growth, members, linears = c.frontier.growth, c.frontier.members, c.frontier.linears
     sizes = members.sizes[c.node]
+    begins = sizes.cumsum() - sizes
     slots = ranges(members.starts[c.node], sizes)
-    known = ~np.isnan(c.frontier.growth.table.x[members.rows[slots], column])
-    return slots[known], np.add.reduceat(known, sizes.cumsum() - sizes, dtype=np.int64)
+    if linears is None or column < linears.first:
+        rows = members.rows[slots]
+        values, scale = growth.table.x[rows, column], growth.scale_of(column)[rows]
+    else:
+        values = linears.values(growth.table.x, members, c.node, c.column)[slots, -1]
+        finite = np.where(np.isfinite(values), values, np.nan)
+        low, high = (end.reduceat(finite, begins).repeat(sizes) for end in (np.fmin, np.fmax))
+        scale = np.nan_to_num(values.clip(low, high)) / 2
+    known = ~np.isnan(values)
+    return slots[known], scale[known], np.add.reduceat(known, begins, dtype=np.int64)
 
 
 def _robust_trend(c: Entries, column: int) -> Association:
     found = Association(*np.zeros((2, len(c))))
     sample = _sample(c)
-    x = c.frontier.growth.scale_of(column)[c.frontier.members.rows]
-    every, sizes = _known_slots(c, column)
-    for entry, slots in enumerate(np.split(every, sizes.cumsum()[:-1])):
-        test = robust_tests.along(sample.take(slots), x[slots])
+    slots, x, sizes = _known_values(c, column)
+    for entry, (start, stop) in enumerate(pairwise(starts_of(sizes))):
+        test = robust_tests.along(sample.take(slots[start:stop]), x[start:stop])
         found.statistic[entry], found.freedom[entry] = test
     return found
 
@@ -150,7 +151,7 @@ def _trend(c: Entries, column: int) -> Association:
     """Return n - 1 times the share of a column's variance, by entry, that the target explains."""
     frontier = c.frontier
     table = c.frontier.growth.table
-    slots, sizes = _known_slots(c, column)
+    slots, x, sizes = _known_values(c, column)
     rows = frontier.members.rows[slots]
     weight = frontier.members.weight[slots]
     begins = sizes.cumsum() - sizes
@@ -162,7 +163,7 @@ def _trend(c: Entries, column: int) -> Association:
         values /= np.maximum(np.maximum.reduceat(np.abs(values), begins), 1e-300).repeat(sizes)
         return ratio(values, np.sqrt(np.add.reduceat(weight * values**2, begins)).repeat(sizes))
 
-    x = weight * standardised(frontier.growth.scale_of(column)[rows])
+    x = weight * standardised(x)
     y = table.y[rows, 0]
     if table.classes:
         width = table.class_offsets[-1]

@@ -8,6 +8,7 @@ import numpy as np
 
 from ftree.conventions import Floats, Ints
 from ftree.tree import Question
+from ftree.tree.linear import Terms
 from ftree.tree.routes import Surrogate
 
 
@@ -19,7 +20,8 @@ class Decisions:
     It asks `questions[i]`, if there is one. A multiway split has `levels[i]` instead: the level of
     each child, as only levels that have rows get one. Any other cuts between `neighbours[:, i]`.
     `missing` is the branch that its missing rows took, or NOWHERE. It may have `surrogates`.
-    `p_value` holds those that a stage gave the splits, if any did.
+    `p_value` holds those that a stage gave the splits, if any did. A split that has `terms` cuts
+    their sum, and its `column` is the first of them.
     """
 
     above: "Decisions | None"
@@ -33,6 +35,7 @@ class Decisions:
     missing: Ints
     surrogates: list[list[Surrogate]]
     p_value: Floats | None
+    terms: Terms | None
 
     def upwards(self) -> Iterator["Decisions"]:
         decisions: Decisions | None = self

@@ -15,11 +15,13 @@ from ftree.data.evidence import effective_rows
 from ftree.kernels.branches import BRANCHES, CUT, KIND, NO_POOL, NOTHING, SUBSET
 from ftree.kernels.cells import Cells
 from ftree.kernels.jit import U1
-from ftree.search.frontier import Frontier
+from ftree.search.frontier import Frontier, Pairs
 from ftree.search.growth import Source
+from ftree.search.linears import Linears
 from ftree.search.monotonic import monotonic_keys
 from ftree.search.proposals import Proposals
 from ftree.search.tallies import Tally, tally_levels
+from ftree.tree.linear import Terms
 
 Objects: TypeAlias = NDArray[np.object_]
 Narrowing: TypeAlias = Callable[[Ints, Cells], U1]
@@ -102,7 +104,17 @@ class Entries:
 
     @property
     def nominal(self) -> Mask:
-        return self.frontier.growth.nominal[self.column]
+        return self.frontier.of_columns(self.frontier.growth.nominal, self.column)
+
+    @property
+    def levels(self) -> Ints:
+        return self.frontier.of_columns(self.frontier.growth.level_counts, self.column)
+
+    @property
+    def terms(self) -> Terms | None:
+        """Those of each entry that is a sum, if any may be."""
+        linears = self.frontier.linears
+        return None if linears is None else linears.terms_of(self.node, self.column)
 
     @property
     def weight(self) -> Floats:
@@ -139,12 +151,38 @@ class Entries:
     def with_narrowing(self, narrowing: Narrowing) -> Self:
         return self.changed(narrowings=(*self.narrowings, narrowing))
 
+    def with_linears(self, node: Ints, terms: Terms) -> Self:
+        """Add an entry for each sum, at a `node` that rises. None of these may have a test yet."""
+        frontier = self.frontier
+        linears = frontier.linears or Linears.none(frontier.growth.table.schema, len(frontier.open))
+        linears, column = linears.extended(node, terms)
+        order = np.append(self.node, node).argsort(kind="stable")
+
+        def merged(old: NDArray[Any], new: NDArray[Any]) -> NDArray[Any]:
+            return np.append(old, new)[order]
+
+        pairs = Pairs(merged(self.node, node), merged(self.column, column))
+        wider = self.starting(frontier.with_linears(linears, pairs))
+        if len(self.narrowings) > len(wider.narrowings):
+            raise ValueError(
+                "a limit on the cuts comes before the sums of columns that it should limit; "
+                "move it later in the pipeline"
+            )
+        strictest = np.zeros(len(frontier.open))
+        np.maximum.at(strictest, self.node, self.min_weight)
+        untested = np.full(len(node), np.nan)
+        return wider.changed(
+            min_weight=merged(self.min_weight, strictest[node]),
+            p_value=None if self.p_value is None else merged(self.p_value, untested),
+            observer=self.observer,
+        ).observed()
+
     @property
     def proposals(self) -> Proposals:
         return self.proposals_in(self.cells())
 
     def proposals_in(self, cells: Cells) -> Proposals:
-        return Proposals(self.frontier.growth, cells, self.tests, self.pool, self.own)
+        return Proposals(self.frontier.growth, cells, self.tests, self.pool, self.own, self.terms)
 
     def tallies(self, cells: Cells, place_missing: bool = True) -> Iterator[Tally]:
         """Add up the nominal entries' levels, and their missing rows if those need a side."""

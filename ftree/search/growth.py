@@ -16,6 +16,8 @@ from ftree.kernels.bins import Bins
 from ftree.kernels.ranking import UNRANKED, Ranks, rank_columns
 from ftree.objectives import Objective
 from ftree.tree import ObjectiveRecord
+from ftree.tree.flat import linears_in
+from ftree.tree.linear import Terms
 
 T = TypeVar("T")
 Policy: TypeAlias = Literal["fractional", "surrogate", "best_side"]
@@ -98,6 +100,12 @@ class Growth:
         return np.array([i for i, f in enumerate(features) if f.name not in never], np.int64)
 
     @cached_property
+    def combinable(self) -> Ints:
+        """Those of them that are plain numbers, and so may be added up."""
+        features = self.table.schema.features
+        return np.array([i for i in self.splittable if features[i].kind == "number"], np.int64)
+
+    @cached_property
     def unweighted(self) -> bool:
         return bool((self.table.weight == 1).all())
 
@@ -114,6 +122,13 @@ class Growth:
         """The weight that counts as one whole row, for each row: 1, or less for a light one."""
         factors = 1 if self.class_weights is None else self.class_weights[self.table.y[:, 0]]
         return np.asarray(np.minimum(self.table.weight, np.minimum(factors, 1)))
+
+    def tested(self, column: Ints, terms: Terms | None) -> NDArray[np.object_]:
+        """Return each column's name, or the `Linear` of those that have `terms`."""
+        tested = self.names.take(column, mode="clip")
+        for i, linear in linears_in(terms, self.table.schema).items():
+            tested[i] = linear
+        return tested
 
     def scale_of(self, column: int) -> Floats:
         """Return a column as finite numbers. Ordered levels count on, skipping any with no rows."""

@@ -12,7 +12,9 @@ from ftree.kernels import branches
 from ftree.kernels.branches import BRANCHES, CUT, KIND, MULTIWAY, NOWHERE, SUBSET, THRESHOLD
 from ftree.kernels.cells import Cells
 from ftree.search.growth import Growth
-from ftree.tree import Feature, Grouping, Groups, Label, Question
+from ftree.tree import Cut, Feature, Grouping, Groups, Label, Question
+from ftree.tree.flat import linears_in
+from ftree.tree.linear import Linear, Terms, feature_of
 from ftree.tree.nodes import trusted_grouping
 from ftree.tree.questions import question_at
 
@@ -21,16 +23,21 @@ OwnSplit: TypeAlias = float | Groups
 
 
 class Proposals(NamedTuple):
-    """Some entries' tests. `own` holds an `OwnSplit` or None for each, if any has one."""
+    """Some entries' tests. `own` holds an `OwnSplit` or None for each, if any has one. Those that
+    have `terms` are sums."""
 
     growth: Growth
     cells: Cells
     tests: Ints
     pool: Ints
     own: NDArray[np.object_] | None
+    terms: Terms | None
 
     def feature(self, entry: int) -> Feature:
-        return self.growth.table.schema.features[int(self.cells.column[entry])]
+        schema = self.growth.table.schema
+        if linear := self._linear(entry):
+            return feature_of(linear, schema)
+        return schema.features[int(self.cells.column[entry])]
 
     def levels_present(self, entries: Ints) -> dict[int, list[int]]:
         """Return, by entry, the positions of the levels that it has rows of, rising."""
@@ -64,11 +71,10 @@ class Proposals(NamedTuple):
         subsets = self.levels_present(self._of_kind(SUBSET))
         found = {entry: self._subset(entry, present) for entry, present in subsets.items()}
         for entry, own in self._own_splits().items():
-            feature = self.feature(entry)
             if isinstance(own, float):
-                found[entry] = question_at(feature, own)
+                found[entry] = self._cut(entry, own)
             else:
-                found[entry] = Grouping(feature.name, own)
+                found[entry] = Grouping(self.feature(entry).name, own)
         return found
 
     def questions(self) -> list[Question | None]:
@@ -77,12 +83,22 @@ class Proposals(NamedTuple):
         low, high = self.neighbours()
         cuts = midpoints(low, high)
         for entry in self._of_kind(THRESHOLD).tolist():
-            found[entry] = question_at(self.feature(entry), cuts[entry], (low[entry], high[entry]))
+            found[entry] = self._cut(entry, cuts[entry], (low[entry], high[entry]))
         for entry, present in self.multiway_levels().items():
             feature = self.feature(entry)
             found[entry] = Grouping(feature.name, [(feature.levels[code],) for code in present])
         found |= self.settled_questions()
         return [found.get(entry) for entry in range(len(self.tests))]
+
+    def _linear(self, entry: int) -> Linear | None:
+        if self.terms is None:
+            return None
+        return linears_in(self.terms.take(np.array([entry])), self.growth.table.schema).get(0)
+
+    def _cut(self, entry: int, at: float, gap: tuple[float, float] | None = None) -> Question:
+        if linear := self._linear(entry):
+            return Cut(linear, at, neighbours=gap)
+        return question_at(self.feature(entry), at, gap)
 
     def _of_kind(self, kind: int) -> Ints:
         found: Ints = (self.tests[:, KIND] == kind).nonzero()[0]

@@ -10,6 +10,7 @@ from ftree.split.choice import (
     subset_penalty,
     threshold_penalty,
 )
+from ftree.split.combining import combinations, discriminants, random_projections
 from ftree.split.limits import max_depth, min_cut_share, min_impurity, min_leaf, min_split
 from ftree.split.looking_ahead import lookahead
 from ftree.split.narrowing import (
@@ -29,6 +30,8 @@ __all__ = [
     "above_average",
     "association",
     "best",
+    "combinations",
+    "discriminants",
     "equal_width_cuts",
     "force_column",
     "lookahead",
@@ -47,6 +50,7 @@ __all__ = [
     "pipeline",
     "quantile_cuts",
     "random_cuts",
+    "random_projections",
     "sample_columns",
     "score",
     "subset_penalty",

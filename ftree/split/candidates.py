@@ -1,5 +1,6 @@
 """The value that flows through a pipeline."""
 
+import reprlib
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from typing import TypeAlias
@@ -18,10 +19,13 @@ from ftree.kernels.cells import Cells, Statistics
 from ftree.kernels.draws import mix, uniform
 from ftree.kernels.jit import U1
 from ftree.kernels.lanes import count_cuts
+from ftree.kernels.linears import deviations
 from ftree.kernels.ties import mark_first_best
 from ftree.search import associations, own_splits, searches
 from ftree.search.associations import Association as Association
 from ftree.search.entries import Entries, Narrowing, Objects
+from ftree.search.frontier import Frontier
+from ftree.search.linears import checked_terms
 from ftree.search.scoring import Scorer, least_weight
 from ftree.tree import Grouping, Label, Schema
 
@@ -37,6 +41,7 @@ class Candidates:
 
     It starts with an entry for each column at each impure node, with no split proposed yet. In a
     forest, the nodes are those of many trees, and the columns are those drawn for each node.
+    A sum of columns that a stage adds is one more column at its node.
     The built-in stages use these members and no others.
     """
 
@@ -62,17 +67,22 @@ class Candidates:
         """The classes of each target; empty for a regression."""
         return self._entries.frontier.growth.table.classes
 
+    @property
+    def combinable(self) -> Ints:
+        """The positions of the features that a sum may use: the numbers that may be split on."""
+        return read_only(self._for_sums().growth.combinable)
+
     # The column
 
     @property
     def column(self) -> Ints:
-        """The column's position among the features."""
+        """The column's position among the features. A node's sums are numbered on from those."""
         return read_only(self._entries.column)
 
     @property
     def feature(self) -> Objects:
-        """The column's name."""
-        return self._entries.frontier.growth.names[self._entries.column]
+        """The column's name, or for a sum its `Linear`."""
+        return self._entries.frontier.growth.tested(self._entries.column, self._entries.terms)
 
     @property
     def nominal(self) -> Mask:
@@ -82,7 +92,7 @@ class Candidates:
     @property
     def levels(self) -> Ints:
         """The column's number of levels in the whole table; 0 if it is not nominal."""
-        return self._entries.frontier.growth.level_counts[self._entries.column]
+        return self._entries.levels
 
     @property
     def known(self) -> Floats:
@@ -168,7 +178,7 @@ class Candidates:
             own = mix(frontier.seeds, (2 + stream) << 8 ^ seed % 2**31 << 32)
             return uniform(mix(own[node], column))
         generator = np.random.default_rng([stream, frontier.depth, seed])
-        width = len(frontier.growth.nominal)
+        width = int(frontier.column_counts.max())
         return generator.random(len(frontier.open) * width).take(node * width + column)
 
     # The node
@@ -213,6 +223,11 @@ class Candidates:
         return frontier.members.sizes[self._entries.node]
 
     @property
+    def column_count(self) -> Ints:
+        """The number of the table's features, and of the sums that were added at the node."""
+        return self._entries.frontier.column_counts[self._entries.node]
+
+    @property
     def path(self) -> Objects:
         """The node's path, as `ftree.walk` gives it."""
         return _objects(self._entries.frontier.paths)[self.node]
@@ -220,10 +235,7 @@ class Candidates:
     @property
     def tested_above(self) -> Objects:
         """The set of the features that the node's ancestors test."""
-        frontier = self._entries.frontier
-        names = frontier.growth.names.tolist()
-        sets = (frozenset(names[i] for i in columns) for columns in frontier.tested_above)
-        return _objects(sets)[self.node]
+        return _objects(map(frozenset, self._entries.frontier.tested_above))[self.node]
 
     def impurity(self, measure: Impurity = gini) -> Floats:
         """Return the node's impurity, added up over the targets. For numbers it is the variance.
@@ -269,6 +281,48 @@ class Candidates:
         if not 0 <= number < len(frontier.open):
             raise ValueError(f"rows needs one of c.node or c.path, got {node!r}")
         return Rows.at(frontier.growth.table, frontier.members, number)
+
+    def responses(self, node: int) -> Floats:
+        """Return `[row, response]` for `rows(node)`: what `association` tests.
+
+        That is an objective's `scores`, or else the numbers, or a 1 at each row's class.
+
+        Args:
+            node: Its number, as in `node`.
+        """
+        frontier = self._entries.frontier
+        frontier.require_rows("Candidates.responses")
+        (number,) = self._numbers("responses", [node])
+        starts = frontier.members.starts
+        return read_only(frontier.responses[starts[number] : starts[number + 1]])
+
+    def deviations(self, nodes: ArrayLike) -> Floats:
+        """Return `[node, column]`: the standard deviations of the `combinable` columns.
+
+        They are those of the finite values, by weight, and 0 where there are none.
+
+        Args:
+            nodes: Some numbers from `node`.
+        """
+        frontier = self._for_sums()
+        x, columns = frontier.growth.table.x, frontier.growth.combinable
+        return deviations(x, frontier.slots, self._numbers("deviations", nodes), columns)
+
+    def random_at(self, nodes: ArrayLike, count: int, seed: int = 0) -> Floats:
+        """Return `[node, count]` numbers in [0, 1), which follow from the seed and a node's path.
+
+        In a forest, each tree draws its own.
+
+        Args:
+            nodes: Some numbers from `node`.
+            count: How many to draw for each.
+            seed: Decides the numbers.
+        """
+        SEED.check("random_at: seed", seed)
+        Range(0, whole=True).check("random_at: count", count)
+        seeds = self._entries.frontier.path_seeds[self._numbers("random_at", nodes)]
+        own = mix(seeds, 1 << 31 ^ seed % 2**31 << 32)  # no other draw sets that bit
+        return uniform(mix(own[:, None], np.arange(count)))
 
     # The proposed split
 
@@ -415,6 +469,45 @@ class Candidates:
         """
         return Candidates(self._entries.changed(p_value=self._one_each("with_p_value", p_values)))
 
+    # Adding entries
+
+    def with_combinations(
+        self, nodes: ArrayLike, columns: ArrayLike, coefficients: ArrayLike
+    ) -> "Candidates":
+        """Add an entry for each of some sums of columns, before the search.
+
+        It follows its node's other entries, and takes the highest of their `min_weight`.
+
+        Args:
+            nodes: Each sum's node, as a number from `node`.
+            columns: `[sum, term]`, positions from `combinable`, in the order of adding.
+            coefficients: `[sum, term]`. A term of 0 is left out, and so is a sum with no other.
+        """
+        entries = self._entries
+        growth = self._for_sums().growth
+        if np.count_nonzero(late := entries.proposed):
+            raise ValueError(
+                f"a stage adds sums of columns after the search on {self.feature[late][0]!r}, "
+                "which should try them too; move it earlier in the pipeline"
+            )
+        numbers = self._numbers("with_combinations", nodes)
+        if not len(numbers):
+            return self
+        node, terms = checked_terms(growth, numbers, columns, coefficients)
+        return Candidates(entries.with_linears(node, terms)) if len(node) else self
+
+    def _for_sums(self) -> Frontier:
+        """Return the frontier, unless it cannot have sums of columns."""
+        frontier = self._entries.frontier
+        who = "a sum of columns, as from combinations, discriminants or random_projections,"
+        frontier.require_rows(who)
+        if frontier.growth.bins is not None:
+            raise ValueError(
+                f"bins= fixes its edges for the whole table, but {who} exists only at its node; "
+                "leave bins= out, and put split.quantile_cuts after that stage"
+            )
+        return frontier
+
     # Limiting the searches to come
 
     def with_min_weight(self, weights: ArrayLike) -> "Candidates":
@@ -560,6 +653,13 @@ class Candidates:
         paths = frontier.paths if len(path) == frontier.depth else []
         return [node for node, own in enumerate(paths) if own == tuple(path)]
 
+    def _numbers(self, method: str, nodes: ArrayLike) -> Ints:
+        given, own = np.asarray(nodes), self._entries.node
+        is_whole = given.ndim == 1 and (given.dtype.kind in "iu" or not given.size)
+        if not is_whole or (own.searchsorted(given) == own.searchsorted(given, "right")).any():
+            raise ValueError(f"{method} needs numbers from c.node, got {reprlib.repr(nodes)}")
+        return given.astype(np.int64)
+
     def _one_each(self, method: str, values: ArrayLike) -> Floats:
         array = np.array(values, np.float64)
         if array.shape not in ((), self._entries.node.shape):
@@ -593,7 +693,7 @@ def run_stage(stage: Stage, candidates: Candidates) -> Candidates:
             f"the stage {name_of(stage)} must return Candidates, as c.where(...) and "
             f"c.with_score(...) do, but for {candidates} it returned {type(result).__name__}"
         )
-    if result._entries.frontier is not candidates._entries.frontier:
+    if result._entries.frontier.totals is not candidates._entries.frontier.totals:
         raise ValueError(
             f"the stage {name_of(stage)} was given {candidates} but returned those of another "
             "depth or fit; derive the result from the argument"

@@ -72,7 +72,7 @@ class max_p_value(PrintsAsCode):
         c = c.where(c.proposed)
         log_p = c.branch_association().log_p
         if self.adjust:
-            log_p += _log_ways(c) + math.log(len(c.schema.features))
+            log_p += _log_ways(c) + np.log(c.column_count)
         return c.where(np.minimum(log_p, 0) <= math.log(self.alpha))
 
 

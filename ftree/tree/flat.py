@@ -152,13 +152,7 @@ class FlatTree:
     @cached_property
     def linears(self) -> Mapping[int, Linear]:
         """What the splits with `terms` test. Predicting and saving a forest do without these."""
-        if self.terms is None:
-            return {}
-        starts, columns, coefficients = (array.tolist() for array in self.terms)
-        names = list(self.schema.by_name)
-        terms = tuple(zip(map(names.__getitem__, columns), coefficients, strict=True))
-        runs = enumerate(pairwise(starts))
-        return {at: trusted_linear(terms[start:stop]) for at, (start, stop) in runs if start < stop}
+        return linears_in(self.terms, self.schema)
 
     def reads(self) -> tuple[Ints, NDArray[Any]]:
         """Return the splits and the columns that they test. One with terms is listed for each."""
@@ -288,10 +282,8 @@ class FlatTree:
 
     def with_terms(self, terms: Terms) -> "FlatTree":
         """Return the tree in which each node that has some of these terms cuts their sum."""
-        (splits,) = terms.sizes.nonzero()
-        column = self.column.copy()
-        column[splits] = terms.columns[terms.starts[splits]]
-        return attrs.evolve(self, column=column, terms=terms if len(splits) else None)
+        column = terms.first_columns(self.column)
+        return attrs.evolve(self, column=column, terms=terms if len(terms.columns) else None)
 
     def take(self, source: Ints, width: Ints, rows: SummaryArrays | NodeTotals) -> "FlatTree":
         """Return a tree whose node i asks what node `source[i]` does, unless its `width` is 0."""
@@ -328,6 +320,17 @@ class FlatTree:
             {self.schema.features[i].name for i in self.needed}
         )
         return self if schema is self.schema else attrs.evolve(self, schema=schema)
+
+
+def linears_in(terms: Terms | None, schema: Schema) -> dict[int, Linear]:
+    """Return, by position, the sums that have any terms."""
+    if terms is None:
+        return {}
+    starts, columns, coefficients = (array.tolist() for array in terms)
+    names = list(schema.by_name)
+    pairs = tuple(zip(map(names.__getitem__, columns), coefficients, strict=True))
+    runs = enumerate(pairwise(starts))
+    return {at: trusted_linear(pairs[start:stop]) for at, (start, stop) in runs if start < stop}
 
 
 def flatten(tree: Tree) -> FlatTree:

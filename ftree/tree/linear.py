@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
 from ftree.arrays import ranges, starts_of
 from ftree.conventions import Floats, Ints
@@ -125,9 +126,25 @@ class Terms(NamedTuple):
             np.array([coefficient for _, coefficient in terms], np.float64),
         )
 
+    @classmethod
+    def joined(cls, parts: Sequence["Terms"]) -> "Terms":
+        """Return the sums of one part after another."""
+        return cls(
+            starts_of(np.concatenate([part.sizes for part in parts])),
+            np.concatenate([part.columns for part in parts]),
+            np.concatenate([part.coefficients for part in parts]),
+        )
+
     @property
     def sizes(self) -> Ints:
         return np.diff(self.starts)
+
+    def first_columns(self, otherwise: NDArray[Any]) -> NDArray[Any]:
+        """Return the first column of each sum, and for one with no terms what is given."""
+        (sums,) = self.sizes.nonzero()
+        column = otherwise.copy()
+        column[sums] = self.columns[self.starts[sums]]
+        return column
 
     def take(self, sums: Ints) -> "Terms":
         """Return the sums at some positions. One that is negative gives a sum with no terms."""

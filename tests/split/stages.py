@@ -7,6 +7,11 @@ import ftree
 from ftree import split
 from ftree.criteria import gini_gain
 
+
+def tilted(rows, rng):
+    return [ftree.Linear({"x0": 1, "x1": rng.normal()})]
+
+
 BEFORE_THE_SEARCH = [
     split.sample_columns("sqrt", seed=3),
     split.force_column("x0", path=[1]),
@@ -14,6 +19,9 @@ BEFORE_THE_SEARCH = [
     split.equal_width_cuts(4),
     split.random_cuts(),
     split.most_significant(0.5),
+    split.combinations(tilted, seed=1),
+    split.discriminants(),
+    split.random_projections(3),
 ]
 AFTER_THE_SEARCH = [
     split.one_against_rest(gini_gain),

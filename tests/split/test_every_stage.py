@@ -7,14 +7,15 @@ import pytest
 
 import ftree
 from ftree import criteria, split
-from tests.split.stages import BEFORE_THE_SEARCH, STAGES, fit, messy, search, splits
+from tests.split.stages import BEFORE_THE_SEARCH, STAGES, fit, messy, search, splits, tilted
 
 POLICIES = ["best_side", "fractional", "surrogate"]
 
 
 @pytest.mark.parametrize("stage", STAGES, ids=repr)
 def test_a_stage_pickles_hashes_and_prints_as_code(stage):
-    copies = pickle.loads(pickle.dumps(stage)), eval(repr(stage), vars(split) | vars(criteria))
+    names = vars(split) | vars(criteria) | {"tilted": tilted}
+    copies = pickle.loads(pickle.dumps(stage)), eval(repr(stage), names)
     assert {stage, *copies} == {stage}
 
 
@@ -47,6 +48,8 @@ def test_columns_that_cannot_split_give_a_leaf(stage):
         "sample_columns(True)",
         "sample_columns('half')",
         "random_cuts(seed=None)",
+        "random_projections(0)",
+        "combinations([])",
         "quantile_cuts(1)",
         "equal_width_cuts(2.5)",
         "force_column(0)",

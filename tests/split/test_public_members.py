@@ -63,7 +63,7 @@ RECIPES = {
     "ctree": ftree.ctree(),
     "subset_penalty": around(split.pipeline(split.score(gini_gain), split.subset_penalty())),
 }
-READ_ROWS = {"lookahead", "ctree"}
+READ_ROWS = {"lookahead", "ctree", "combinations", "discriminants", "random_projections"}
 
 
 def test_the_recipes_below_have_every_stage():
