@@ -39,7 +39,7 @@ def test_no_file_of_stages_reaches_behind_the_candidates():
         for file, source in sources.items()
         if ": Candidates" in source and not file.startswith(RUN_STAGES)
     }
-    assert {"split/choice.py", "families/conditional.py", "auto/committee.py"} <= set(of_stages)
+    assert {"split/choice.py", "families/conditional.py", "auto/splits.py"} <= set(of_stages)
     behind = re.compile(r"ftree\.kernels|ftree\.search\.(?!growth\.Policy)|_entries$|.*entries_of")
     found = [(file, name) for file, text in of_stages.items() for name in names_in(text)]
     assert not [(file, name) for file, name in found if behind.match(name)]
