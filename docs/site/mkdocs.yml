@@ -21,6 +21,8 @@ nav:
   - Start:
       - Overview: index.md
       - Your first tree: tutorial.md
+  - Jobs:
+      - Homework: jobs/homework.md
   - How-to:
       - Tables and files: data.md
       - Inspect and edit: inspecting.md

@@ -9,7 +9,7 @@ from attrs.validators import optional
 
 from ftree.auto.distillation import Limits, distil
 from ftree.auto.subjects import Evidence, weigh_evidence
-from ftree.auto.textbook import by_the_textbook
+from ftree.auto.textbook import by_the_textbook, textbook_recipe
 from ftree.conventions import PrintsAsCode, Range, as_names
 from ftree.data import Table
 from ftree.data.evidence import FEW_ROWS
@@ -24,6 +24,7 @@ from ftree.recipes import Needs, Recipe, cart
 from ftree.recipes.class_weights import as_class_weights
 from ftree.recipes.costs import CostsOfMisses, as_costs, with_costs
 from ftree.recipes.monotonic import Directions, as_directions, made_monotonic
+from ftree.search.growth import Growth
 from ftree.tree import Tree
 from ftree.tree.intervals import node_intervals, with_intervals_of
 from ftree.tree.schema import Costs
@@ -85,14 +86,8 @@ class default(PrintsAsCode):
                 f"default's limit is {MOST_CLASSES}; use a recipe such as ftree.cart(), merge rare "
                 'classes, or pass task="regression" if they are amounts'
             )
-        useful = self._without_identifiers(table)
-        growth = self._root().growth(useful)
+        growth, useful, evidence = self._prepare(table)
         objective = growth.objective
-        evidence = weigh_evidence(useful, objective.reads)
-        if (factors := growth.class_weights) is not None:
-            weight = evidence.weight * factors[table.y[evidence.rows, 0]]
-            evidence = attrs.evolve(evidence, weight=weight)
-        useful = attrs.evolve(growth.table, schema=useful.schema)  # costs have no say in splits
         grow = self._of_targets if objective.record.gives == "targets" else self._of_estimates
         tree = grow(objective, useful, evidence)
         if tree.n_leaves == 1 and self.max_depth != 0 and self.max_leaves != 1:
@@ -104,6 +99,17 @@ class default(PrintsAsCode):
         if not tree.objective.has_risks and growth.record.has_risks:
             tree = with_risks(tree, objective, useful, np.arange(len(useful)))
         return with_costs(table.tree(tree.root, tree.objective), growth.table.schema.costs)
+
+    def _prepare(self, table: Table) -> tuple[Growth, Table, Evidence]:
+        """Return the settings, the table that chooses the splits, and its independent rows."""
+        useful = self._without_identifiers(table)
+        growth = self._root().growth(useful)
+        evidence = weigh_evidence(useful, growth.objective.reads)
+        if (factors := growth.class_weights) is not None:
+            weight = evidence.weight * factors[table.y[evidence.rows, 0]]
+            evidence = attrs.evolve(evidence, weight=weight)
+        useful = attrs.evolve(growth.table, schema=useful.schema)  # costs have no say in splits
+        return growth, useful, evidence
 
     def _root(self) -> Recipe:
         """Return the recipe for a single leaf, which settles all that does not concern splits."""
@@ -124,7 +130,7 @@ class default(PrintsAsCode):
     def _of_targets(self, objective: Objective, table: Table, evidence: Evidence) -> Tree:
         """Grow a tree of classes or means."""
         limits = self._limits(table, 0)
-        if table.classes and len(evidence) < FEW_ROWS:
+        if _is_for_the_textbook(table, evidence):
             return by_the_textbook(objective, table, evidence, limits)
         if evidence.subjects == 1:
             return cart(max_depth=0, objective=objective).fit(table)
@@ -161,3 +167,15 @@ class default(PrintsAsCode):
         names = identifiers_in(table, [*self.keep, *dict(self.monotonic), *regressors])
         warn_of_leaving_out(names, table, "give the default keep=[{}]")
         return table.without(names)
+
+
+def textbook_case(recipe: default, table: Table) -> tuple[Recipe, Table] | None:
+    """Return the C4.5 that chooses the default's splits on a table, and its rows, if one does."""
+    growth, useful, evidence = recipe._prepare(table)
+    if growth.objective.record.gives == "targets" and _is_for_the_textbook(useful, evidence):
+        return textbook_recipe(useful, evidence, recipe._limits(useful, 0))
+    return None
+
+
+def _is_for_the_textbook(table: Table, evidence: Evidence) -> bool:
+    return bool(table.classes) and len(evidence) < FEW_ROWS

@@ -11,7 +11,7 @@ from ftree.data import Table
 from ftree.objectives import Objective
 from ftree.prediction.resummary import resummarise
 from ftree.prune.shrinkage import shrunk_estimates, with_estimates
-from ftree.recipes.presets import c45
+from ftree.recipes import Recipe, c45
 from ftree.tree import Tree, flatten
 
 _STRENGTH = 4  # of the shrinkage, in rows
@@ -19,12 +19,18 @@ _IMPLAUSIBLE = 0.02
 _LEAD = 0.01  # that a leaf's label keeps over the other classes
 
 
-def by_the_textbook(objective: Objective, table: Table, evidence: Evidence, limits: Limits) -> Tree:
-    """Return C4.5's tree, with probabilities that allow for its being luck."""
-    listed = attrs.evolve(evidence.as_table(table), groups=None)
+def textbook_recipe(table: Table, evidence: Evidence, limits: Limits) -> tuple[Recipe, Table]:
+    """Return C4.5 under the default's limits, and the rows to give it."""
     least = max(2, limits.min_leaf * len(evidence))
     depth = None if limits.max_depth == np.inf else int(limits.max_depth)
-    tree = c45(max_depth=depth, min_leaf=least, monotonic=dict(limits.monotonic)).fit(listed)
+    recipe = c45(max_depth=depth, min_leaf=least, monotonic=dict(limits.monotonic))
+    return recipe, attrs.evolve(evidence.as_table(table), groups=None)
+
+
+def by_the_textbook(objective: Objective, table: Table, evidence: Evidence, limits: Limits) -> Tree:
+    """Return C4.5's tree, with probabilities that allow for its being luck."""
+    recipe, listed = textbook_recipe(table, evidence, limits)
+    tree = recipe.fit(listed)
     if limits.max_leaves < np.inf:
         tree = prune.to_size(int(limits.max_leaves))(tree)
     chance = _chance_of_being_real(tree)

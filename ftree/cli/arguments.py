@@ -70,6 +70,10 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         help="make the classes weigh the same, or count some classes' rows N times",
     )
     fit.add_argument("--cv", type=int, metavar="N", help="score the recipe on N held-out folds")
+    fit.add_argument(
+        "--why", action="store_true", help="show the working: each node's entropies and gains"
+    )
+    fit.add_argument("--all", action="store_true", help="fold none of a large tree or its working")
     fit.add_argument("-o", "--output", metavar="MODEL", help="save the tree or forest as JSON")
     fit.add_argument(
         "--plot", metavar="FILE", help="draw the tree, as .svg, .html, .png, .pdf or .dot"

@@ -41,6 +41,7 @@ def fit(options: Namespace) -> str:
     describe(table)
     recipe = for_table(recipe, table, options)
     validation = "" if options.cv is None else _validation(table, recipe, options.cv)
+    working = _working(recipe, table, options.all) if options.why else ""
     tree = noting_commonest(recipe.fit(table), table)
     if options.output:
         saving.save(tree, options.output)
@@ -48,7 +49,7 @@ def fit(options: Namespace) -> str:
         pictures.write(tree, options.plot, table=table)
     if isinstance(tree, Forest):
         return forests.summary(tree) + _out_of_bag(tree, table, recipe) + validation
-    return _text(tree) + validation
+    return _text(tree, None if options.all else "auto") + working + validation
 
 
 def show(options: Namespace) -> str:
@@ -143,6 +144,12 @@ def _validation(table: Table, recipe: Any, folds: int) -> str:
     return (
         f"\nOn held-out rows, in {folds} folds:\n{cross_validate(table, recipe, folds, seed=0)}\n"
     )
+
+
+def _working(recipe: Any, table: Table, in_full: bool) -> str:
+    from ftree.cli.working import of_every_node
+
+    return of_every_node(recipe, table, in_full)
 
 
 def _out_of_bag(forest: Forest, table: Table, recipe: Any) -> str:

@@ -1,7 +1,6 @@
 """What `why` found out about a node."""
 
 import math
-from itertools import pairwise
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import attrs
@@ -9,13 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ftree.arrays import midpoints
-from ftree.conventions import TIE, Floats, Ints, check_choice, name_of
+from ftree.conventions import Floats, Ints, check_choice, name_of
 from ftree.criteria import Criterion, by_rows
 from ftree.data import Table
-from ftree.display import tables, wording
+from ftree.display import wording
 from ftree.display.wording import label, printable
 from ftree.lab.pictures import Picture, score_curves
-from ftree.lab.trace import Contender
+from ftree.lab.trace import Contender, NamedStage
+from ftree.lab.working import Working, work_out
 from ftree.search.frontier import Frontier
 from ftree.search.row_scoring import cut_scores
 from ftree.search.scoring import Scorer
@@ -72,6 +72,7 @@ class Account:
         columns: Each column's best split, its scores, and the stage that dropped it.
         stage: If the reason is "dropped", the stage that left the node no split.
         place: The node's training rows, which `curve` and `plot` read.
+        steps: The stages themselves, with their names.
     """
 
     reason: Reason
@@ -83,6 +84,7 @@ class Account:
     stages: tuple[str, ...]
     columns: tuple[Contender, ...] = ()
     stage: str | None = None
+    _steps: tuple[NamedStage, ...] = attrs.field(default=(), eq=False, kw_only=True)
     _place: Place | None = attrs.field(default=None, eq=False, kw_only=True)
 
     @property
@@ -146,7 +148,9 @@ class Account:
         title = f"Score against threshold at {place if self.path else 'the root'}, on {rows}"
         return score_curves(title, feature_of(tested, frontier.growth.table.schema), cuts, curves)
 
-    def __repr__(self) -> str:
+    @property
+    def verdict(self) -> str:
+        """Which node it is and what became of it, in words."""
         weight, grown_weight = self.node.summary.weight, self.grown.summary.weight
         moved = self.grown_path != self.path or not math.isclose(weight, grown_weight)
         verdict = _VERDICTS[self.reason].format(
@@ -160,25 +164,22 @@ class Account:
         subject = f"The node where {' and '.join(where)}" if self.path else "The root"
         lines = [f"{subject} ({wording.rows(weight)}) {verdict}."]
         if moved:
-            rows = wording.rows(grown_weight)
-            lines.append(f"That was decided at {self.grown_path} of the unpruned tree, on {rows}.")
-        return "\n".join([*lines, self._table()] if self.columns else lines)
+            was_raised = self.grown_path != self.path
+            place = f" at {self.grown_path} of the unpruned tree," if was_raised else ""
+            lines.append(f"That was decided{place} on {wording.rows(grown_weight)}.")
+        return "\n".join(lines)
 
-    def _table(self) -> str:
-        """Show the first scores, and those after each stage that changed one."""
-        scores = np.array([column.scores for column in self.columns], float)
-        before, after = scores[:, :-1], scores[:, 1:]
-        differ = (before == before) & (after == after) & ~np.isclose(before, after, TIE, 0)
-        changes = np.flatnonzero(differ.any(0)) + 1
-        spans = list(pairwise([0, *changes, len(self.stages)])) if (scores == scores).any() else []
-        names = [printable(self.stages[i]).removesuffix("()") if i else "score" for i, _ in spans]
-        rows = [["feature", "best split", *names, "dropped by"]]
-        for column in self.columns:
-            known = ([s for s in column.scores[i:j] if s is not None] for i, j in spans)
-            figures = [f"{some[-1]:.4g}" if some else "" for some in known]
-            fate = printable(column.dropped_by or "") + (", tied" if column.tied else "")
-            rows.append([label(column.feature), column.split, *figures, fate])
-        return tables.plain(rows, numbers=range(2, 2 + len(spans)))
+    def working(self) -> Working:
+        """Return the textbook's `table` and its `formulas`, as text. A pure node has neither."""
+        if self._place is None or not self.columns:
+            return Working("", ())
+        # A limit that closed the node has the same to say of every column.
+        fates = {column.entry or column.dropped_by for column in self.columns}
+        return work_out(*self._place, self._steps, () if fates == {self.stage} else self.columns)
+
+    def __repr__(self) -> str:
+        table, formulas = self.working()
+        return "\n".join(filter(None, [self.verdict, table, *formulas]))
 
     def _place_and_tested(self, feature: Tested | None) -> tuple[Place, Tested]:
         if self._place is None:

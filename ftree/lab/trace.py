@@ -17,6 +17,7 @@ from ftree.tree import Cut, Grouping, Groups
 from ftree.tree.linear import Tested
 
 _LISTED = 3  # levels of a group, or groups of a split
+ONE_VALUE = "(one value only)"
 
 
 @attrs.frozen
@@ -35,6 +36,7 @@ class Contender:
     tied: bool = False
     threshold: float | None = None
     groups: Groups | None = None
+    entry: Entries | None = attrs.field(default=None, eq=False, repr=False)  # that of the split
 
     @property
     def score(self) -> float | None:
@@ -105,7 +107,7 @@ def follow(
             tied = ours is not None and theirs is not None and _equal(ours, theirs)
         if at is not None and (can_split or course.proposal):
             last = max(last, _Ending(at, blamed, stage), key=lambda end: (end.step, end.by_limit))
-        text = "(none proposed)" if can_split else "(one value only)"
+        text = "(none proposed)" if can_split else ONE_VALUE
         contender = Contender(name, text, tuple(course.scores), stage, tied)
         contenders.append(_with_split(contender, course.proposal) if course.proposal else contender)
     return tuple(contenders), last.stage
@@ -182,6 +184,7 @@ def _proposed_without_limits(stage: Stage, given: object, node: int) -> list[int
 def _with_split(contender: Contender, entry: Entries) -> Contender:
     (question,) = entry.proposals.questions()
     feature = entry.proposals.feature(0)
+    contender = attrs.evolve(contender, entry=entry.changed(observer=None))
     match question:
         case Cut(threshold=threshold):
             left, _ = phrases(question, feature, branches=2, missing=1)

@@ -12,7 +12,7 @@ from ftree.arrays import starts_of
 from ftree.conventions import Floats, Ints, Mask
 from ftree.criteria import Criterion
 from ftree.data.evidence import effective_rows
-from ftree.kernels.branches import BRANCHES, CUT, KIND, NO_POOL, NOTHING, SUBSET
+from ftree.kernels.branches import BRANCHES, CUT, KIND, MISSING, NO_POOL, NOTHING, SUBSET
 from ftree.kernels.cells import Cells
 from ftree.kernels.jit import U1
 from ftree.search.frontier import Frontier, Pairs
@@ -135,6 +135,10 @@ class Entries:
     @property
     def branches(self) -> Ints:
         return self.tests[:, BRANCHES]
+
+    @property
+    def missing_branch(self) -> Ints:
+        return self.tests[:, MISSING]
 
     def cells(self, source: Source | None = None) -> Cells:
         """Return the entries' cells, with the statistics of a source, or else with any."""

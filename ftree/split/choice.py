@@ -119,14 +119,19 @@ class above_average(PrintsAsCode):
         c = scored(self, c)
         node = c.node
         score = c.score
-        counted = self._counted(c)
+        counted = self.counted(c)
         count = np.bincount(node, counted)[node]
         average = np.bincount(node, np.where(counted, score, 0))[node] / np.maximum(count, 1)
         # Infinite scores of both signs have no average.
         enough = (score >= tied_with(average) - self.slack) | (score == np.inf)
         return c.where((count > 0) & enough)
 
-    def _counted(self, c: Candidates) -> Mask:
+    def counted(self, c: Candidates) -> Mask:
+        """Mark the entries that count towards the average.
+
+        Args:
+            c: The candidates.
+        """
         nominal = c.nominal
         if self.many_valued is None or not np.count_nonzero(nominal):
             return np.ones(nominal.size, bool)

@@ -34,7 +34,9 @@ def run(command, capsys):
     return done.returncode, done.stdout, done.stderr
 
 
-PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if examples(page)]
+PAGES = [
+    page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))] if examples(page)
+]
 
 
 def test_the_examples_are_found():

@@ -117,7 +117,7 @@ def test_a_tie_is_named():
     data = {"a": [1, 2, 3, 4], "b": [1, 3, 2, 4], "c": [8, 7, 6, 5], "y": list("nnyy")}
     account = lab.why(data, "y", ftree.cart())
     assert account.ties == ("c",)
-    assert "best(), tied" in str(account)
+    assert "0.500  tied" in str(account)
 
 
 @pytest.mark.parametrize(
@@ -195,7 +195,7 @@ def test_a_deep_node_is_reached():
     x, y = np.arange(1100.0)[:, None], np.arange(1100) % 2
     account = lab.why(x, y, ftree.cart(), (1,) * 1050)
     assert account.reason == "split"
-    assert len(str(account)) < 300
+    assert len(account.verdict) < 200
 
 
 @pytest.mark.parametrize("missing", ["fractional", "best_side"])
