@@ -60,6 +60,11 @@ def fit(
 ) -> Model:
     """Grow a tree or a forest that predicts a target from the other columns of a table.
 
+    A column is no feature if the target or the weights are its values, or a series of its name that
+    recodes it one to one. Unnamed numbers need 20 rows to be matched, as fewer could agree by
+    chance. In a dict or records, integers or booleans that equal the target stay, with a warning,
+    since experiments add such columns on purpose.
+
     Args:
         data: A pandas, polars or Arrow table, a dict of columns, a 2-D array, or a list of rows or
             records. It is never modified.

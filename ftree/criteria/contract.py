@@ -191,6 +191,11 @@ def declare(
 
     The decorator returns a new function, which keeps whatever else its argument had declared.
 
+    `functools.partial` and `functools.wraps` keep a declaration, and any other wrapper keeps only
+    the scores: `min_impurity` then goes by Gini, and `lookahead` needs `additive=`. Inside a stage
+    of your own, a criterion's leaves and loss must come from `objective=` or from a preset, as in
+    `attrs.evolve(ftree.cart(criterion), split=stage)`.
+
     Args:
         task: "classification" or "regression". `fit` takes that task, and refuses the other.
         statistics: A function from `Rows` to `[row, statistic]`, whose weighted sums the criterion

@@ -21,6 +21,10 @@ class Rows:
     `rows["name"]` gives the values of a feature, or of a column named in the objective's `reads` or
     in `fit`'s `ignore`.
 
+    `rows.table` has the whole table's `schema`, `classes`, `x[row, feature]`, `counts`,
+    `group_numbers` and `row_weight`, the weight that is worth one independent row, and says whether
+    its target was `dated` or held `durations`.
+
     Attributes:
         table: The training table, which may hold only some of the caller's rows.
         positions: These rows' positions in that table.

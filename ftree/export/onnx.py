@@ -108,7 +108,8 @@ def route_missing_one_way(tree: Model) -> Model:
     """Return a tree or a forest that sends each split's missing values to one child, as ONNX needs.
 
     That child is the surrogates' last resort, or else the heaviest. Only rows with a missing value
-    or a level in none of a split's groups can get another answer.
+    or a level in none of a split's groups can get another answer. A forest loses its out-of-bag
+    estimates if only surrogates read some column.
 
     Args:
         tree: A tree or a forest, with any routes for missing values.

@@ -32,6 +32,19 @@ def to_sql(
 
     NULL, NaN and unseen levels follow the tree's route for missing values.
 
+    A column must hold what it held in training. Numbers are compared as doubles, and dates to the
+    microsecond; store those that had a time zone in a type that has one. Case, accents and trailing
+    spaces count in levels, unless a column in DuckDB, PostgreSQL or Spark is declared to ignore
+    them. Columns of bytes or durations are refused, as databases store those in different ways. A
+    `Linear` that overflows is an error in PostgreSQL and MySQL, and one that underflows in the
+    former.
+
+    With no `dialect`, the first arms of the CASE never hold, and only raise errors. SQLite's
+    "ESCAPE expression must be a single character" means that a column is absent or `COLLATE
+    NOCASE`, or that a cell holds its column's name, or text that is no number or no ISO date in
+    UTC. An absent column goes unnoticed there if its name is a number, a date or one of its own
+    levels.
+
     Args:
         tree: The tree. Of a forest, pass one of its `trees`.
         dialect: The database: "sqlite", "duckdb", "postgres", "mysql" (also for MariaDB) or

@@ -36,7 +36,8 @@ def causal_tree(
     """The recipe for a tree of what a treatment adds to the target (Athey and Imbens, 2016).
 
     The tree is grown and pruned on half of the rows, and its effects are estimated on the other
-    half. That keeps the intervals of `predict_interval` valid.
+    half. That keeps the intervals of `predict_interval` valid. A leaf with fewer than two treated
+    rows or controls in that half answers as its parent does.
 
     Args:
         treatment: The name of a column that says which rows were treated.

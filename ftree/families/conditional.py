@@ -39,6 +39,10 @@ def ctree(
     A significance test chooses each node's column, and growth stops where no column passes, so the
     tree needs no pruning. Its defaults are those of R's partykit.
 
+    The p-value is kept as `summary.details["p_value"]`. If the best column has no split that is
+    large enough, the second is tried. For survival the test is on the log-rank scores, and for
+    lines on each residual times each regressor.
+
     Args:
         alpha: The significance level, which the p-value must be under after it is adjusted for the
             number of columns.

@@ -34,6 +34,12 @@ def effect(
     Effects are exaggerated when they are estimated on the rows that chose the splits. So give this
     to `ftree.default` or `ftree.forest`, or use `ftree.causal_tree`. All three adjust it.
 
+    An adjusted effect is the difference of the arms' mean residuals, each row weighted by the
+    inverse of its chance. An estimated chance is kept between 5% and 95%, and under 50 rows nothing
+    is estimated. Intervals use Welch's standard error, and Student's t with the smaller arm's
+    degrees of freedom. Both allow for weights and groups (Bell and McCaffrey, 2002). An arm whose
+    outcomes are all alike is given the spread of one that differs.
+
     Args:
         treatment: The name of a column that says which rows were treated.
         propensity: The chance of being treated, if it is known: a number, or a column's name.

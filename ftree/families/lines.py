@@ -30,6 +30,9 @@ def linear(regressors: str | Iterable[str]) -> Objective:
     Splits go by the squared error left by a line on each side, so each side needs more rows than
     the line has coefficients.
 
+    A node's `summary.value` is the intercept, the slopes, and then what each regressor adds where
+    it is missing.
+
     Args:
         regressors: The names of 1 to 50 numeric features. One that the earlier ones explain at a
             node has a slope of 0 there, and a missing value counts as the node's mean.

@@ -32,6 +32,12 @@ def survival(
 
     `predict_survival` reads the curves, and `predict` gives the mean time survived.
 
+    Past a node's follow-up, its curve goes on at up to 64 times, by the baseline hazard times the
+    ratio to it that the node's rows had. The baseline is Breslow's, under proportional hazards in
+    up to six columns that clearly matter. The loss takes a node's hazard as the multiple of the
+    baseline, from 1/30 to 30, that has the node's mean survival time. Levels are sorted by their
+    excess of events and cut once. A target of durations is taken in seconds.
+
     Args:
         event: The name of a column that says where the event was seen. Other rows are censored.
         seen: The level of that column that means so, unless that is 1, True or "yes".

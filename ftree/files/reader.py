@@ -48,6 +48,30 @@ def read_csv(
         tree: The tree or forest that will predict these rows. The columns that it needs are read as
             they were in training, and the others go unchecked.
 
+    The finer rules, where no error or warning states them:
+
+    - Columns are NumPy arrays, masked for integers with gaps. Times with a zone (in UTC), declared
+      levels and Parquet's columns are Arrow arrays.
+    - The encoding is chardet's choice among those in use today, for the whole file.
+    - The separator is the mark that splits the most lines into equally many cells. A tab wins a
+      tie, and commas that all stand between digits lose one. Runs of spaces are the last resort.
+    - The decimal mark and the order of dates must fit the whole column. Failing that, the mark is
+      the one that other columns use in the first 100 rows.
+    - A last row is one of totals if it holds its columns' sums or means, and shows two of three
+      signs: a label such as Total, two sums, or a gap where no other row has one.
+    - Padded values below 60, such as 07, are numbers, unless 7 occurs too. A few repeated values
+      with a unit, such as 2WD and 4WD, are levels. Accents are composed (NFC).
+    - Numbers among text are codes if over a fifth of the cells are text, and the numbers are few
+      and repeat, or are padded, or the texts are many.
+    - Two-digit years must lie in 1969 to 2039 and within 50 years of each other, and of a `tree`'s
+      thresholds. They may not fall both before 2000 and after 2029.
+    - ARFF and C4.5 declare their columns, so only `encoding`, `ignore` and `missing` apply, and a
+      declared level is a level, even NA. Only `ignore` applies to Parquet.
+    - With `tree` and no header, the file holds the tree's features in order, and may end with its
+      class. An empty line is a row only in a file of one column, and never at its end.
+    - Padded quotes, line breaks in cells, uneven rows, spaces as separators, units, and times that
+      are not ISO need a pass in Python, which takes several times as long.
+
     Examples:
         >>> from io import StringIO
         >>> read_csv(StringIO("height;sold\\n1,5;yes\\n?;no\\n"))

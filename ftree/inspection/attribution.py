@@ -24,7 +24,8 @@ def shap_values(
     to what `predict` does. They are the Shapley values of this game: at a split on a known
     feature the row goes where `predict` sends it, and at any other it is shared out as the training
     rows were. So what the route for missing values does is credited to the split's own feature,
-    and surrogates earn nothing.
+    and surrogates earn nothing. On a model from `from_sklearn`, the values equal those of
+    `shap.TreeExplainer` with no background data.
 
     Args:
         model: A tree or a forest. One with lines in its leaves or a `Linear` is refused.

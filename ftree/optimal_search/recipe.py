@@ -53,6 +53,12 @@ class optimal(PrintsAsCode):
     It needs one target, with classes, and counts errors by weight. A split is a threshold, or one
     level against the rest, with missing values on either side.
 
+    Ties go to the first column and then the lowest cut or first level, from the root down. Costs
+    within about 1e-14 of the total weight are equal, or with many fractional weights 1e-17 for
+    each. The budget counts steps, each about the work of reading one cell, so the same call gives
+    the same tree on any machine. With no `leaf_cost`, up to a third of it goes first on looking for
+    any tree with no errors. The search uses one core, and logs its progress at `INFO` on "ftree".
+
     Args:
         max_depth: The most tests on a path, from 0 to 20. The work grows exponentially with it.
         leaf_cost: Each leaf counts as this many further errors, which favours smaller trees.

@@ -56,7 +56,8 @@ class ValidatedStep:
 class cross_validated(PrintsAsCode):
     """Choose `cp` for cost-complexity pruning by cross-validation, as CART does.
 
-    It needs the training rows.
+    It needs the training rows. Each step of the path is tried at the geometric mean of its range of
+    `cp`, as in rpart. The pruner's `table(tree, training)` returns a `ValidatedStep` for each.
 
     Args:
         folds: The number of folds: by default 10, or one for each row of a smaller table. They are

@@ -21,6 +21,9 @@ _CHUNK = 2**20
 def save(tree: Model, path: FilePath) -> None:
     """Write a tree or a forest to a file, as the JSON of `to_json`.
 
+    An existing file keeps its permissions, and a symbolic link stays a link. A save that is killed
+    may leave a `.ftree-*.tmp` file beside it, which can be deleted.
+
     Args:
         tree: A `Tree` or a `Forest`.
         path: The file to write, in a folder that exists. A file already there is replaced in one
@@ -39,6 +42,9 @@ def save(tree: Model, path: FilePath) -> None:
 
 def load(path: FilePath) -> Any:
     """Return the `Tree` or `Forest` that `save` wrote. No code from the file runs.
+
+    The file may be reformatted, or in UTF-16. The limits are 512 MiB, brackets 32 deep, whole
+    numbers of 300 digits, and 1,000 objects that are no part of a tree.
 
     Args:
         path: The file to read, from this version of ftree or an earlier one.

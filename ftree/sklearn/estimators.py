@@ -63,7 +63,13 @@ class TreeClassifier(Classifier, _OneTree):
     """A classification tree, by default an unpruned CART. The fitted value is `tree_`.
 
     A `recipe` takes the place of `criterion`, `min_samples_leaf`, `max_leaf_nodes`,
-    `min_impurity_decrease`, `ccp_alpha` and `monotonic_cst`, which must then be left out.
+    `min_impurity_decrease`, `ccp_alpha` and `monotonic_cst`, which must then be left out. The other
+    limits apply before its pipeline, so `default()` and `optimal()`, which have none, refuse them.
+
+    A criterion of your own gives its scores to `min_impurity_decrease` and `max_leaf_nodes`.
+    Importances and `ccp_alpha` use its impurity if `criteria.gain` made it, and otherwise Gini. A
+    missing value that a split never met goes to the child with more rows, or under `recipe=cart()`
+    to the one with more weight.
 
     Args:
         recipe: Any recipe for one tree, such as `ftree.c45()`.
@@ -110,7 +116,8 @@ class TreeRegressor(Regressor, _OneTree):
     """A regression tree, by default an unpruned CART. The fitted value is `tree_`.
 
     A `recipe` takes the place of `criterion`, `min_samples_leaf`, `max_leaf_nodes`,
-    `min_impurity_decrease`, `ccp_alpha` and `monotonic_cst`, which must then be left out.
+    `min_impurity_decrease`, `ccp_alpha` and `monotonic_cst`, which must then be left out. The other
+    limits apply before its pipeline, so `default()` and `optimal()`, which have none, refuse them.
 
     Args:
         recipe: Any recipe for one tree, such as `ftree.cart(min_leaf=5)`.
