@@ -35,9 +35,8 @@ _WIDTHS = {
 class Card:
     """A node's words. `heading` is the feature that it tests, or else its answer.
 
-    `notes` are further lines, and `curve` says whether its survival curve is to be drawn.
-    `condition` belongs to the edge that leads to it, which may also take missing values. Long text
-    is cut short, and whole in `about`.
+    `notes` are further lines. `condition` belongs to the edge that leads to it, which may also take
+    missing values. Long text is cut short, and whole in `about`.
     """
 
     shown: Shown
@@ -47,7 +46,6 @@ class Card:
     heading: str
     detail: str
     notes: tuple[str, ...]
-    curve: bool
     hidden: str
     about: str
 
@@ -68,9 +66,9 @@ def cards(tree: Tree, max_depth: Depth, path: Path | None = None, room: Room = _
         edge = edges.pop()
         node = shown.node
         summary = shown.node.summary
-        heading = value = outcomes.value(summary.value, named=False)
+        heading = value = outcomes.headline(summary.value, named=False)
         detail = wording.rows(summary.weight)
-        about = [edge.in_full, f"{outcomes.value(summary.value)}: {outcomes.rows(summary)}"]
+        about = [edge.in_full, f"{outcomes.headline(summary.value)}: {outcomes.rows(summary)}"]
         notes = outcomes.remarks(summary)
         about.append(", ".join(notes))
         if isinstance(node, Leaf) or not shown.children:
@@ -80,21 +78,24 @@ def cards(tree: Tree, max_depth: Depth, path: Path | None = None, room: Room = _
         else:
             heading = label(node.feature)
             notes = list(filter(None, [significance(summary)]))
-            if not summary.counts and tree.answer.is_bare:  # of the others, its bar says enough
-                on_one_line = f"{detail}, {outcomes.noun} {value}"
+            if summary in outcomes.intervals:  # on a line of its own, to leave room for the plots
+                notes.append(value)
+            elif not summary.counts and tree.answer.is_bare and not summary.details.curve:
+                named = f"{outcomes.noun} {outcomes.value(summary.value)}"
+                on_one_line = f"{detail}, {named}"
                 if ems(on_one_line) <= _LONGEST:
                     detail = on_one_line
                 else:
-                    notes.append(f"{outcomes.noun} {value}")
+                    notes.append(named)
             about.append(f"missing {heading}: {_route(node, tree.schema)}")
             asked = printed_phrases(node, tree.schema, _fits_on_an_edge)
             edges += [_edge(len(made), heading, asked[c.branch]) for c in reversed(shown.children)]
-        notes = _wrapped(notes, ", ")
+        notes = [line for long in wrapped(notes, ", ") for line in wrapped(long.split(" "), " ")]
         if tree.answer.regressors and not shown.children:  # an intercept alone would mislead
             heading = f"{shorten(label(tree.schema.targets[0]), _LONGEST - 2)} ="
-            notes = _wrapped(_TERM.split(value), " ")
+            notes = wrapped(_TERM.split(value), " ")
         elif not shown.children and not summary.counts:  # a number must not be cut short
-            heading, *rest = _wrapped(value.split(" "), " ")
+            heading, *rest = wrapped(value.split(" "), " ")
             notes = rest + notes
         elif shown.children and isinstance(tested := node.questions[0].feature, Linear):
             heading, *rest = _lines_of(tested)
@@ -108,7 +109,6 @@ def cards(tree: Tree, max_depth: Depth, path: Path | None = None, room: Room = _
             heading=shorten(heading),
             detail=shorten(detail),
             notes=tuple(map(shorten, notes)),
-            curve=not shown.children and summary.details.curve is not None,
             hidden=f"{wording.leaves(leaves)} hidden" if leaves else "",
             about="\n".join(filter(None, about)),
         )
@@ -116,17 +116,11 @@ def cards(tree: Tree, max_depth: Depth, path: Path | None = None, room: Room = _
     return made
 
 
-def last_time_of(made: list[Card]) -> float:
-    """Return where the axis that all the cards' survival curves share ends."""
-    curves = [card.shown.node.summary.details.curve for card in made if card.curve]
-    return float(max((curve[0].max(initial=0) for curve in curves if curve), default=0))
-
-
-def _wrapped(parts: list[str], joint: str) -> list[str]:
-    """Join parts into as few lines as hold them."""
+def wrapped(parts: list[str], joint: str, limit: float = _LONGEST) -> list[str]:
+    """Join parts into as few lines of so many ems as hold them."""
     lines: list[str] = []
     for part in parts:
-        if lines and ems(lines[-1] + joint + part) <= _LONGEST:
+        if lines and ems(lines[-1] + joint + part) <= limit:
             lines[-1] += joint + part
         else:
             lines.append(part)
@@ -136,9 +130,9 @@ def _wrapped(parts: list[str], joint: str) -> list[str]:
 def _lines_of(linear: Linear) -> list[str]:
     """Write out as many terms of a sum as fit, and count the rest."""
     terms = list(map(wording.printable, written_terms(linear)))
-    if len(lines := _wrapped(terms, " ")) <= _LINES:
+    if len(lines := wrapped(terms, " ")) <= _LINES:
         return lines
-    kept = next(n for n in count() if len(_wrapped(terms[: n + 1], " ")) == _LINES)
+    kept = next(n for n in count() if len(wrapped(terms[: n + 1], " ")) == _LINES)
     return [*lines[: _LINES - 1], f"… {len(terms) - kept:,} more terms"]
 
 
@@ -148,24 +142,21 @@ def legend_keys(tree: Tree, palette: Palette, made: list[Card]) -> list[Key]:
     entries = [Key([], shorten(wording.heading(tree), 40))]
     if answer.is_vector and not answer.regressors:
         entries.append(Key([], shorten(f"[{', '.join(map(wording.label, answer.names))}]", 30)))
-    if not answer.is_bare:
-        entries.append(
-            Key([], f"colours show {shorten(wording.label(answer.names[palette.part]))}")
-        )
-    entries += [Key(colours, shorten(text, 34)) for colours, text in palette.legend()]
-    if any(card.curve for card in made):
-        entries.append(Key([], f"curves: survival from 0 to {wording.figure(last_time_of(made))}"))
-    return entries + [Key([], note) for note in footnotes(made)]
+    if len(made) > 1 or tree.objective.gives == "targets":  # one estimate needs no scale
+        if not answer.is_bare:
+            entries.append(Key([], f"colours show {shorten(label(answer.names[palette.part]))}"))
+        entries += [Key(colours, shorten(text, 34)) for colours, text in palette.legend()]
+    return entries + [Key([], note) for note in footnotes(tree, made)]
 
 
-def footnotes(made: list[Card]) -> list[str]:
-    """Return what a reader needs to know of the routes for missing values."""
+def footnotes(tree: Tree, made: list[Card]) -> list[str]:
+    """Return what a reader needs to know of the headlines, and of the routes for missing values."""
     opened = [card.shown.node for card in made if card.shown.children]
     notes = {
         f"{TAKES_MISSING} also takes missing values": any(card.takes_missing for card in made),
         "surrogates route missing values": any(len(node.questions) > 1 for node in opened),
     }
-    return [note for note, applies in notes.items() if applies]
+    return Outcomes(tree).definitions() + [note for note, applies in notes.items() if applies]
 
 
 @lru_cache(4096)

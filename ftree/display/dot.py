@@ -22,7 +22,7 @@ def to_dot(tree: Tree, *, max_depth: Depth = None) -> str:
     made = cards(tree, max_depth)
     palette = palette_of(tree)
     total = max(card.shown.node.summary.weight for card in made) or 1
-    caption = _label(shorten(wording.heading(tree), 60), *footnotes(made))
+    caption = _label(shorten(wording.heading(tree), 60), *footnotes(tree, made))
     lines = [
         "digraph tree {",
         f'  graph [rankdir=LR, ordering=out, labelloc=t, fontname="Helvetica", label={caption}];',

@@ -40,3 +40,22 @@ def stack(parents: Sequence[int | None], heights: Sequence[float], gap: float) -
         if parent is not None:
             middles.append(middles[parent] + offset)
     return middles
+
+
+def line_up(parents: Sequence[int | None], heights: Sequence[float], gap: float) -> list[float]:
+    """Do as `stack` does, for a picture whose childless nodes all lie in one last column."""
+    depths: list[int] = []
+    for parent in parents:
+        depths.append(0 if parent is None else depths[parent] + 1)
+    deepest, have_children = max(depths), set(parents)
+    # Each childless node is drawn out into a chain, which keeps its row clear in every column.
+    long_parents, long_heights, places = list[int | None](), list[float](), list[int]()
+    for i, parent in enumerate(parents):
+        above = None if parent is None else places[parent]
+        for _ in range(1 if i in have_children else 1 + deepest - depths[i]):
+            long_parents.append(above)
+            long_heights.append(heights[i])
+            above = len(long_parents) - 1
+        places.append(len(long_parents) - 1)
+    middles = stack(long_parents, long_heights, gap)
+    return [middles[place] for place in places]

@@ -8,10 +8,15 @@ from typing import Any
 import numpy as np
 
 from ftree.conventions import TIE, first_best
+from ftree.display.ticks import TimeUnit
 from ftree.display.wording import DIGITS, amount, figure, label, percent, rows
 from ftree.tree import Classes, Number, Summary, Tree, flatten
 from ftree.tree.answers import Line
 from ftree.tree.forest import check_tree
+from ftree.tree.intervals import node_intervals
+
+LEVEL = "95%"
+"""That of the intervals and bands which are shown."""
 
 _LISTED = 8  # entries of a vector
 _LISTED_RATES = 3
@@ -22,10 +27,13 @@ _NOUNS = {
     "poisson_deviance": "mean",
     "absolute_error": "median",
     "poisson": "rate",
-    "survival": "mean",
+    "survival": "restricted mean",
     "effect": "effect",
     "linear": "slope",
 }
+_NEED_THEIR_NOUN = ("survival", "effect", "poisson")  # as their numbers are not the target's own
+_TIMES = ("median", "followed_to")  # among a curve's details
+_BEHIND_AN_INTERVAL = ("standard_error", "freedom", "held_out")
 
 
 class Outcomes:
@@ -44,6 +52,32 @@ class Outcomes:
             digits.append(min(17, max(DIGITS, int(size) + 3)))
         return digits
 
+    @cached_property
+    def intervals(self) -> dict[Summary, tuple[float, float]]:
+        """The confidence interval of each node that has one."""
+        if self.tree.objective.gives != "number" or self.tree.root.summary.details.curve:
+            return {}
+        if (bounds := node_intervals(self.tree)) is None:
+            return {}
+        return {
+            node.summary: (low, high)
+            for node, (low, high) in zip(flatten(self.tree).nodes, bounds.tolist(), strict=True)
+            if math.isfinite(high - low)
+        }
+
+    @cached_property
+    def time_unit(self) -> TimeUnit:
+        """What a survival tree's times are shown in."""
+        constants = self.tree.objective.constants
+        if self.tree.objective.name != "survival":
+            return TimeUnit()
+        return TimeUnit.of(constants["times"].max(initial=0), bool(constants.get("durations")))
+
+    def number(self, value: float, digits: int = DIGITS) -> str:
+        """Return a number on the answers' scale, with its unit if it is a duration."""
+        name, size = self.time_unit
+        return f"{figure(value / size, digits)} {name}".rstrip()
+
     def parts(self, value: Any) -> Iterator[str]:
         """Yield the words for each part of a summary's value."""
         for i, (part, own) in enumerate(
@@ -53,7 +87,7 @@ class Outcomes:
                 case Classes():
                     yield label(own)
                 case Number():
-                    yield figure(float(own), self.digits[i])
+                    yield self.number(float(own), self.digits[i])
 
     def value(self, value: Any, named: bool = True) -> str:
         """Return what a node predicts. A vector's entries have their names, if it has real ones."""
@@ -69,6 +103,18 @@ class Outcomes:
         if len(texts) > _LISTED:
             texts[_LISTED - 1 : -1] = [f"… {len(texts) - _LISTED:,} more …"]
         return _listed(texts) if named else f"[{_listed(texts)}]"
+
+    def headline(self, value: Any, named: bool = True) -> str:
+        """Return `value`, after a word for what it is if it could pass for the target's mean."""
+        text = self.value(value, named)
+        return f"{self.noun} {text}" if self.tree.objective.name in _NEED_THEIR_NOUN else text
+
+    def definitions(self) -> list[str]:
+        """Return what a reader must be told once, to understand the headlines."""
+        if self.tree.objective.name != "survival":
+            return []
+        horizon = self.number(self.tree.objective.constants["horizon"], digits=6)
+        return [f"{self.noun}: the mean time survived up to {horizon}"]
 
     def _equation(self, line: Line) -> str:
         """Terms that nearly cancel, such as those of a year, need more digits."""
@@ -89,12 +135,18 @@ class Outcomes:
         return figure(value) if self.answer.regressors else self.value(value)
 
     def remarks(self, summary: Summary) -> list[str]:
-        """Return a node's details that are single numbers. A p-value belongs to its split."""
-        return [
-            f"{label(name.replace('_', ' '))} {figure(value)}"
-            for name, value in summary.details.items()
-            if isinstance(value, float) and name != "p_value"
-        ]
+        """Return a node's interval, and its details that are single numbers."""
+        remarks = []
+        unsaid = ["p_value"]  # which belongs to the node's split
+        if bounds := self.intervals.get(summary):
+            low, high = (figure(end, self.digits[0]) for end in bounds)
+            remarks.append(f"{LEVEL} CI {low} to {high}")
+            unsaid += _BEHIND_AN_INTERVAL
+        for name, value in summary.details.items():
+            if isinstance(value, float) and name not in unsaid:
+                text = self.number(value) if name in _TIMES else figure(value)
+                remarks.append(f"{label(name.replace('_', ' '))} {text}")
+        return remarks
 
     def counts(self, summary: Summary) -> dict[Any, float]:
         """Return a node's weight in each class, for a single target that has classes."""
@@ -112,7 +164,7 @@ class Outcomes:
         support = self.agreeing(summary) or amount(summary.weight)
         rates = [f"{name} {rate}" for name, rate in self.rare_rates(summary)]
         notes = [*rates, *self.grounds(summary), *self.remarks(summary)]
-        return ", ".join([f"{self.value(summary.value)} ({support})", *notes])
+        return ", ".join([f"{self.headline(summary.value)} ({support})", *notes])
 
     def grounds(self, summary: Summary) -> list[str]:
         """Return why a node's label is not its rows' commonest, if a shift or costs are why."""

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from html import escape
 
 from ftree.display import wording
-from ftree.display.cards import Card, cards, last_time_of, legend_keys
+from ftree.display.cards import Card, cards, legend_keys
 from ftree.display.charts import WIDTH, Distribution, chart
 from ftree.display.outline import Depth, Room, outline
 from ftree.display.palette import FONTS, INK, LINE, MUTED, Key, Palette, tint
-from ftree.display.shapes import CURVE, summary_bar, survival_curve
+from ftree.display.plots import Plots, plots_of
+from ftree.display.shapes import summary_bar
 from ftree.tree import Tree
 
 _DEEPEST = 200  # a depth takes two elements, and browsers nest only about 500
@@ -68,6 +69,8 @@ def page(
     """Return the page of some cards, with a chart on each whose position has a distribution."""
     title = escape(wording.heading(tree))
     _, *keys = legend_keys(tree, palette, made)
+    plots = plots_of(tree, made)
+    caption = f"<p>{escape(plots.caption)}</p>" if plots else ""
     hint = "Click a split, or press Tab and Enter, to open or close it."
     if distributions:
         hint += " Its chart shows the rows of the data that reach it, and a dashed line at the cut."
@@ -78,29 +81,33 @@ def page(
             '<meta name="viewport" content="width=device-width, initial-scale=1">',
             '<link rel="icon" href="data:,">',  # or a browser would ask the server for one
             f"<title>Decision tree for {title}</title>\n<style>{_STYLE}</style>\n</head>\n<body>",
-            f"<header><h1>{title}</h1><p>{''.join(map(_key, keys))}</p><p>{hint}</p></header>",
+            f"<header><h1>{title}</h1><p>{''.join(map(_key, keys))}</p>",
+            f"{caption}<p>{hint}</p></header>",
             "<main>",
-            *_nodes(tree, made, palette, distributions),
+            *_nodes(tree, made, palette, plots, distributions),
             "</main>\n</body>\n</html>\n",
         ]
     )
 
 
 def _nodes(
-    tree: Tree, made: list[Card], palette: Palette, distributions: Mapping[int, Distribution]
+    tree: Tree,
+    made: list[Card],
+    palette: Palette,
+    plots: Plots | None,
+    distributions: Mapping[int, Distribution],
 ) -> list[str]:
     """Nest the cards, which come in pre-order, so that each split is followed by its children."""
     first_seen = outline(tree.root, "auto", _OPEN_AT_FIRST)
     opened = {id(shown.node) for shown in first_seen if shown.children} | {id(tree.root)}
     leaves = _leaves_below(made)
-    last_time = last_time_of(made)
     lines = []
     next_depths = [card.shown.depth for card in made[1:]] + [0]
     for i, (card, next_depth) in enumerate(zip(made, next_depths, strict=True)):
         about = f'title="{escape(card.about)}"'
         if card.shown.children:
             toggle = f'<span class="toggle">{wording.leaves(leaves[i])}</span>'
-            face = _face(card, palette, last_time, toggle)
+            face = _face(card, palette, plots, toggle)
             face += chart(distributions[i]) if i in distributions else ""
             state = " open" if id(card.shown.node) in opened else ""
             lines.append(
@@ -113,7 +120,7 @@ def _nodes(
             ends_of_splits = "</div></div>" * (card.shown.depth - next_depth)
             lines.append(
                 f'<div class="node"><div class="card answer" {look} {about}>'
-                f"{_face(card, palette, last_time)}</div></div>{ends_of_splits}"
+                f"{_face(card, palette, plots)}</div></div>{ends_of_splits}"
             )
     return lines
 
@@ -126,14 +133,12 @@ def _leaves_below(made: list[Card]) -> list[int]:
     return leaves
 
 
-def _face(card: Card, palette: Palette, last_time: float, toggle: str = "") -> str:
+def _face(card: Card, palette: Palette, plots: Plots | None, toggle: str = "") -> str:
     summary = card.shown.node.summary
-    drawn = ""
-    top = 0
-    if card.curve and (curve := summary.details.curve):
-        drawn = survival_curve(0, 0, WIDTH, *curve, last_time)
-        top = CURVE
-    drawn += summary_bar(0, top, WIDTH, summary, palette)
+    if plots and not card.shown.children:
+        height, drawn = plots.height + 2, plots.draw(0, 0, WIDTH, summary, palette.colour(summary))
+    else:
+        height, drawn = 6, summary_bar(0, 0, WIDTH, summary, palette)
     return "".join(
         [
             _span("condition", card.condition or "all rows"),
@@ -141,7 +146,7 @@ def _face(card: Card, palette: Palette, last_time: float, toggle: str = "") -> s
             _span("heading", card.heading),
             *(_span("note", note) for note in card.notes),
             *(_span("detail", line) for line in (card.detail, card.hidden) if line),
-            f'<svg width="{WIDTH}" height="{top + 6}" aria-hidden="true">{drawn}</svg>',
+            f'<svg width="{WIDTH}" height="{height}" aria-hidden="true">{drawn}</svg>',
         ]
     )
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ftree.conventions import Floats
 from ftree.display.outcomes import Outcomes
-from ftree.display.wording import figure, label
+from ftree.display.wording import label
 from ftree.tree import Answer, Label, Summary, Tree, flatten
 from ftree.tree.flat import FlatTree
 
@@ -134,7 +134,8 @@ class ScalePalette:
         return 0, _position(numbers[self.part], low, high)
 
     def legend(self) -> list[Key]:
-        low, high = (figure(end, self.outcomes.digits[self.part]) for end in (self.low, self.high))
+        digits = self.outcomes.digits[self.part]
+        low, high = (self.outcomes.number(end, digits) for end in (self.low, self.high))
         own = flatten(self.outcomes.tree).choices[:, self.part]
         low += " or less" if own.min() < self.low else ""
         high += " or more" if own.max() > self.high else ""

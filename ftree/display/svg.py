@@ -15,8 +15,8 @@ import attrs
 
 from ftree.conventions import collector_paused
 from ftree.display import wording
-from ftree.display.cards import Card, cards, ems, last_time_of, legend_keys
-from ftree.display.layout import stack
+from ftree.display.cards import Card, cards, ems, legend_keys, wrapped
+from ftree.display.layout import line_up, stack
 from ftree.display.outline import Depth
 from ftree.display.palette import (
     FONTS,
@@ -32,13 +32,16 @@ from ftree.display.palette import (
     palette_of,
     tint,
 )
-from ftree.display.shapes import CURVE, rect, summary_bar, survival_curve, text_at
+from ftree.display.plots import Plots, plots_of
+from ftree.display.shapes import rect, summary_bar, text_at
 from ftree.tree import Path, Tree, node_at
 from ftree.tree.forest import check_tree
 
 _MARGIN, _PAD, _GAP, _NARROWEST = 10, 10, 10, 420
 _CARD, _FOLD, _LABEL, _LEGEND_ROW = 54, 18, 22, 22  # heights
-_NOTE = 16
+_NOTE, _BAR = 16, 10
+_PLOT, _TIGHT_BEND = 260, 34  # widths
+_FEW_PLOTS = 4  # more than these go beside their words, or the picture would outgrow a page
 _BEND, _STUB, _THICKEST, _THINNEST = 44, 10, 40, 2  # of ribbons
 _BOLD = 1.12  # how much wider bold text is
 _LEAST_SCALE = 0.85  # at which the small text is 10 pixels high
@@ -47,13 +50,14 @@ _NOTEBOOK = 800  # the width of a cell's output on a laptop
 
 @attrs.frozen
 class _Box:
-    """Where a card is: its left edge, middle and size, and where its edge's label starts."""
+    """Where a card is: its left edge, middle and size, and the room for its edge's label."""
 
     x: float
     y: float
     width: float
     height: float
     label_x: float
+    label_end: float
 
 
 class SizedSvg(NamedTuple):
@@ -89,10 +93,12 @@ def scrolling_picture(tree: Tree) -> str | None:
 def picture(tree: Tree, max_depth: Depth, path: Path | None = None) -> SizedSvg:
     made = cards(tree, max_depth, path)
     palette = palette_of(tree)
-    boxes = _place(made)
-    last_time = last_time_of(made)
+    plots = plots_of(tree, made)
+    beside = sum(not card.shown.children for card in made) > _FEW_PLOTS
+    boxes = _place(made, plots, beside)
     width = max(box.x + box.width for box in boxes)
-    legend, width, top = _legend(legend_keys(tree, palette, made), width)
+    caption = plots.caption if plots else ""
+    legend, width, top = _legend(legend_keys(tree, palette, made), caption, width)
     boxes = [attrs.evolve(box, y=box.y + top) for box in boxes]
     height = max(box.y + box.height / 2 for box in boxes) + 2 * _MARGIN
     width += 2 * _MARGIN
@@ -105,7 +111,7 @@ def picture(tree: Tree, max_depth: Depth, path: Path | None = None) -> SizedSvg:
             f"<title>Decision tree for {escape(wording.heading(tree))}</title>",
             legend,
             *_ribbons(made, boxes, palette, dim=path is not None),
-            *(_node(card, box, palette, last_time) for card, box in zip(made, boxes, strict=True)),
+            *(_node(*placed, palette, plots, beside) for placed in zip(made, boxes, strict=True)),
             "</svg>\n",
         ]
     )
@@ -124,36 +130,55 @@ def _checked_path(tree: Tree, highlight: Sequence[int]) -> tuple[int, ...]:
     return tuple(map(int, highlight))
 
 
-def _place(made: list[Card]) -> list[_Box]:
-    """Give each depth a column, as wide as its widest label and card."""
-    depths = 1 + max(card.shown.depth for card in made)
-    labels, widths = [0] * depths, [0] * depths
-    for card in made:
-        depth = card.shown.depth
-        small = SMALL * max(map(ems, (card.detail, card.hidden, *card.notes)))
-        bold = 1 if card.shown.children else _BOLD
-        text = max(HEADING * bold * ems(card.heading), small, 2.5 * CURVE if card.curve else 48)
-        widths[depth] = max(widths[depth], math.ceil(text) + 2 * _PAD)
-        if depth:
+def _place(made: list[Card], plots: Plots | None, beside: bool) -> list[_Box]:
+    """Give each depth a column, as wide as its widest label and card.
+
+    Cards with plots all go in the last column, so that their axes line up.
+    """
+    last = max(card.shown.depth for card in made)
+    columns = [last if plots and not card.shown.children else card.shown.depth for card in made]
+    sizes = [_size(card, plots, beside) for card in made]
+    labels, widths = [0] * (last + 1), [0] * (last + 1)
+    for card, column, (width, _) in zip(made, columns, sizes, strict=True):
+        widths[column] = max(widths[column], width)
+        if depth := card.shown.depth:
             labels[depth] = max(labels[depth], _label_width(card.condition) + _STUB)
-    heights = list(map(_height, made))
-    middles = stack([card.parent for card in made], heights, _GAP)
-    bends = [_BEND] * depths  # wider where the edges that leave a column have far to go
+    arrange = line_up if plots else stack
+    middles = arrange([card.parent for card in made], [height for _, height in sizes], _GAP)
+    bends = [_TIGHT_BEND] * (last + 1) if plots else _bends(made, middles)
+    starts = [0, *accumulate(map(sum, zip(labels, widths, bends, strict=True)))]
+    boxes = []
+    for card, column, y, (_, height) in zip(made, columns, middles, sizes, strict=True):
+        x, depth = starts[column] + labels[column], card.shown.depth
+        label_end = starts[depth] + labels[depth] - _STUB
+        boxes.append(_Box(x, y, widths[column], height, starts[depth], label_end))
+    return boxes
+
+
+def _bends(made: list[Card], middles: list[float]) -> list[int]:
+    """Return the room after each column, which is wider where its edges have far to go."""
+    bends = [_BEND] * (1 + max(card.shown.depth for card in made))
     for card, y in zip(made, middles, strict=True):
         if card.parent is not None:
             bend = min(_BEND + int(abs(y - middles[card.parent])) // 6, 3 * _BEND)
             bends[card.shown.depth - 1] = max(bends[card.shown.depth - 1], bend)
-    starts = [0, *accumulate(map(sum, zip(labels, widths, bends, strict=True)))]
-    return [
-        _Box(starts[depth] + labels[depth], y, widths[depth], height, starts[depth])
-        for depth, y, height in zip((c.shown.depth for c in made), middles, heights, strict=True)
-    ]
+    return bends
 
 
-def _height(card: Card) -> int:
-    curve = CURVE if card.curve else 0
-    fold = _FOLD if card.hidden else 0
-    return _CARD + _NOTE * len(card.notes) + curve + fold
+def _size(card: Card, plots: Plots | None, beside: bool) -> tuple[int, int]:
+    """Return the least width of a card, and its height."""
+    small = SMALL * max(map(ems, (card.detail, card.hidden, *card.notes)))
+    bold = 1 if card.shown.children else _BOLD
+    width = math.ceil(max(HEADING * bold * ems(card.heading), small, 48)) + 2 * _PAD
+    height = _CARD + _NOTE * len(card.notes) + (_FOLD if card.hidden else 0)
+    if plots is None:
+        return width, height
+    height -= _BAR
+    if card.shown.children:
+        return width, height
+    if beside:
+        return width + _PLOT, max(height, plots.height + 14)
+    return max(width, _PLOT + 2 * _PAD), height + plots.height + 8
 
 
 def _label_width(text: str) -> int:
@@ -194,7 +219,7 @@ def _band(x: float, y: float, to: _Box, upper: float, lower: float) -> str:
     return f"{there}V{y2}H{to.label_x}C{b} {y2} {b} {y3} {x} {y3}Z"
 
 
-def _node(card: Card, box: _Box, palette: Palette, last_time: float) -> str:
+def _node(card: Card, box: _Box, palette: Palette, plots: Plots | None, beside: bool) -> str:
     """Draw a card, and the label on the edge that leads to it."""
     summary = card.shown.node.summary
     answers = not card.shown.children
@@ -215,15 +240,20 @@ def _node(card: Card, box: _Box, palette: Palette, last_time: float) -> str:
         parts.append(text_at(left, top + 35, note, SMALL, INK))
         top += _NOTE
     parts.append(text_at(left, top + 35, card.detail, SMALL, MUTED))
-    if card.curve and (curve := summary.details.curve):
-        parts.append(survival_curve(left, top + 42, box.width - 2 * _PAD, *curve, last_time))
-        top += CURVE
-    parts.append(summary_bar(left, top + 41, box.width - 2 * _PAD, summary, palette))
+    if plots is None:
+        parts.append(summary_bar(left, top + 41, box.width - 2 * _PAD, summary, palette))
+        top += _BAR
+    elif answers and beside:
+        corner = box.x + box.width - _PAD - _PLOT, round(box.y - plots.height / 2)
+        parts.append(plots.draw(*corner, _PLOT, summary, colour))
+    elif answers:
+        corner = left, round(box.y + box.height / 2) - 8 - plots.height
+        parts.append(plots.draw(*corner, box.width - 2 * _PAD, summary, colour))
     if card.hidden:
-        parts.append(text_at(left, top + 63, card.hidden, SMALL, MUTED))
+        parts.append(text_at(left, top + 53, card.hidden, SMALL, MUTED))
     if card.parent is not None:
         width = _label_width(card.condition)
-        x = box.x - _STUB - width
+        x = box.label_end - width
         frame = marked or f' stroke="{LINE}"'
         look = f' rx="{_LABEL // 2}" class="label"{frame}'
         parts.append(rect(x, box.y - _LABEL / 2, width, _LABEL, "#fff", look))
@@ -231,7 +261,7 @@ def _node(card: Card, box: _Box, palette: Palette, last_time: float) -> str:
     return "".join(parts) + "</g>"
 
 
-def _legend(entries: list[Key], room: float) -> tuple[str, float, int]:
+def _legend(entries: list[Key], caption: str, room: float) -> tuple[str, float, int]:
     """Return the legend, with the picture's width and the height that the legend takes."""
     parts = []
     x = _PAD
@@ -246,6 +276,10 @@ def _legend(entries: list[Key], room: float) -> tuple[str, float, int]:
         parts.append(text_at(x + swatch, y + 15, text, SMALL, MUTED if i else INK))
         widest = max(widest, x + width + _PAD)
         x = x + width + _PAD
+    for line in wrapped(caption.split(), " ", (max(room, _NARROWEST) - 2 * _PAD - 1) / SMALL):
+        y += _FOLD
+        parts.append(text_at(_PAD, y + 15, line, SMALL, MUTED))
+        widest = max(widest, math.ceil(SMALL * ems(line)) + 2 * _PAD)
     height = y + _LEGEND_ROW + 4
     frame = rect(0, 0, widest, height, "#fff", f' rx="7" class="legend" stroke="{LINE}"')
     return frame + "".join(parts), max(room, widest), height + 14

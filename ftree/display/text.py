@@ -51,7 +51,7 @@ def to_text(tree: Tree, *, max_depth: Depth = "auto") -> str:
             twig, stem = ("└─ ", "   ") if child is shown.children[-1] else ("├─ ", "│  ")
             pending.append((f"{indent}{twig}{name} {texts[child.branch]}", indent + stem))
             any_marked |= asked[child.branch].or_missing
-    lines += notes
+    lines += notes + outcomes.definitions()
     if any_marked:
         lines.append(f"{TAKES_MISSING} also takes missing values")
     if all_hidden and max_depth == "auto":

@@ -11,6 +11,7 @@ from ftree.conventions import NEGLIGIBLE, TIE, Floats, Ints, Range
 from ftree.criteria import by_rows
 from ftree.data import Rows
 from ftree.data.frames import column_name
+from ftree.display.ticks import TimeUnit
 from ftree.families.baseline_hazard import baseline_at, cumulative_hazard, hazard_ratio
 from ftree.families.column_readers import Amounts, Flags
 from ftree.families.pair_sums import earlier_and_lower
@@ -22,6 +23,7 @@ from ftree.tree.schema import plain
 
 _TIMES = Amounts(None, "time", Range(0), "measure it from each row's start, or leave those out")
 _KNOTS = 32  # of the baseline hazard: so many evenly among the events, and as many in time
+_MOST_KEPT = 100  # of a node's censoring times, and of its curve's variances
 _LOG_RATIOS = np.linspace(np.log(30), -np.log(30), 281)  # to the baseline, that the loss allows
 
 
@@ -37,6 +39,10 @@ def survival(
     up to six columns that clearly matter. The loss takes a node's hazard as the multiple of the
     baseline, from 1/30 to 30, that has the node's mean survival time. Levels are sorted by their
     excess of events and cut once. A target of durations is taken in seconds.
+
+    For its picture, a node's details keep the weight `at_risk` at a few round `risk_times`, the
+    times at which rows were `censored`, and Greenwood's `variance` of the curve's logarithm at
+    `variance_times`, which allows for weights and groups. The last two are thinned to about 100.
 
     Args:
         event: The name of a column that says where the event was seen. Other rows are censored.
@@ -110,11 +116,26 @@ class _Survival:
         return times, rank, _RiskSets.of(rank, event, rows.weight)
 
     def details(self, rows: Rows) -> dict[str, Any]:
+        """Return the curve, and what a picture shows with it."""
+        seen, rank, sets = self.life_table(rows)
+        event = rows.computed(self.flags)
+        last = rows.constants["times"][-1]
+        ticks = TimeUnit.of(last, bool(rows.constants.get("durations"))).ticks(last)
+        censored = seen[np.unique(rank[event == 0])]
+        falls, variance = _greenwood(rows, rank, event, sets)
+        return self.curve(rows, seen, sets) | {
+            "risk_times": ticks,
+            "at_risk": np.append(sets.at_risk, 0)[seen.searchsorted(ticks)],
+            "censored": censored[_spread_along(censored)],
+            "variance_times": seen[falls],
+            "variance": variance,
+        }
+
+    def curve(self, rows: Rows, seen: Floats, sets: _RiskSets) -> dict[str, Any]:
         """Return the curve, with the times at which it falls.
 
         It is Kaplan-Meier's as far as the rows were followed, and only that part gives a median.
         """
-        seen, _, sets = self.life_table(rows)
         falls = sets.events > 0
         times, curve = seen[falls], (1 - sets.hazard[falls]).clip(0).cumprod()
         details = {"events": sets.events.sum()}
@@ -127,7 +148,8 @@ class _Survival:
         return details | {"times": times, "survival": curve}
 
     def restricted_mean(self, rows: Rows) -> float:
-        curve = self.details(rows)
+        seen, _, sets = self.life_table(rows)
+        curve = self.curve(rows, seen, sets)
         horizon = rows.constants["horizon"]
         widths = np.diff(np.minimum(curve["times"], horizon), prepend=0, append=horizon)
         return float(widths @ np.append(1, curve["survival"]))
@@ -192,6 +214,39 @@ class _Survival:
             return float((weight * event)[order] @ lower)
 
         return float(1 + (outlived_by_lower(-means) - outlived_by_lower(means)) / pairs) / 2
+
+
+def _greenwood(rows: Rows, rank: Ints, event: Floats, sets: _RiskSets) -> tuple[Ints, Floats]:
+    """Return the ranks of some times at which the curve falls, and the variance of its log there.
+
+    That is the sum of each row's or group's squared influence, which for plain rows is Greenwood's.
+    Groups never lower it, as a few of them would say too little of their own spread.
+    """
+    outlasting = sets.at_risk - sets.events
+    is_above_zero = outlasting > NEGLIGIBLE * sets.at_risk
+    per_event = np.divide(1, outlasting, out=np.zeros(len(outlasting)), where=is_above_zero)
+    while_at_risk = (sets.hazard * per_event).cumsum()  # a row's influence, for each unit of weight
+    once_ended = while_at_risk[rank] - event * per_event[rank]
+
+    squares = rows.weight * rows.weight_each
+    later = np.append(np.bincount(rank, squares)[:0:-1].cumsum()[::-1], 0)
+    variance = np.bincount(rank, squares * once_ended**2).cumsum() + later * while_at_risk**2
+    (falls,) = (is_above_zero & (variance > 0) & (sets.events > 0)).nonzero()
+    falls = falls[_spread_along(np.log(variance[falls]))]
+    if rows.groups is not None:
+        group = np.unique(rows.groups, return_inverse=True)[1]
+        for fall in falls.tolist():
+            influence = rows.weight * np.where(rank <= fall, once_ended, while_at_risk[fall])
+            variance[fall] = max(variance[fall], (np.bincount(group, influence) ** 2).sum())
+    return falls, variance[falls]
+
+
+def _spread_along(values: Floats) -> Ints:
+    """Return the positions of all of some rising values, or of the ends and enough in between."""
+    if len(values) <= _MOST_KEPT:
+        return np.arange(len(values))
+    wanted = np.linspace(values[0], values[-1], _MOST_KEPT)[:-1]
+    return np.union1d(np.maximum.accumulate(values).searchsorted(wanted), [len(values) - 1])
 
 
 def _tail(

@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ftree.conventions import Floats, Ints
+from ftree.conventions import TIE, Floats, Ints
 from ftree.data import ColumnsOrValues, Data, Members, Table, encode, labelled_table
 from ftree.data.dask_frames import collected
 from ftree.data.frames import as_frame
@@ -190,7 +190,12 @@ def _histogram(known: _Known, question: Cut, feature: Feature) -> Histogram:
     marks = [_mark(edge, step, feature) for edge in edges.tolist()]
     cut = threshold(question, feature) if has_cut else None
     marks[below] = cut or marks[below]
-    names = [f"{start} to {stop}" for start, stop in pairwise(marks)]
+    # The outer bins are named only as far as the values go, so that no age starts below 0.
+    fine = _precision(step, feature)
+    least, most = math.ceil(finite.min() / fine - TIE), math.floor(finite.max() / fine + TIE)
+    marks[0] = _mark(least * fine, step, feature) if least * fine < edges[1] else marks[1]
+    marks[-1] = _mark(most * fine, step, feature) if most * fine > edges[-2] else marks[-2]
+    names = [start if start == stop else f"{start} to {stop}" for start, stop in pairwise(marks)]
     if values.min() < edges[0]:
         marks[0] = names[0] = f"≤ {marks[1]}"
     if values.max() > edges[-1]:
@@ -210,12 +215,18 @@ def _step(low: float, high: float, feature: Feature, whole: bool) -> float:
     return next((unit * s for s in _ROUND_STEPS if unit * s >= least), least)
 
 
-def _mark(edge: float, step: float, feature: Feature) -> str:
-    """Word a bin's edge no more finely than its width calls for."""
+def _precision(step: float, feature: Feature) -> float:
+    """Return how finely bins of this width call for their edges to be worded."""
     if feature.kind == "date":
-        unit = max(s for s in _CLOCK_STEPS if s <= step)
-        return cut_point(edge // unit * unit, feature)
-    return cut_point(round(edge, 1 - math.floor(math.log10(step))) + 0.0, feature)
+        return max(s for s in _CLOCK_STEPS if s <= max(step, 1))
+    return 10.0 ** (math.floor(math.log10(step)) - 1)
+
+
+def _mark(edge: float, step: float, feature: Feature) -> str:
+    fine = _precision(step, feature)
+    if feature.kind == "date":
+        return cut_point(edge // fine * fine, feature)
+    return cut_point(round(edge, -round(math.log10(fine))) + 0.0, feature)
 
 
 def _level_bars(known: _Known, question: Grouping, feature: Feature) -> LevelBars:

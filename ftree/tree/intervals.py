@@ -1,14 +1,17 @@
-"""Confidence intervals, from the details that nodes of effects and of rates hold."""
+"""Confidence intervals, from the details that nodes of effects, of rates and of curves hold."""
 
 from collections.abc import Sequence
+from statistics import NormalDist
 
 import attrs
 import numpy as np
 
-from ftree.conventions import Floats
+from ftree.conventions import TIE, Floats
 from ftree.tree.details import Details
 from ftree.tree.flat import cut_back, flatten
 from ftree.tree.model import Tree, with_root
+
+_LARGEST_LOG = 700  # of a float
 
 
 def node_intervals(tree: Tree, level: float = 0.95) -> Floats | None:
@@ -36,6 +39,22 @@ def node_intervals(tree: Tree, level: float = 0.95) -> Floats | None:
     return np.column_stack([np.minimum(low, estimates), np.maximum(high, estimates)])
 
 
+def survival_band(details: Details, level: float = 0.95) -> tuple[Floats, Floats, Floats] | None:
+    """Return the times at which a Kaplan-Meier curve falls, with its pointwise bounds after each.
+
+    They are symmetric on the log-log scale, and so stay between 0 and 1.
+    """
+    known, variance = (np.ravel(details.get(name, ())) for name in ("variance_times", "variance"))
+    if details.curve is None or not len(known) == len(variance) > 0:
+        return None
+    times, levels = details.curve
+    inside = (times <= known[-1]) & (levels > 0) & (levels < 1)
+    times, levels = times[inside], levels[inside]
+    error = np.sqrt(np.interp(times, known, variance.clip(0))) / -np.log(levels)
+    power = np.exp((NormalDist().inv_cdf((1 + level) / 2) * error).clip(max=_LARGEST_LOG))
+    return (times, levels**power, levels ** (1 / power)) if len(times) else None
+
+
 def with_intervals_of(tree: Tree, held_out: Tree) -> Tree:
     """Return the tree with the intervals that the same tests have on rows that were held out.
 
@@ -55,6 +74,15 @@ def with_intervals_of(tree: Tree, held_out: Tree) -> Tree:
     ]
     is_cut = np.bincount(flat.parent[1:], borrows, len(flat)) > 0
     return cut_back(with_root(tree, flat.with_summaries(summaries)), is_cut)
+
+
+def are_held_out(tree: Tree) -> bool:
+    """Tell whether a tree's intervals come from other rows than its estimates do."""
+    own = tree.root.summary.details
+    if "evidence" not in own:
+        return "held_out" in own
+    events, exposure = own["evidence"]  # which keep the node's own rate, if they are its own
+    return not np.isclose(events * own["exposure"], exposure * own["events"], TIE, 0)
 
 
 def _are_of_effects(details: Sequence[Details]) -> bool:

@@ -45,7 +45,9 @@ def check_layout(picture):
     for text in picture.iter(SVG + "text"):
         size, middle = float(text.get("font-size")), float(text.get("y"))
         length = size * ems(text.text)
-        start = float(text.get("x")) - length / 2 * (text.get("text-anchor") == "middle")
+        start = float(text.get("x")) - length * {"middle": 0.5, "end": 1}.get(
+            text.get("text-anchor"), 0
+        )
         assert any(b[0] < start < b[2] - length and b[1] + size < middle < b[3] for b in boxes)
 
 

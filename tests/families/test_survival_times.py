@@ -13,6 +13,7 @@ import ftree
 from ftree import objectives, prune
 from ftree.data import Rows, training_table
 from ftree.families.survival_times import log_rank
+from ftree.tree.intervals import survival_band
 
 SURVIVAL = objectives.survival("event")
 cases = st.lists(st.tuples(st.integers(0, 6), st.booleans(), st.integers(1, 3)), min_size=2).filter(
@@ -298,3 +299,57 @@ def test_durations_are_times_but_dates_are_not():
         ftree.fit(data, np.datetime64("2020-01-01") + days, recipe)
     with pytest.raises(ValueError, match="'event' is also the target"):
         ftree.fit(data, "event", recipe)
+
+
+def root_details(time, event, **options):
+    data = {"x": np.zeros(len(time)), "event": np.array(event, int)}
+    recipe = ftree.cart(objective=SURVIVAL, max_depth=0)
+    return ftree.fit(data, time, recipe, task="regression", **options).root.summary.details
+
+
+def greenwood(rows, until):
+    times = {time for time, event in rows if event and time <= until}
+    sets = [(rows.count((t, True)), sum(u >= t for u, _ in rows)) for t in times]
+    return sum(events / (at_risk * (at_risk - events)) for events, at_risk in sets)
+
+
+@given(cases)
+def test_a_node_keeps_its_rows_at_risk_their_censoring_and_greenwoods_variance(rows):
+    time, event, counts = map(list, zip(*rows, strict=True))
+    details, listed = root_details(time, event, counts=counts), copies(rows)
+    at_risk = [sum(u >= t for u, _ in listed) for t in details["risk_times"]]
+    np.testing.assert_allclose(details["at_risk"], at_risk)
+    assert details["censored"].tolist() == sorted({t for t, seen in listed if not seen})
+    falls = sorted({t for t, seen in listed if seen and kaplan_meier(listed, t)})
+    assert details["variance_times"].tolist() == falls
+    np.testing.assert_allclose(details["variance"], [greenwood(listed, t) for t in falls])
+
+
+def test_a_large_node_keeps_little_for_its_band_and_loses_little():
+    rng = np.random.default_rng(0)
+    time, event = np.sort(rng.exponential(size=20_000)), rng.random(20_000) < 0.7
+    event[-1] = False
+    details = root_details(time, event)
+    assert max(len(details["censored"]), len(details["variance"])) <= 100
+    assert details["censored"][-1] == time[-1]
+    at_risk = np.arange(20_000, 0, -1)[event]
+    level = (1 - 1 / at_risk).cumprod()
+    power = np.exp(1.96 * np.sqrt((1 / (at_risk * (at_risk - 1))).cumsum()) / -np.log(level))
+    _, *band = survival_band(details)
+    np.testing.assert_allclose(band, [level**power, level ** (1 / power)], atol=1e-3)
+
+
+@pytest.mark.parametrize("design", ["plain", "weights", "groups"])
+def test_the_band_covers_the_true_curve_at_a_point(design):
+    rng = np.random.default_rng(0)
+    covered = []
+    for _ in range(300):
+        group = np.arange(240) // (4 if design == "groups" else 1)
+        lasted, followed = rng.exponential(size=240)[group], rng.uniform(0, 3, 240)
+        options = {"weights": {"weights": rng.lognormal(0, 0.8, 240)}, "groups": {"groups": group}}
+        time = np.minimum(lasted, followed)
+        details = root_details(time, lasted < followed, **options.get(design, {}))
+        times, low, high = survival_band(details)
+        at = times.searchsorted(1, "right") - 1
+        covered.append(low[at] <= np.exp(-1) <= high[at])
+    assert 0.91 <= np.mean(covered) <= 0.98

@@ -132,3 +132,11 @@ def test_mistakes_are_refused_by_name():
         ftree.to_html(WEATHER, target="y")
     with pytest.raises((KeyError, ValueError), match="wind"):
         ftree.to_html(WEATHER, {"sky": ["sun"]})
+
+
+@given(st.lists(st.integers(0, 9999), min_size=2, unique=True), st.sampled_from([1, 7, 1000]))
+def test_a_histograms_axis_stays_within_the_values(numbers, divisor):
+    values = np.sort(numbers) / divisor
+    (chart,) = charts(stump(values[:2].mean()), {"x": values})
+    for end in chart.findall("text")[:2]:
+        assert values[0] <= float(end.text.lstrip("≤> ")) <= values[-1]
