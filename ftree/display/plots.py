@@ -102,7 +102,7 @@ class _Curves:
         parts = [axis.frame(top, _PANEL, list(self.ticks))]
         parts.append(f'<path d="M{axis.left:.1f} {_y(top, 0.5):.0f}H{axis.right:.1f}" {_FAINT}/>')
         for level in 0, 0.5, 1:
-            at = axis.left - 5, _y(top, level) + (4 if level else 1)
+            at = axis.left - 5, float(_y(top, level)) + (4 if level else 1)
             parts.append(text_at(*at, f"{level:.0%}", _TEXT, MUTED, anchor="end"))
         parts += _curve(axis, top, details)
         rows = {self.unit.name or "time": self.ticks, "at risk": _at_risk(details, self.ticks)}
@@ -229,7 +229,7 @@ def _quantiles(outcomes: Outcomes, tips: list[Summary]) -> _Strips:
 
     levels = shorten(", ".join(map(label, outcomes.answer.names)), 30)
     caption = f"Marks: the quantiles of {_name(outcomes.tree.schema.targets[0])} at {levels}."
-    caption += " Bands: from the lowest to the highest." if len(outcomes.answer.names) > 1 else ""
+    caption += " Bands join the outer two." if len(outcomes.answer.names) > 1 else ""
     return _Strips(marks, _ticks(np.hstack([tip.value for tip in tips])), caption)
 
 

@@ -4,6 +4,7 @@ All text lies on a card or a label of its own, so that the picture reads on any 
 """
 
 import math
+import re
 import reprlib
 from collections.abc import Iterator, Sequence
 from html import escape
@@ -46,6 +47,7 @@ _BEND, _STUB, _THICKEST, _THINNEST = 44, 10, 40, 2  # of ribbons
 _BOLD = 1.12  # how much wider bold text is
 _LEAST_SCALE = 0.85  # at which the small text is 10 pixels high
 _NOTEBOOK = 800  # the width of a cell's output on a laptop
+_BETWEEN_SENTENCES = re.compile(r"(?<=\.) ")
 
 
 @attrs.frozen
@@ -276,7 +278,9 @@ def _legend(entries: list[Key], caption: str, room: float) -> tuple[str, float, 
         parts.append(text_at(x + swatch, y + 15, text, SMALL, MUTED if i else INK))
         widest = max(widest, x + width + _PAD)
         x = x + width + _PAD
-    for line in wrapped(caption.split(), " ", (max(room, _NARROWEST) - 2 * _PAD - 1) / SMALL):
+    longest = (max(room, _NARROWEST) - 2 * _PAD - 1) / SMALL
+    sentences = wrapped(_BETWEEN_SENTENCES.split(caption), " ", longest)
+    for line in (line for long in sentences for line in wrapped(long.split(), " ", longest)):
         y += _FOLD
         parts.append(text_at(_PAD, y + 15, line, SMALL, MUTED))
         widest = max(widest, math.ceil(SMALL * ems(line)) + 2 * _PAD)

@@ -33,8 +33,8 @@ def poisson(exposure: str | None = None, *, prior_events: float = 1) -> Objectiv
         >>> policies = {"age": [20, 22, 50, 60], "years": [1, 2, 4, 5], "claims": [2, 4, 0, 0]}
         >>> print(ftree.fit(policies, "claims", ftree.cart(objective=poisson("years"), min_leaf=1)))
         claims (4 rows, 2 leaves)
-        ├─ age <= 36 → 1.4 (2), events 6, exposure 3
-        └─ age > 36 → 0.09091 (2), events 0, exposure 9
+        ├─ age <= 36 → rate 1.4 (2), 95% CI 0.734 to 4.353, events 6, exposure 3
+        └─ age > 36 → rate 0.09091 (2), 95% CI 0 to 0.4099, events 0, exposure 9
     """
     Range(0, open_low=True, open_high=True).check("poisson: prior_events", prior_events)
     rate = _Rate(None if exposure is None else column_name(exposure), prior_events)

@@ -55,8 +55,9 @@ def survival(
         >>> recipe = ftree.cart(objective=survival("died"), min_leaf=1)
         >>> print(ftree.fit(trial, [9, 12, 20, 2, 3, 7], recipe))
         y (6 rows, 2 leaves)
-        ├─ stage <= 2.5 → 16 (3), events 1, median 12
-        └─ stage > 2.5 → 4 (3), events 3, median 3
+        ├─ stage <= 2.5 → restricted mean 16 (3), events 1, median 12
+        └─ stage > 2.5 → restricted mean 4 (3), events 3, median 3
+        restricted mean: the mean time survived up to 20
     """
     horizon_is_duration = isinstance(horizon, timedelta)
     if isinstance(horizon, timedelta):

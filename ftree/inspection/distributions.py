@@ -187,14 +187,17 @@ def _histogram(known: _Known, question: Cut, feature: Feature) -> Histogram:
     edges = origin + step * np.arange(-below, max(math.ceil((high - origin) / step), 1) + 1)
     bins = edges[1:-1].searchsorted(values)  # as at a cut, a value on an edge goes left
 
-    marks = [_mark(edge, step, feature) for edge in edges.tolist()]
+    # Edges are named only as far as the values go, so that no age starts below 0.
+    fine = _precision(step, feature)
+    least, most = np.clip([finite.min(), finite.max()], edges[0], edges[-1]) / fine
+    named = edges.clip(math.ceil(least - TIE) * fine, math.floor(most + TIE) * fine)
+    marks = [_mark(edge, fine, feature) for edge in named.tolist()]
     cut = threshold(question, feature) if has_cut else None
     marks[below] = cut or marks[below]
-    # The outer bins are named only as far as the values go, so that no age starts below 0.
-    fine = _precision(step, feature)
-    least, most = math.ceil(finite.min() / fine - TIE), math.floor(finite.max() / fine + TIE)
-    marks[0] = _mark(least * fine, step, feature) if least * fine < edges[1] else marks[1]
-    marks[-1] = _mark(most * fine, step, feature) if most * fine > edges[-2] else marks[-2]
+    if cut and values.min() > question.threshold:
+        marks[0] = cut
+    if cut and values.max() <= question.threshold:
+        marks[-1] = cut
     names = [start if start == stop else f"{start} to {stop}" for start, stop in pairwise(marks)]
     if values.min() < edges[0]:
         marks[0] = names[0] = f"≤ {marks[1]}"
@@ -222,8 +225,7 @@ def _precision(step: float, feature: Feature) -> float:
     return 10.0 ** (math.floor(math.log10(step)) - 1)
 
 
-def _mark(edge: float, step: float, feature: Feature) -> str:
-    fine = _precision(step, feature)
+def _mark(edge: float, fine: float, feature: Feature) -> str:
     if feature.kind == "date":
         return cut_point(edge // fine * fine, feature)
     return cut_point(round(edge, -round(math.log10(fine))) + 0.0, feature)

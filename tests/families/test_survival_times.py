@@ -13,6 +13,7 @@ import ftree
 from ftree import objectives, prune
 from ftree.data import Rows, training_table
 from ftree.families.survival_times import log_rank
+from ftree.tree import Details
 from ftree.tree.intervals import survival_band
 
 SURVIVAL = objectives.survival("event")
@@ -342,14 +343,20 @@ def test_a_large_node_keeps_little_for_its_band_and_loses_little():
 @pytest.mark.parametrize("design", ["plain", "weights", "groups"])
 def test_the_band_covers_the_true_curve_at_a_point(design):
     rng = np.random.default_rng(0)
+    size = 400 * 240
+    group = np.arange(size) // (4 if design == "groups" else 1)
+    lasted, followed = rng.exponential(size=size)[group], rng.uniform(0, 3, size)
+    options = {"weights": {"weights": rng.lognormal(0, 0.8, size)}, "groups": {"groups": group}}
+    data = {"x": np.zeros(size), "event": lasted < followed}
+    recipe = ftree.cart(objective=SURVIVAL)
+    time = np.minimum(lasted, followed)
+    table = training_table(data, time, reads=["event"], **options.get(design, {}))
+    table = recipe.growth(table).table
     covered = []
-    for _ in range(300):
-        group = np.arange(240) // (4 if design == "groups" else 1)
-        lasted, followed = rng.exponential(size=240)[group], rng.uniform(0, 3, 240)
-        options = {"weights": {"weights": rng.lognormal(0, 0.8, 240)}, "groups": {"groups": group}}
-        time = np.minimum(lasted, followed)
-        details = root_details(time, lasted < followed, **options.get(design, {}))
+    for sample in np.arange(size, dtype=np.uint32).reshape(400, 240):
+        details = Details(SURVIVAL.details(Rows(table, sample, table.weight[sample])))
         times, low, high = survival_band(details)
         at = times.searchsorted(1, "right") - 1
         covered.append(low[at] <= np.exp(-1) <= high[at])
-    assert 0.91 <= np.mean(covered) <= 0.98
+    print("COVER", np.mean(covered))
+    assert 0.92 <= np.mean(covered) <= 0.98
