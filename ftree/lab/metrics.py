@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 
 from ftree.conventions import Floats, Task, check_choice, name_of, require
-from ftree.data import Table
+from ftree.data import Rows, Table
 from ftree.data.notices import listing, suggestion
 from ftree.inspection.measures import auc, brier, log_loss
 from ftree.lab import sklearn_conventions
@@ -74,6 +74,20 @@ class OwnLoss:
         rows = attrs.evolve(said.rows, constants=own.constants)
         losses = slot_losses(self.objective, rows, members, values)
         return float(np.average(losses, 0, members.weight).sum())
+
+
+@attrs.frozen
+class Concordance:
+    """Harrell's, as the `measure` of a survival objective gives it."""
+
+    measure: Callable[[Floats, Rows], Any]
+    higher_is_better: ClassVar[bool] = True
+
+    def __call__(self, said: Predictions) -> float:
+        found = self.measure(said.answer.present(said.choices), Rows.everyone(said.rows))
+        if found is None:
+            raise ValueError("concordance needs an event in each fold; use fewer folds")
+        return float(found)
 
 
 @attrs.frozen
@@ -209,6 +223,10 @@ def _metric(
     if choice == "loss" or isinstance(choice, Objective):
         objective = choice if isinstance(choice, Objective) else _shared_objective(table, recipes)
         return OwnLoss(objective, objective.record_for(objective.prepare(table)))
+    if choice == "concordance":
+        if not (measure := dict(_shared_objective(table, recipes).measures).get("concordance")):
+            raise ValueError("concordance is for survival; give the recipes objectives.survival")
+        return Concordance(measure)
     if isinstance(choice, str) and choice in named:
         return _NAMED[choice]
     metric: Metric

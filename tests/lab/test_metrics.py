@@ -156,3 +156,16 @@ def test_an_objective_as_the_metric_judges_recipes_with_different_losses():
     result = lab.compare(recipes, {"d": (X[:, 1:3], X[:, 0])}, metric=asked)
     assert result.mean_rank == {"0.1": 1, "0.9": 2}
     assert result.by_metric("high").mean_rank == {"0.1": 2, "0.9": 1}
+
+
+def test_concordance_is_that_of_evaluate_on_each_fold_and_needs_survival():
+    data, time = {"size": X[:, 0], "seen": Y}, X[:, 3]
+    recipe = ftree.cart(objective=objectives.survival("seen"), max_depth=2)
+    halves = np.arange(0, len(Y), 2), np.arange(1, len(Y), 2)
+    train, test = ({name: cells[rows] for name, cells in data.items()} for rows in halves)
+    expected = ftree.evaluate(ftree.fit(train, time[halves[0]], recipe), test, time[halves[1]])
+    compare = partial(lab.compare, datasets={"d": (data, time)}, folds=lambda *_: [halves])
+    (record,) = compare({"tree": recipe}, metric="concordance").records
+    assert record["score"] == pytest.approx(expected.concordance)
+    with pytest.raises(ValueError, match="concordance is for survival"):
+        compare({"tree": ftree.cart()}, metric="concordance")
