@@ -17,7 +17,7 @@ from ftree.forests.bagging import places_of, unseen_estimates
 from ftree.objectives import Objective
 from ftree.objectives.summaries import slot_losses
 from ftree.prediction.predictor import PoolPredictor, predictor_of
-from ftree.tree import Answer, Values
+from ftree.tree import Answer, Forest, Values
 from ftree.tree.answers import Line
 
 _MOST_CHECKED = 50_000  # rows
@@ -67,7 +67,7 @@ def consult_forest(
     weight = np.bincount(evidence.subject, evidence.weight)
     scale = (_BENEFIT * max(baseline - noise, 0)) ** 0.5
     return Verdict(
-        beliefs=_on_one_scale(beliefs, grown.answer, table) * scale,
+        beliefs=_on_one_scale(beliefs, grown, table) * scale,
         pooled=pooled,
         noise=noise,
         explained=baseline - noise,
@@ -113,8 +113,9 @@ def _luck(objective: Objective, table: Table, subject: Ints, rng: np.random.Gene
     return max(saved, 0) / float(table.weight.sum()) / (_PARTITIONS * (cells - 1))
 
 
-def _on_one_scale(estimates: Floats, answer: Answer, table: Table) -> Floats:
+def _on_one_scale(estimates: Floats, grown: Forest, table: Table) -> Floats:
     """Return the estimates with variances that add up to 1, whatever their entries' units."""
+    answer = grown.answer
     if answer.regressors:  # a line is as good as its value in the middle, and its rise from there
         line = Line.of(estimates)
         x = table.x[:, [table.schema.positions[name] for name in answer.regressors]]
@@ -123,7 +124,8 @@ def _on_one_scale(estimates: Floats, answer: Answer, table: Table) -> Floats:
         points -= points[0]
     else:
         points = estimates - estimates[0]
-        points /= np.where(points.any(0), points.std(0), 1)
+        if not grown.pool:  # a pool's entries share a unit, and one may hold only noise
+            points /= np.where(points.any(0), points.std(0), 1)
     return np.asarray(points / (np.sqrt(points.var(0).sum()) or 1))
 
 
