@@ -23,6 +23,12 @@ nav:
       - Your first tree: tutorial.md
   - Jobs:
       - Homework: jobs/homework.md
+      - A credit decision: jobs/credit.md
+      - Prices with intervals: jobs/prices.md
+      - Survival: jobs/survival.md
+      - A trial's subgroups: jobs/trial.md
+      - A forest, and what drives it: jobs/forest.md
+      - A new criterion: criteria.md
   - How-to:
       - Tables and files: data.md
       - Inspect and edit: inspecting.md
@@ -33,7 +39,6 @@ nav:
       - Save and load: saving.md
       - Export: exports.md
       - Use with scikit-learn: sklearn.md
-      - Write a criterion: criteria.md
       - Run experiments: lab.md
   - Concepts:
       - Trees as values: trees.md

@@ -90,7 +90,10 @@ def distil(
     tree = _centre_thresholds(tree)
     if tree.root.summary.details.curve:  # which is its own rows', and so is what sums it up
         return tree
-    estimates = _blended(tree, x, verdict)
+    believed = _node_beliefs(tree, x, verdict)
+    if choosing is not table:
+        believed = _at_the_level_of(flatten(tree), believed)
+    estimates = _blended(tree, believed, verdict)
     if in_bits:
         tree = table.tree(tree.root, objective.record)
     return with_estimates(tree, estimates)
@@ -233,12 +236,20 @@ def _centre_thresholds(tree: Tree) -> Tree:
     return with_root(tree, fold(tree, centred))
 
 
-def _blended(tree: Tree, x: Floats, verdict: Verdict) -> Floats:
+def _at_the_level_of(flat: FlatTree, believed: Floats) -> Floats:
+    """Move beliefs that came from some of the rows, to have the mean of the leaves' estimates."""
+    share = np.where(flat.width == 0, flat.weight, 0) / flat.weight[0]
+    ours, theirs = share @ flat.estimates, share @ believed
+    if min(flat.estimates.min(), believed.min()) > 0:  # and must stay so, as rates do
+        return np.asarray(believed * (ours / theirs))
+    return np.asarray(believed + (ours - theirs))
+
+
+def _blended(tree: Tree, believed: Floats, verdict: Verdict) -> Floats:
     """Average each node's own estimate with the committee's, the more so the noisier they are."""
     flat = flatten(tree)
     risks = flat.risk
     own = flat.estimates
-    believed = _node_beliefs(tree, x, verdict)
     rows = flat.weight[:, None] / flat.weight[0] * verdict.independent_rows
     unexplained = risks[flat.width == 0].sum() / risks[0] if _is_all_noise(risks) else 1
     worth = COMMITTEE_ROWS * math.sqrt(unexplained)

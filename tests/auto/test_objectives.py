@@ -179,3 +179,13 @@ def test_on_24_rows_of_noise_it_claims_little_more_than_new_rows_bear_out():
     trees = [ftree.fit(rng.normal(size=(24, 4)), np.arange(24) % 2 == 0) for _ in range(40)]
     new = rng.normal(size=(100, 4))
     assert np.mean([ftree.predict_proba(tree, new).max(1) for tree in trees]) < 0.55
+
+
+def test_trees_of_rates_expect_about_the_events_that_their_tables_have():
+    ratios = []
+    for seed in range(6):
+        data = sample("rates", 100, seed, strength=3)
+        tree = fit(data, "rates")
+        assert tree.n_leaves > 1
+        ratios.append(ftree.predict(tree, data) @ data["years"] / data["y"].sum())
+    assert ratios == pytest.approx([1] * 6, abs=0.05)
