@@ -1,4 +1,4 @@
-"""From the options of `fit` to a recipe."""
+"""From the options to a recipe, or to a saved model with its costs."""
 
 from argparse import Namespace
 from collections.abc import Collection, Sequence

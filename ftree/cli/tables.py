@@ -81,7 +81,8 @@ def training_data(path: str | None, options: Namespace) -> tuple[dict[str, Any],
 
 def _identifiers(data: dict[str, Any], exempt: set[str]) -> dict[str, str]:
     """Return the file's row labels and the library's identifiers, each with the reason."""
-    frame, found = as_frame(data), {}
+    frame = as_frame(data)
+    found = {}
     for position, name in enumerate(frame.names):
         if name in exempt or frame.rows < 3:
             continue

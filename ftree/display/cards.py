@@ -65,7 +65,7 @@ def cards(tree: Tree, max_depth: Depth, path: Path | None = None, room: Room = _
     for shown in outline(tree.root, max_depth, room, path):
         edge = edges.pop()
         node = shown.node
-        summary = shown.node.summary
+        summary = node.summary
         heading = value = outcomes.headline(summary.value, named=False)
         detail = wording.rows(summary.weight)
         about = [edge.in_full, f"{outcomes.headline(summary.value)}: {outcomes.rows(summary)}"]

@@ -173,8 +173,9 @@ class Outcomes:
             return []
         chances = self._probabilities(summary)
         by_costs = self.by_costs(summary.value, list(chances.values()))
-        is_news = (by_costs or summary.shift) and summary.value not in self._rare
-        return [f"probability {percent(chances[summary.value])}"] * bool(is_news) + by_costs
+        if (by_costs or summary.shift) and summary.value not in self._rare:  # whose rate is shown
+            return [f"probability {percent(chances[summary.value])}", *by_costs]
+        return by_costs
 
     def by_costs(self, value: Any, probabilities: Sequence[float]) -> list[str]:
         """Return a note for a label that is the cheapest, and not the likeliest."""

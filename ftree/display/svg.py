@@ -276,8 +276,8 @@ def _legend(entries: list[Key], caption: str, room: float) -> tuple[str, float, 
             x, y = _PAD, y + _LEGEND_ROW
         parts += [rect(x + 10 * j, y + 6, 10, 10, colour) for j, colour in enumerate(colours)]
         parts.append(text_at(x + swatch, y + 15, text, SMALL, MUTED if i else INK))
-        widest = max(widest, x + width + _PAD)
-        x = x + width + _PAD
+        x += width + _PAD
+        widest = max(widest, x)
     longest = (max(room, _NARROWEST) - 2 * _PAD - 1) / SMALL
     sentences = wrapped(_BETWEEN_SENTENCES.split(caption), " ", longest)
     for line in (line for long in sentences for line in wrapped(long.split(), " ", longest)):

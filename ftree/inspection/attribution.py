@@ -28,7 +28,7 @@ def shap_values(
     `shap.TreeExplainer` with no background data.
 
     Args:
-        model: A tree or a forest. One with lines in its leaves or a `Linear` is refused.
+        model: A tree, or a forest that does not pool. Lines in leaves and a `Linear` are refused.
         data: The rows to explain, in any form that `predict` takes.
         unseen: What a level never seen in training does. It counts as "missing", with a warning;
             or it is an "error"; or with "abstain" its row's values are None.
@@ -60,7 +60,7 @@ def shap_base(model: Model) -> float | Floats | Any:
     It is the mean of the leaves' estimates, weighted by their training rows.
 
     Args:
-        model: A tree or a forest. One with lines in its leaves or a `Linear` is refused.
+        model: A tree, or a forest that does not pool. Lines in leaves and a `Linear` are refused.
 
     Returns:
         What `predict_proba` gives for one row, or for numbers what `predict` does: a number, an
@@ -77,7 +77,7 @@ def _mean(model: Model) -> Mean:
 
 def _explainable(model: Model) -> tuple[Tree, ...]:
     trees = trees_of(model)
-    _mean(model)
+    _mean(model)  # which refuses a forest that pools
     if regressors := model.answer.regressors:
         raise ValueError(
             f"SHAP values need leaves that hold constants, got lines in {listing(regressors)}; "

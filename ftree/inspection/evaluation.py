@@ -75,7 +75,8 @@ def evaluate(
         curves = partial(survival_at, tree, as_read_by(tree, table))
         return score_groups(tree, objective, table, *_grouped(tree, table), curves)
     assert table.origin is not None
-    training_rows(forest := cast(Forest, tree), table.origin.data)  # which refuses a single tree
+    forest = cast(Forest, tree)
+    training_rows(forest, table.origin.data)  # which refuses a single tree, and other rows
     if (scores := score_out_of_bag(forest, table, recipe)) is None:
         raise ValueError(NONE_OUT_OF_BAG)
     return scores

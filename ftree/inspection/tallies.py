@@ -45,9 +45,9 @@ class ClassTally(NamedTuple):
         return self._replace(counts=self.counts / unit)
 
     def scores(self, basic: Scores, costs: Costs | None) -> ClassificationScores:
-        unseen = len(self.classes) - self.shares.shape[1]  # the model gives them no chance
-        totals = self.counts.sum(0, keepdims=True)
         known = self.shares.shape[1]
+        unseen = len(self.classes) - known  # the model gives them no chance
+        totals = self.counts.sum(0, keepdims=True)
         cheapest = Classes(self.classes[:known], costs).choose(totals[:, :known])
         choice = totals.argmax(1) if costs is None else cheapest
         constant = ClassTally(self.classes, totals, choice, totals / totals.sum())

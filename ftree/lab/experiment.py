@@ -59,10 +59,10 @@ def compare(
         repeats: How many times the folds are drawn.
         seed: Decides the folds, and stands in for a baseline's `random_state` if that is None.
         metric: "accuracy", "balanced_accuracy", "auc", "log_loss", "brier", "r2", "rmse" or "mae";
-            "loss" for that of the recipes' objective; an objective, for its loss; a scikit-learn
-            scorer or its name; or a function of `(truth, predicted)` or `(truth, y_proba)`.
-            A list or a dict of these scores each fit by all of them. The default is "loss" if a
-            recipe is given an objective, and otherwise "accuracy" or "r2".
+            "concordance" for survival; "loss" for that of the recipes' objective; an objective, for
+            its loss; a scikit-learn scorer or its name; or a function of `(truth, predicted)` or
+            `(truth, y_proba)`. A list or a dict of these scores each fit by all of them. The
+            default is "loss" if a recipe is given an objective, and otherwise "accuracy" or "r2".
         higher_is_better: The direction of your own metric functions: one for all, or a dict by
             name. Every other metric knows its own.
         checkpoint: A file that keeps each fit's scores as soon as it ends. A later call reuses

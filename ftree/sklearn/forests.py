@@ -105,7 +105,8 @@ class ForestClassifier(Classifier, _ManyTrees):
         oob_score: Set `oob_score_` from the trees that did not see each row. True gives the usual
             score, and a function of `(truth, predicted)` gives its own.
         criterion: "gini", "entropy", "log_loss", or any ftree criterion.
-        class_weight: A dict of a factor for each class, "balanced", or "balanced_subsample".
+        class_weight: A dict of a factor for each class, or "balanced". "balanced_subsample" also
+            balances the whole table once, and not each tree's sample.
         max_depth: The most tests on a path from the root to a leaf.
         min_samples_split: The fewest rows that a node needs to be split, or a share of all rows.
         min_samples_leaf: The fewest rows in a leaf, or a share of all rows.
