@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 
 from ftree import threads
-from ftree.conventions import Floats, Ints
+from ftree.conventions import Ints
 from ftree.data import Table
 from ftree.data.evidence import listed
 from ftree.forests.sampling import Copies, Sample
@@ -65,13 +65,6 @@ def estimated_honestly(
     return honest
 
 
-class _Weighed(NamedTuple):
-    """A tree's `weight` for each row, and the `seed` of its other draws."""
-
-    weight: Floats
-    seed: int
-
-
 class _Batches(NamedTuple):
     """A way to `grow` a tree on each of some samples, and the most that it should be given."""
 
@@ -107,18 +100,15 @@ def _together(recipe: Recipe, table: Table, drawn: int) -> _Batches | None:
 
 
 def _one_by_one(
-    fitter: Callable[..., Callable[[_Weighed], Tree]],
+    fitter: Callable[..., Callable[[Sample], Tree]],
     recipe: Learner[Tree],
     table: Table,
     order: Ints,
     drawn: int,
 ) -> _Batches:
     """Fit each sample as a table of its own."""
-    rows = listed(table)
-    fit = fitter(recipe, rows, order, drawn)
-    return _Batches(
-        1, lambda some: [fit(_Weighed(own.grows * rows.weight, own.seed)) for own in some]
-    )
+    fit = fitter(recipe, listed(table), order, drawn)
+    return _Batches(1, lambda samples: list(map(fit, samples)))
 
 
 def _trees_at_once(growth: Growth) -> int:
@@ -129,39 +119,38 @@ def _trees_at_once(growth: Growth) -> int:
     return max(1, threads.allowed() * _NUMBERS_AT_ONCE // numbers)
 
 
-def _with_class_weights(weight: Floats, growth: Growth) -> Floats:
-    factors = growth.class_weights
-    return weight if factors is None else weight * factors[growth.table.y[:, 0]]
-
-
-def _rows_drawn(table: Table, weight: Floats, order: Ints) -> Table:
-    return attrs.evolve(table, weight=weight).take(order[weight[order] > 0])
+def _rows_drawn(table: Table, sample: Sample, order: Ints) -> Table:
+    """Return each row that was drawn once, with the weight of all its draws."""
+    weighted = attrs.evolve(table, weight=sample.grows * table.weight)
+    return weighted.take(order[sample.grows[order] > 0])
 
 
 def _drawing_at_nodes(
     recipe: Recipe, table: Table, order: Ints, columns: int
-) -> Callable[[_Weighed], Tree]:
-    growth = recipe.growth(table)  # bins, class weights and constants come from all the rows
+) -> Callable[[Sample], Tree]:
+    table = recipe.growth(table).table  # bins, class weights and constants come from all the rows
+    counts = np.ones(len(table)) if table.counts is None else table.counts
     unweighted = attrs.evolve(recipe, class_weights=None)
 
-    def fit(sample: _Weighed) -> Tree:
-        rows = _rows_drawn(growth.table, _with_class_weights(sample.weight, growth), order)
-        return unweighted.fit(rows, Draws(columns, sample.seed))
+    def fit(sample: Sample) -> Tree:
+        # A row that is drawn twice is two rows of evidence, as in trees that grow together.
+        counted = attrs.evolve(table, counts=sample.grows * counts)
+        return unweighted.fit(_rows_drawn(counted, sample, order), Draws(columns, sample.seed))
 
     return fit
 
 
 def _drawing_once(
     recipe: Learner[Tree], table: Table, order: Ints, columns: int
-) -> Callable[[_Weighed], Tree]:
+) -> Callable[[Sample], Tree]:
     """Give each tree a random subspace (Ho, 1998), or with 0 all the `columns`."""
     kept = set(needs_of(recipe).keep)
     usable = [name for name in table.schema.by_name if name not in table.never_split]
 
-    def fit(sample: _Weighed) -> Tree:
+    def fit(sample: Sample) -> Tree:
         shuffled = np.random.default_rng(sample.seed).permutation(len(usable))
         undrawn = {usable[i] for i in shuffled[columns or len(usable) :]} - kept
-        rows = _rows_drawn(table, sample.weight, order)
+        rows = _rows_drawn(table, sample, order)
         with warnings.catch_warnings():  # one sample's single leaf says nothing of the forest
             warnings.filterwarnings("ignore", "nothing was found that predicts")
             tree = recipe.fit(rows.without(table.never_split | undrawn))

@@ -181,6 +181,8 @@ class Recipe(PrintsAsCode):
             binned = attrs.evolve(rows, bins=growth.table.bins)
             return self._training(binned, self.growth(binned, growth.draws))
 
+        # In a forest the counts are draws of one row, which folds must not part.
+        can_be_listed = table.counts is not None and growth.draws is None
         return Training(
             growth.table,
             regrow,
@@ -190,7 +192,7 @@ class Recipe(PrintsAsCode):
             class_weights=growth.class_weights,
             is_monotonic=bool(self.monotonic),
             merging=lambda: root_frontier(growth).slots,
-            listing=None if table.counts is None else lambda: of_other(listed(table)),
+            listing=(lambda: of_other(listed(table))) if can_be_listed else None,
         )
 
 

@@ -134,6 +134,27 @@ def test_multiway_trees_that_grow_together_are_those_that_grow_alone(monkeypatch
     assert ftree.fit(data, target, ftree.forest(ftree.id3(), 8)) == together
 
 
+@pytest.mark.parametrize("weights", [None, 1.5 + np.arange(len(Y)) % 2], ids=["even", "uneven"])
+def test_a_row_drawn_twice_is_as_much_evidence_alone_as_together(weights, monkeypatch):
+    recipe = ftree.forest(ftree.ctree(), 3, columns=None)
+    together = ftree.fit(X, Y, recipe, weights=weights)
+    monkeypatch.setitem(plan.ACCEPTS, plan.Route.MANY_ROOTS, set())
+    alone = ftree.fit(X, Y, recipe, weights=weights)
+    assert not any(map(ftree.diff, together.trees, alone.trees))
+
+
+def test_a_pruner_cannot_part_the_draws_of_one_row():
+    seen = []
+
+    def pruner(tree, training):
+        seen.append(training.listed().table.x)
+        return tree
+
+    rows = np.arange(len(Y))[:, None]
+    ftree.fit(rows / 7, Y, ftree.forest(ftree.cart(max_depth=1, prune=pruner), 1))
+    assert len(np.unique(seen[0])) == len(seen[0]) < len(Y)
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [

@@ -151,7 +151,7 @@ def test_trees_that_grow_together_are_those_that_grow_alone(stage):
     data, y = sample()
     together = after(stage, ftree.cart(max_depth=4))
     alone = attrs.evolve(together, prune=lambda tree, training: tree)
-    forests = (ftree.forest(one, 4, rows=0.7) for one in (together, alone))
+    forests = (ftree.forest(one, 4) for one in (together, alone))
     ours, theirs = (ftree.fit(data, y > 0.8, one) for one in forests)
     assert all(map(has_sums, ours.trees))
     assert list(map(asked, ours.trees)) == list(map(asked, theirs.trees))
