@@ -4,7 +4,7 @@ Any function of sums is a criterion already. These make one of something else, o
 """
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast, get_args
 
 import attrs
 import numpy as np
@@ -212,7 +212,7 @@ def declare(
         kernel: The name of a compiled search that gives the same scores. It is for the built-ins.
     """
     given = toolz.valfilter(lambda value: value is not None, locals())
-    check_choice("declare: task", task, (None, "classification", "regression"))
+    check_choice("declare: task", task, (None, *get_args(Task)))
 
     def decorate(function: Function) -> Function:
         if isinstance(function, by_rows | by_task):

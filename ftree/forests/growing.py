@@ -120,7 +120,7 @@ def _trees_at_once(growth: Growth) -> int:
 
 
 def _rows_drawn(table: Table, sample: Sample, order: Ints) -> Table:
-    """Return each row that was drawn once, with the weight of all its draws."""
+    """Return the rows that were drawn, each with the weight of all its draws."""
     weighted = attrs.evolve(table, weight=sample.grows * table.weight)
     return weighted.take(order[sample.grows[order] > 0])
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import attrs
 import numpy as np
 
-from ftree.arrays import ranges, starts_of
+from ftree.arrays import ranges, starts_of, sums_by
 from ftree.conventions import Floats, Ints
 from ftree.kernels.jit import U1
 from ftree.kernels.members import Members
@@ -28,9 +28,7 @@ class EqualRows:
     first: U1
 
     def merged(self, weight: Floats) -> Floats:
-        return np.bincount(self._wide_number, weight, len(self.first)).astype(
-            np.float64, copy=False
-        )
+        return sums_by(self._wide_number, weight, len(self.first))
 
     def unmerged(self, slots: Members, root: Ints, weights: Sequence[Floats]) -> Members:
         """Return the rows that some slots stand for, given the rows' weights at each `root`."""

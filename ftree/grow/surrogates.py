@@ -47,9 +47,8 @@ def place_by_surrogates(chosen: Entries, branch: Small1) -> list[list[Surrogate]
 
     # rpart gives a level that is tied all round to the child with the higher mean target.
     y = frontier.growth.table.y[frontier.members.rows, 0].astype(np.float64)
-    y = (
-        y - y[frontier.members.starts[owner]]
-    ) * placed  # from one of the node's own, for precision
+    origin = y[frontier.members.starts[owner]]  # one of the node's own, for precision
+    y = (y - origin) * placed
     means = sums_by(child, y, starts[-1] + 1)[:-1] / totals
     higher = np.zeros(len(children), np.int64)
     higher[chosen.node] = first_best_in(means, bounds) - bounds[:-1]

@@ -113,9 +113,8 @@ def _scan(views: Views, view: int, scratch: _Scratch) -> tuple[int, int, int]:
     for bucket in range(len(totals)):
         one[bucket] = two[bucket] = 0
 
-    if views.nominal[
-        view
-    ]:  # `one` holds the weights that a level sends left, and `two` the missing ones
+    if views.nominal[view]:
+        # `one` holds the weights that a level sends left, and `two` the missing ones.
         steps = 2 * size
         for i in range(size):
             row, code = rows[view, i], codes[view, i]

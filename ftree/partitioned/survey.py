@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import attrs
 import numpy as np
@@ -106,7 +106,7 @@ def survey(
     task: Task | None,
 ) -> tuple[Survey, Partitions[Any]]:
     """Find the levels and classes in one pass. Also return the partitions of the columns in use."""
-    check_choice("task", task, (None, "classification", "regression"))
+    check_choice("task", task, (None, *get_args(Task)))
     empty = source.outline
     outline = as_frame(empty)
     labels, dtypes = list(empty.columns), dict(empty.dtypes)

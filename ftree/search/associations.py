@@ -95,7 +95,7 @@ def _is_plain(c: Entries) -> bool:
 def _sample(c: Entries) -> robust_tests.Sample:
     """Return what is tested, for every slot."""
     frontier = c.frontier
-    table = c.frontier.growth.table
+    table = frontier.growth.table
     rows = frontier.members.rows
     return robust_tests.Sample(
         scores=frontier.responses,
@@ -150,7 +150,7 @@ def _robust_trend(c: Entries, column: int) -> Association:
 def _trend(c: Entries, column: int) -> Association:
     """Return n - 1 times the share of a column's variance, by entry, that the target explains."""
     frontier = c.frontier
-    table = c.frontier.growth.table
+    table = frontier.growth.table
     slots, x, sizes = _known_values(c, column)
     rows = frontier.members.rows[slots]
     weight = frontier.members.weight[slots]

@@ -123,7 +123,7 @@ class Entries:
     @property
     def row_weight(self) -> Floats:
         frontier = self.frontier
-        table = self.frontier.growth.table
+        table = frontier.growth.table
         if table.weighs_evenly:
             return np.full(len(self), table.row_weight)
         frontier.require_rows("Candidates.row_weight of uneven weights")

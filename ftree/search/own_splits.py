@@ -1,4 +1,4 @@
-"""A user's own thresholds and groups, as the engine's tests."""
+"""A user's own thresholds and groups, as the search's tests."""
 
 from collections.abc import Iterable, Sequence, Set
 from typing import Any, TypeGuard

@@ -1,4 +1,4 @@
-"""The engine's tests, which count values, read as questions in the table's own values."""
+"""The search's tests, which count values, read as questions in the table's own values."""
 
 from itertools import pairwise
 from typing import NamedTuple, TypeAlias

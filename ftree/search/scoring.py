@@ -123,10 +123,8 @@ class Scorer:
             weights[start:stop] = totals[:, -1]
             if self._by_loss:  # which takes splits of any number of branches in one call
                 losses = self._loss(np.asfortranarray(np.concatenate([sums, totals])[:, :-1]))
-                before, after = (
-                    losses[len(sums) :],
-                    np.add.reduceat(losses[: len(sums)], starts[:-1]),
-                )
+                before = losses[len(sums) :]
+                after = np.add.reduceat(losses[: len(sums)], starts[:-1])
                 scores[start:stop] = drop_rounding_error(before - after, before) / totals[:, -1]
                 continue
             for size in np.unique(sizes).tolist():
@@ -149,7 +147,7 @@ class Scorer:
 
     def _check_task(self, criterion: Criterion, traits: Traits) -> None:
         growth = self.frontier.growth
-        task = self.frontier.growth.table.task
+        task = growth.table.task
         if traits.task not in (None, task) and growth.statistics is None:
             raise ValueError(
                 f"{name_of(criterion)} is a criterion for {traits.task}, but the task is "

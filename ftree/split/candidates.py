@@ -244,7 +244,7 @@ class Candidates:
             measure: What measures the impurity of classes.
         """
         frontier = self._entries.frontier
-        totals = self._entries.frontier.totals
+        totals = frontier.totals
         found: Floats = totals.squares.sum(1) / totals.weight
         for start, stop in pairwise(frontier.growth.table.class_offsets):
             found += gain(measure).of(totals.counts[:, start:stop], totals.weight)
