@@ -55,11 +55,10 @@ def estimated_honestly(
     trees: Sequence[Tree], growth: Growth, samples: Sequence[Sample]
 ) -> list[Tree]:
     """Return the same tests, with summaries from the rows that had no say in them."""
-    table = growth.table
-    copies = Copies(table)
+    table = listed(growth.table)
     honest = []
     for tree, sample in zip(trees, samples, strict=True):
-        weight = copies.total(sample.estimates) * copies.weight_each
+        weight = sample.estimates * table.weight
         rows = attrs.evolve(table, weight=weight).take(weight > 0)
         honest.append(resummarise(tree, rows, growth.objective))
     return honest

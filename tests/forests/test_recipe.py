@@ -50,6 +50,13 @@ def test_a_count_is_so_many_copies(member):
     assert not any(map(ftree.diff, counted.trees, copied.trees))
 
 
+def test_an_honest_tree_has_the_evidence_of_the_copies_that_it_drew():
+    counts = 1 + np.arange(len(Y)) % 3
+    recipe = ftree.forest(ftree.cart(max_depth=2, prune=prune.honest()), 2, rows=0.5)
+    forest = ftree.fit(X, Y, recipe, counts=counts)
+    assert [tree.schema.census.row_weight for tree in forest.trees] == [1, 1]
+
+
 def test_weights_on_any_scale_leave_the_samples_as_they_are():
     survey = np.random.default_rng(2).integers(500, 1500, len(Y))
     plain = ftree.fit(X, Y, ftree.forest(trees=20))
