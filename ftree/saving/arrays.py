@@ -32,6 +32,8 @@ def _holds(kind: np.dtype[Any], numbers: NDArray[Any]) -> bool:
     if not len(numbers) or kind == numbers.dtype:
         return True
     if numbers.dtype.kind != "f":
+        if kind.kind == "f":  # which `whole` would refuse
+            return False
         return bool(np.iinfo(kind).min <= numbers.min() and numbers.max() <= np.iinfo(kind).max)
     with np.errstate(all="ignore"):
         return all(
