@@ -1,6 +1,10 @@
 """Plain NumPy that many layers use. In an array of *runs*, run i is `starts[i]:starts[i + 1]`."""
 
+from collections.abc import Iterable
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from ftree.conventions import Floats, Ints
 
@@ -33,6 +37,21 @@ def places_in(owner: Ints, order: Ints) -> Ints:
     places = np.empty(len(owner), np.int64)
     places[order] = np.arange(len(owner)) - owner.searchsorted(owner)
     return places
+
+
+def number_rows(columns: Iterable[NDArray[Any]], count: int) -> Ints:
+    """Number the distinct rows of some columns, in dictionary order."""
+    number = np.zeros(count, np.int64)
+    size = 1
+    for cells in columns:
+        values, ranks = np.unique(cells, return_inverse=True)
+        number = number * len(values) + ranks
+        size *= len(values)
+        if size >= count:
+            distinct, number = np.unique(number, return_inverse=True)
+            if (size := len(distinct)) == count:
+                return number
+    return np.unique(number, return_inverse=True)[1]
 
 
 def midpoints(low: Floats, high: Floats) -> Floats:

@@ -6,12 +6,11 @@ from functools import partial
 import attrs
 import numpy as np
 
-from ftree.arrays import starts_of, sums_by
+from ftree.arrays import number_rows, starts_of, sums_by
 from ftree.auto.subjects import Evidence
 from ftree.auto.verdict import Verdict, means_of, standard_errors_above_0
 from ftree.conventions import Floats, Ints
 from ftree.data import Members, Rows, Table
-from ftree.data.evidence import number_rows
 from ftree.forests import forest
 from ftree.forests.bagging import places_of, unseen_estimates
 from ftree.objectives import Objective

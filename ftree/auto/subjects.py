@@ -7,16 +7,9 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ftree.arrays import sums_by
+from ftree.arrays import number_rows, sums_by
 from ftree.conventions import Floats, Ints
-from ftree.data.evidence import (
-    FEW_ROWS,
-    ROOM,
-    at_most_listed,
-    chance_of_agreeing,
-    listed,
-    number_rows,
-)
+from ftree.data.evidence import FEW_ROWS, ROOM, at_most_listed, chance_of_agreeing, listed
 from ftree.data.identifiers import identifiers_in
 from ftree.data.table import Table
 from ftree.forests.sampling import as_numbers

@@ -13,7 +13,7 @@ from ftree.data.columns import Column
 from ftree.data.frames import as_frame
 from ftree.data.identifiers import identifies
 from ftree.data.notices import counted, listing, quote
-from ftree.data.training import feature_of
+from ftree.data.training import feature_from
 
 EXAMPLES = {
     table.__name__: table for table in (datasets.weather, datasets.watermelon, datasets.fish)
@@ -92,7 +92,7 @@ def _identifiers(data: dict[str, Any], exempt: set[str]) -> dict[str, str]:
         # pandas writes its row labels without a name, and the reader calls them x0.
         is_unnamed = name == "x0" and "x1" not in frame.names
         labels_rows = position == 0 and _labels_rows(column, is_unnamed)
-        if labels_rows or identifies(feature_of(column), column.floats()):
+        if labels_rows or identifies(feature_from(column), column.floats()):
             is_text = column.kind == "nominal"
             found[name] = "its text differs in every row" if is_text else "it only numbers the rows"
     return found

@@ -12,6 +12,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from ftree.arrays import number_rows
 from ftree.conventions import Floats, Ints
 from ftree.data.table import Table
 
@@ -40,6 +41,7 @@ def copies_to_list(table: Table) -> Ints:
 
 
 def at_most_listed(counts: Floats, rows: int) -> Ints:
+    """Return the counts, scaled down to about `MOST_LISTED` or so many `rows`, if that is more."""
     scale = min(1, max(MOST_LISTED, rows) / counts.sum())
     return np.asarray(np.rint(counts * scale).clip(1), np.int64)
 
@@ -95,18 +97,3 @@ def is_frequency_table(
 def chance_of_agreeing(cells: NDArray[Any]) -> float:
     """Return the chance that two rows, drawn at random, have the same value."""
     return float(((np.unique(cells, return_counts=True)[1] / len(cells)) ** 2).sum())
-
-
-def number_rows(columns: Iterable[NDArray[Any]], count: int) -> Ints:
-    """Number the distinct rows of some columns, in dictionary order."""
-    number = np.zeros(count, np.int64)
-    size = 1
-    for cells in columns:
-        values, ranks = np.unique(cells, return_inverse=True)
-        number = number * len(values) + ranks
-        size *= len(values)
-        if size >= count:
-            distinct, number = np.unique(number, return_inverse=True)
-            if (size := len(distinct)) == count:
-                return number
-    return np.unique(number, return_inverse=True)[1]

@@ -75,7 +75,7 @@ def sole_classes(table: Table, who_needs: str, remedy: str) -> tuple[Label, ...]
 
 def _task_of(target: Observed, amounts_unless_codes: bool) -> Task:
     column = target.column
-    values = target.column.values
+    values = column.values
     if column.levels:
         return "classification"
     if column.kind == "date":

@@ -107,7 +107,7 @@ def training_table(
                 continue
             column = as_feature(column, i in as_nominal, orders.get(i))
             x[:, len(features)] = column.exact_floats()
-            features.append(feature_of(column))
+            features.append(feature_from(column))
         x = x[:, : len(features)]
         schema = Schema(features, names)
     side = {frame.names[i]: frame.copy_of(i, kept) for i in sorted(ignored)}
@@ -180,7 +180,7 @@ def as_feature(column: Column, nominal: bool, order: tuple[Label, ...] | None) -
     return column
 
 
-def feature_of(column: Column) -> Feature:
+def feature_from(column: Column) -> Feature:
     zoned = column.zoned if column.kind == "date" else None
     return Feature(column.name, column.kind, column.levels, zoned=zoned, read_from=column.read_from)
 

@@ -216,9 +216,9 @@ def _sums(graph: _Graph, terms: Terms) -> str:
 
 
 def _estimates(graph: _Graph, model: Model, nodes: list[str]) -> str:
-    if not (isinstance(model, Forest) and isinstance(pool := predictor_of(model), PoolPredictor)):
+    if not isinstance(predictor := predictor_of(model), PoolPredictor):
         return _mean(graph, [flatten(tree).estimates for tree in trees_of(model)], nodes)
-    digest, rows = pool.digest()
+    digest, rows = predictor.digest()
     if digest.rule != "ratio":
         raise ValueError(
             f"to_onnx cannot take a forest that pools its rows for {model.objective.name!r}, as "

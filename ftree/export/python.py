@@ -53,11 +53,10 @@ def to_python(tree: Model) -> str:
         f"REGRESSORS = {answer.regressors!a}",
         f"COSTS = {tree.schema.costs!a}",
         f"IS_FOREST = {isinstance(tree, Forest)}",
-        f"DIVISOR = {len(trees)}",
         "TREES = []",
     ]
     records = map(_records, trees)
-    if isinstance(tree, Forest) and isinstance(predictor := predictor_of(tree), PoolPredictor):
+    if isinstance(predictor := predictor_of(tree), PoolPredictor):
         digest, rows = predictor.digest()
         lines += _pool(digest)
         records = map(_pooling_records, trees, rows)

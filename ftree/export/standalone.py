@@ -27,7 +27,6 @@ BARE = True  # whether the answer is one label or number, and not a tuple of the
 REGRESSORS: tuple[str, ...] = ()  # if the nodes hold lines in some features
 COSTS: Any = None  # [true class][predicted class], or None
 IS_FOREST = False  # then the answer comes from the mean of the trees' estimates
-DIVISOR = 1  # of the sum of the trees' estimates
 POOL: Any = None  # for a forest that pools, the answer given the values of a row's leaves
 TREES: list[list[Node]] = []
 
@@ -131,7 +130,7 @@ def _mean(ends_by_tree: list[list[End]]) -> Estimates:
         _add([(estimates, share) for (_, estimates, _, _), share in ends]) for ends in ends_by_tree
     ]
     totals = _add([(estimates, None) for estimates in by_tree])
-    return [[total / DIVISOR for total in own] for own in totals]
+    return [[total / len(by_tree) for total in own] for own in totals]
 
 
 def _add(terms: list[tuple[Estimates, float | None]]) -> Estimates:

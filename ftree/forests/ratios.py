@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import attrs
 import numpy as np
 
+from ftree.arrays import number_rows
 from ftree.conventions import Floats
 from ftree.data import Rows, Table
-from ftree.data.evidence import number_rows
 from ftree.forests.pooling import SUITED_COLUMNS, Pooler
 from ftree.forests.sampling import Copies, Sampler
 from ftree.objectives.pooling import Guide, Judged, Neighbours, Pooling

@@ -10,8 +10,8 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from ftree.arrays import number_rows
 from ftree.conventions import Floats, Ints, Mask, read_only
-from ftree.data.evidence import number_rows
 from ftree.optimal_search import depth_two
 from ftree.optimal_search.depth_two import Views
 

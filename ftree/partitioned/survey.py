@@ -25,7 +25,7 @@ from ftree.data.targets import (
     stack,
 )
 from ftree.data.tasks import Observed, infer_task
-from ftree.data.training import as_feature, feature_of
+from ftree.data.training import as_feature, feature_from
 from ftree.partitioned.checksums import Checksum, Witness, rows_changed
 from ftree.partitioned.labelled import Inputs, Roles, WeightTotals
 from ftree.partitioned.passes import Partitions
@@ -212,7 +212,7 @@ def _observed(label: Hashable, tally: Any, dtype: Any) -> Observed:
 
 
 def _feature(column: Column, nominal: bool, order: tuple[Label, ...] | None) -> Feature:
-    feature = feature_of(as_feature(column, nominal, order))
+    feature = feature_from(as_feature(column, nominal, order))
     if len(feature.levels) > MOST_BINS:
         raise ValueError(
             f"{feature.name!r} has over {MOST_BINS:,} levels, which is the limit on a Dask frame; "

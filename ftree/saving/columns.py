@@ -62,7 +62,7 @@ def _closed_form(tree: Tree) -> "ClosedForm | None":
     """Return what makes summaries of totals, for the objectives whose files may hold only those."""
     if tree.objective.name not in ("usual", "probabilities"):
         return None
-    from ftree.objectives.recorded import objective_of  # a single tree loads without the engine
+    from ftree.objectives.recorded import objective_of  # which loading one tree need not import
     from ftree.objectives.summaries import closed_form
 
     objective = objective_of(tree)

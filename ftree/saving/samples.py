@@ -61,7 +61,7 @@ def read_pool(record: records.Pool, bagging: Bagging | None, sizes: Sequence[int
     ]
     pool = Pool(
         objective=read_objective(record.objective),
-        targets=Schema((), record.targets).targets,
+        targets=Schema((), record.targets).targets,  # checked as any others are
         outcomes=outcomes,
         leaves=leaves,
         least=record.least,

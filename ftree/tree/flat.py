@@ -36,7 +36,10 @@ from ftree.tree.schema import Census, Feature, LevelOrder, Schema
 T = TypeVar("T")
 
 FRACTIONAL, STOPS = -1, -2
-"""In place of the child that takes missing values: every child does, or none."""
+"""In place of the child that takes missing values: every child does, or none.
+
+The kernels read the same numbers as `SHARED` and `STOP`.
+"""
 
 
 class NodeTotals(Protocol):

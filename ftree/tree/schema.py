@@ -86,7 +86,7 @@ class Feature(OmitsUnsetOptions):
 
     @cached_property
     def code_of(self) -> Callable[[Label], int]:
-        """Looks a level up in `codes`, twice as fast."""
+        """Look a level up as `codes` does, but twice as fast."""
         return dict(self.codes).__getitem__
 
     def groups_at(self, cut: float) -> tuple[tuple[Label, ...], tuple[Label, ...]]:
