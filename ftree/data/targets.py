@@ -1,6 +1,6 @@
 """The targets, weights, counts and groups: where they come from, and which rows count."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -97,20 +97,17 @@ def counts_in(frame: Frame, responses: Responses, features: Collection[str]) -> 
     if responses.counts is not None or not could_be_counts(responses.weight):
         return responses.counts
 
-    def cells(position: int) -> Floats:
-        return frame.column(position).take(responses.kept).floats()
+    def readable(positions: Iterable[int]) -> Iterator[Floats]:
+        for position in positions:
+            with suppress(TypeError, ValueError):  # a column that is not needed may hold anything
+                yield frame.column(position).take(responses.kept).floats()
 
     unused = [i for i in range(len(frame.names)) if i not in responses.used]
     # An array's columns are all features, whatever the tree calls them.
     tested = [i for i in unused if frame.names[i] in features or not frame.named]
-
-    def others() -> Iterator[Floats]:
-        for position in set(unused) - set(tested):
-            with suppress(TypeError, ValueError):  # an ignored column may hold anything
-                yield cells(position)
-
+    others = set(unused) - set(tested)
     targets = [column.floats() for column in responses.targets]
-    found = is_frequency_table(responses.weight, targets, map(cells, tested), others())
+    found = is_frequency_table(responses.weight, targets, readable(tested), readable(others))
     return responses.weight if found else None
 
 

@@ -176,3 +176,13 @@ def test_huge_counts_keep_their_weight_and_their_evidence_when_listed():
 def test_bad_counts_are_refused(counts, message):
     with pytest.raises(ValueError, match=message):
         ftree.fit({"x": [1, 2]}, [*"ab"], ftree.cart(), counts=counts)
+
+
+def test_looking_for_counts_among_weights_needs_no_column_that_the_tree_does_not_test():
+    data = {"x": [1, 2, 3, 4], "untested": [*"uuuu"], "y": [*"aabb"]}
+    tree = ftree.fit(data, "y", ftree.cart())
+    mixed = data | {"untested": ["u", 1, "u", "u"]}
+    weights = [1, 2, 1, 2]
+    assert str(ftree.evaluate(tree, mixed, weights=weights)) == str(
+        ftree.evaluate(tree, data, weights=weights)
+    )
