@@ -47,7 +47,8 @@ class default(PrintsAsCode):
         max_depth: The most tests on a path from the root to a leaf.
         seed: Another seed gives another tree, about as good.
         max_leaves: The most leaves.
-        min_leaf: The fewest rows in a leaf.
+        min_leaf: The fewest rows in a leaf. For rates and effects it binds, in proportion, the rows
+            that choose the splits, so a leaf may have slightly fewer.
         class_weights: A factor on the rows' weights for each class, as a dict, or "balanced".
         objective: What the nodes predict, if not the likeliest class or the mean: an `Objective`,
             such as one from `ftree.objectives`.
@@ -91,9 +92,10 @@ class default(PrintsAsCode):
         grow = self._of_targets if objective.record.gives == "targets" else self._of_estimates
         tree = grow(objective, useful, evidence)
         if tree.n_leaves == 1 and self.max_depth != 0 and self.max_leaves != 1:
+            what = "the effect on " if objective.record.name == "effect" else ""
             warn(
-                f"nothing was found that predicts {listing(table.schema.targets)} better than a "
-                "constant, so the tree is a single leaf; more rows or other columns may help"
+                f"nothing was found that predicts {what}{listing(table.schema.targets)} better "
+                "than a constant, so the tree is a single leaf; more rows or other columns may help"
             )
         tree = made_monotonic(tree, self.monotonic, objective, useful)
         if not tree.objective.has_risks and growth.record.has_risks:

@@ -14,6 +14,7 @@ from ftree.data.arguments import RowOptions
 from ftree.editing.grafting import replace_at
 from ftree.forests import forest
 from ftree.objectives import Objective
+from ftree.objectives.recorded import for_forest
 from ftree.objectives.usual import BY_TASK
 from ftree.prediction import predictor_of
 from ftree.prediction.commonest import noting_commonest
@@ -22,7 +23,7 @@ from ftree.prediction.resummary import resummarise
 from ftree.recipes import Learner, Recipe, cart
 from ftree.recipes.class_weights import apply_class_weights
 from ftree.recipes.learner import check_one_tree, needs_of, objective_for
-from ftree.recipes.monotonic import made_monotonic
+from ftree.recipes.monotonic import Directions, made_monotonic
 from ftree.tree import Model, Tree, node_at
 from ftree.tree.details import NO_DETAILS
 from ftree.tree.forest import check_tree
@@ -42,6 +43,8 @@ def regrow(
 ) -> Tree:
     """Return the tree with the node at a path grown again, on the rows of `data` that reach it.
 
+    New intervals hold their level only if these rows had no say in the splits above the node.
+
     Args:
         tree: The tree to edit. It is not changed.
         path: The child positions that lead from the root to the node, as `walk` lists them.
@@ -50,7 +53,7 @@ def regrow(
         target: A column's name, several names, or the values. By default it is the tree's own.
         recipe: How to grow the subtree. It takes the node for its root, so `max_depth` counts from
             there. With no objective of its own it gets the tree's. By default it is `default()`,
-            or under an unusual objective `cart` with cross-validated pruning.
+            or `cart` with cross-validated pruning for medians and for effects not adjusted.
         weights: How much each row matters, as in `fit`.
         counts: How many rows each row stands for, as in `fit`.
         groups: The rows that belong together, as in `fit`. A tree of effects that was fitted with
@@ -78,10 +81,9 @@ def regrow(
     if isinstance(recipe, Recipe):  # bins and class weights come from all rows, not the node's
         table, _ = recipe.weighted(table.with_bins(recipe.bins))
         recipe = attrs.evolve(recipe, class_weights=None)
-    rows = _rows_at(reader, path, table)
+    rows = _rows_at(reader, path, objective.prepare(table))
     regrown = replace_at(tree, path, noting_commonest(recipe.fit(rows), rows))
-    monotonic = recipe.monotonic if isinstance(recipe, Recipe) else ()
-    if not monotonic:
+    if not (monotonic := _directions(recipe)):
         return regrown
     regrown, table = read_labelled(regrown, data, target, objective, every_column=True, **given)
     return made_monotonic(regrown, monotonic, objective, table)
@@ -128,13 +130,16 @@ def refit(
     if table.classes != tree.classes_by_target:
         table = _with_sorted_classes(table)
     table = attrs.evolve(table, constants=NO_DETAILS)  # those too come from the new rows
-    if not isinstance(recipe, Recipe):
-        if recipe is not None:
-            table, _ = apply_class_weights(table, needs_of(recipe).class_weights)
-        return resummarise(reader, table, objective)
-    table, _ = recipe.weighted(table)
+    if isinstance(recipe, Recipe):
+        table, _ = recipe.weighted(table)
+    elif recipe is not None:
+        table, _ = apply_class_weights(table, needs_of(recipe).class_weights)
     refitted = resummarise(reader, table, objective)
-    return made_monotonic(refitted, recipe.monotonic, objective, table)
+    return made_monotonic(refitted, _directions(recipe), objective, table)
+
+
+def _directions(recipe: Learner[Model] | None) -> Directions:
+    return recipe.monotonic if isinstance(recipe, Recipe | default) else ()
 
 
 def _require_groups(tree: Tree, objective: Objective, groups: ColumnsOrValues | None) -> None:
@@ -150,8 +155,15 @@ def _pursuing(objective: Objective, task: Task, recipe: Learner[Tree] | None) ->
     """Return the recipe, or a default one, with the objective if it has none of its own."""
     if objective is BY_TASK[task]:
         return default() if recipe is None else recipe
-    if recipe is None:
+    # The default would adjust an effect, and has no way with medians or a `leaf` function.
+    suits_default = objective == for_forest(objective) and (
+        objective.record.gives != "targets" or objective.record.name == "probabilities"
+    )
+    if recipe is None and not suits_default:
         return cart(objective=objective, prune=prune.cross_validated())
+    recipe = default() if recipe is None else recipe
+    if isinstance(recipe, default) and recipe.objective is None and suits_default:
+        return attrs.evolve(recipe, objective=objective)
     if isinstance(recipe, Recipe) and recipe.leaf is None and recipe.objective is None:
         # Its criteria were not chosen for the objective's statistics, and would misread them.
         return attrs.evolve(recipe, objective=attrs.evolve(objective, statistics=None))

@@ -13,7 +13,7 @@ from ftree.data import Rows, Table
 from ftree.forests.bagging import bagging_of, by_place, places_of
 from ftree.forests.growing import Columns, grow_trees
 from ftree.forests.many_levels import guarded
-from ftree.forests.sampling import Copies, Sample
+from ftree.forests.sampling import Copies, Sample, Sampler
 from ftree.objectives.pooling import Judged, Pooling, finer_size
 from ftree.prediction.neighbours import Near, Occupancy
 from ftree.prediction.predictor import ForestPredictor, predictor_of
@@ -35,7 +35,7 @@ class Pooler:
 
     table: Table
     samples: Sequence[Sample]
-    order: Ints
+    sampler: Sampler
     pooling: Pooling
     record: ObjectiveRecord
 
@@ -49,7 +49,7 @@ class Pooler:
         name = f"score of {table.schema.targets[0]}"
         while name in table.schema.by_name:
             name += "'"
-        rows = len(self.order)
+        rows = len(self.sampler.order)
         recipe = cart(min_leaf=max(self.pooling.sizes[0], rows // _MOST_LEAVES))
         recipe = guarded(recipe, table, self.samples[0])
         guides = self.pooling.guides(Rows.everyone(table), self.outcomes)[: len(self.samples)]
@@ -66,7 +66,7 @@ class Pooler:
                 constants=NO_DETAILS,
             )
             samples = [self.samples[number] for number in numbers]
-            trees += grow_trees(recipe, scored, columns, samples, self.order)
+            trees += grow_trees(recipe, scored, columns, samples, self.sampler.order)
         return trees
 
     def forest(self, trees: Sequence[Tree]) -> Forest:
@@ -80,9 +80,9 @@ class Pooler:
         )
         bagging = bagging_of(Forest(trees), self.table, self.samples)
         forest = Forest(trees, bagging=bagging, pool=pool)
-        _, judged = self.judge(forest, self.order[: self.pooling.most_judged])
+        _, judged = self.judge(forest, self.sampler.order[: self.pooling.most_judged])
         if not len(judged.places):  # every tree saw every row
-            pool = attrs.evolve(pool, least=max(pool.least, math.isqrt(len(self.order))))
+            pool = attrs.evolve(pool, least=max(pool.least, math.isqrt(len(self.sampler.order))))
             return attrs.evolve(forest, pool=pool)
         judged = self._at_best_size(judged)
         pool = attrs.evolve(judged.near.pool, calibration=self.pooling.calibration(judged))
@@ -105,7 +105,7 @@ class Pooler:
             near=Near(occupancy, forest.pool, leaves),
             places=places_of(table)[0][rows],
             weight=copies.weight_each[rows],
-            unit=listed if table.groups is None else table.group_numbers[rows],
+            unit=self.sampler.units_of(listed),
         )
 
     def trimmed(self, forest: Forest) -> Forest:

@@ -9,7 +9,7 @@ from ftree.arrays import number_rows
 from ftree.conventions import Floats
 from ftree.data import Rows, Table
 from ftree.forests.pooling import SUITED_COLUMNS, Pooler
-from ftree.forests.sampling import Copies, Sampler
+from ftree.forests.sampling import Copies, Sampler, twins_in
 from ftree.objectives.pooling import Guide, Judged, Neighbours, Pooling
 from ftree.tree import Details
 from ftree.tree.model import USUAL
@@ -42,10 +42,8 @@ class Ratio(Pooling):
     def calibration(self, judged: Judged) -> dict[str, float]:
         share = judged.weight * judged.outcome("denominator")
         share /= share.sum()
-        seen, found = (
-            judged.outcome("numerator") / judged.outcome("denominator"),
-            ratios(judged.near),
-        )
+        seen = judged.outcome("numerator") / judged.outcome("denominator")
+        found = ratios(judged.near)
         spread = found - share @ found
         agreement = share * spread * (seen - share @ seen)
         slope = 0.0
@@ -61,13 +59,12 @@ def ratios(near: Neighbours) -> Floats:
 
 def expected(table: Table, values: Floats) -> Floats:
     """Return each row's mean of the values among rows like it, in which it has no say itself."""
-    rank = np.unique(values, return_inverse=True)[
-        1
-    ]  # so that their unit does not change the samples
-    sampler = Sampler(attrs.evolve(table, y=rank[:, None].astype(np.float64)))
+    # Their ranks choose the samples, so that their unit does not.
+    rank = np.unique(values, return_inverse=True)[1][:, None].astype(np.float64)
+    sampler = Sampler(attrs.evolve(table, y=rank), twins_in(table, [values]))
     table = attrs.evolve(table, y=np.ascontiguousarray(values[:, None]))
     samples = [sampler.sample((0, tree, 1), _SHARE, is_honest=False) for tree in range(_TREES)]
-    pooler = Pooler(table, samples, sampler.order, _Mean(), USUAL)
+    pooler = Pooler(table, samples, sampler, _Mean(), USUAL)
     forest = pooler.forest(pooler.grow_on_guides(SUITED_COLUMNS))
     listed, judged = pooler.judge(forest, sampler.order)
     estimates = np.full(len(sampler.order), np.average(values, weights=table.weight))

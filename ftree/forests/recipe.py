@@ -14,7 +14,7 @@ from ftree.forests.growing import Columns, estimated_honestly, grow_trees
 from ftree.forests.leaf_size import TRIAL_TREES, with_best_leaves
 from ftree.forests.many_levels import guarded
 from ftree.forests.pooling import SUITED_COLUMNS, Pooler
-from ftree.forests.sampling import Sample, Sampler
+from ftree.forests.sampling import Sample, Sampler, twins_in
 from ftree.objectives import Objective
 from ftree.objectives.pooling import Pooling
 from ftree.objectives.recorded import for_forest
@@ -98,7 +98,10 @@ class forest(PrintsAsCode):
         """The recipe of one tree, with the objective as a forest pursues it."""
         recipe = self.recipe if self.objective is None else cart(objective=self.objective)
         if isinstance(recipe, Recipe) and recipe.objective:
-            stages = without_rows_needed(recipe.split) if recipe.objective.pooling else recipe.split
+            # A pool makes up for small leaves, but a pruner may shrink them, and then they average.
+            pruner = recipe.prune.pruner if isinstance(recipe.prune, honest) else recipe.prune
+            will_pool = recipe.objective.pooling and pruner is None
+            stages = without_rows_needed(recipe.split) if will_pool else recipe.split
             return attrs.evolve(recipe, split=stages, objective=for_forest(recipe.objective))
         return recipe
 
@@ -116,22 +119,28 @@ class forest(PrintsAsCode):
         """Fit it on all of a table's features."""
         recipe = self.member
         if not isinstance(recipe, Recipe):
-            sampler = Sampler(table)
-            samples = self._samples(table, sampler, None)
-            trees = grow_trees(recipe, table, self.columns, samples, sampler.order)
-            return Forest(trees, bagging=bagging_of(Forest(trees), table, samples))
+            return self._of_learner(recipe, table)
         if self.objective is None:
             return self._of_recipe(recipe, table)
         growth = recipe.growth(table)
         if pooling := growth.objective.pooling:
-            sampler = Sampler(table)
+            sampler = _sampler_for_tuning(table, growth.objective)
             samples = self._samples(table, sampler, pooling)
-            pooler = Pooler(growth.table, samples, sampler.order, pooling, growth.record)
+            pooler = Pooler(growth.table, samples, sampler, pooling, growth.record)
             return pooler.trimmed(pooler.forest(pooler.grow_on_guides(self.columns)))
         trial = attrs.evolve(self, trees=min(self.trees, TRIAL_TREES))
         table = growth.table
         recipe = with_best_leaves(growth.objective, table, lambda one: trial._of_recipe(one, table))
         return self._of_recipe(recipe, table)
+
+    def _of_learner(self, learner: Learner[Tree], table: Table) -> Forest:
+        """Average the trees of a learner that has no stages."""
+        if objective := needs_of(learner).own_objectives.get(table.task):
+            table = objective.prepare(table)  # so that all the trees have the same constants
+        sampler = Sampler(table)
+        samples = self._samples(table, sampler, None)
+        trees = grow_trees(learner, table, self.columns, samples, sampler.order)
+        return Forest(trees, bagging=bagging_of(Forest(trees), table, samples))
 
     def _of_recipe(self, recipe: Recipe, table: Table) -> Forest:
         """Grow the recipe's own trees. They pool if its objective does, unless they are shrunk."""
@@ -140,14 +149,17 @@ class forest(PrintsAsCode):
         if objective and pooling:
             table = objective.prepare(table)
         recipe, has_halves = _without_halving(recipe, pooling)
-        sampler = Sampler(table)
+        is_tuned = pooling or self.objective
+        sampler = (
+            _sampler_for_tuning(table, objective) if objective and is_tuned else Sampler(table)
+        )
         samples = self._samples(table, sampler, pooling, has_halves)
         member = guarded(recipe, table, samples[0])
         trees = grow_trees(member, table, self.columns, samples, sampler.order)
         if has_halves:
             trees = estimated_honestly(trees, recipe.growth(table), samples)
         if pooling and not any(flatten(tree).shift.any() for tree in trees):
-            return Pooler(table, samples, sampler.order, pooling, trees[0].objective).forest(trees)
+            return Pooler(table, samples, sampler, pooling, trees[0].objective).forest(trees)
         weighted, _ = recipe.weighted(table)
         return Forest(trees, bagging=bagging_of(Forest(trees), weighted, samples))
 
@@ -167,6 +179,11 @@ class forest(PrintsAsCode):
             share = _HONEST_SHARE
         is_honest = has_halves or must_be_honest
         return [sampler.sample((self.seed, i), share, is_honest) for i in range(self.trees)]
+
+
+def _sampler_for_tuning(table: Table, objective: Objective) -> Sampler:
+    """Keep a row's copies together, as what is chosen out of bag must serve new rows."""
+    return Sampler(table, twins_in(table, [table.side[name] for name in objective.reads]))
 
 
 def _without_halving(recipe: Recipe, pooling: Pooling | None) -> tuple[Recipe, bool]:

@@ -1,15 +1,18 @@
 """Samples that depend on what the rows hold, and not on their order."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ftree.arrays import starts_of
-from ftree.conventions import Floats
-from ftree.data.evidence import copies_to_list, listed
+from ftree.conventions import Floats, Ints
+from ftree.data.evidence import FEW_ROWS, copies_to_list, listed, number_rows
 from ftree.data.table import Table
 from ftree.kernels.draws import fingerprints
+
+_TOLD_APART = 0.9  # the share of the distinct rows that their features alone must account for
 
 
 class Sample(NamedTuple):
@@ -27,11 +30,14 @@ class Sampler:
     """Draws a table's listed rows evenly, or else whole groups. Each keeps its weight.
 
     `order` lists the rows in an order that their values alone decide, and is as good as random.
+    Rows with one number in `together` are drawn as a group is, if the table has no groups.
     """
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, together: Ints | None = None) -> None:
+        self._group = None if together is None else together.repeat(copies_to_list(table))
         table = listed(table)
-        self._group = None if table.groups is None else table.group_numbers
+        if table.groups is not None:
+            self._group = table.group_numbers
         prints = fingerprints([*table.x.T, *table.y.T])
         # Other columns only break ties, so that ignoring one is the same as dropping it.
         sides = [as_numbers(side) for side in table.side.values() if side.ndim == 1]
@@ -46,6 +52,10 @@ class Sampler:
             of_groups = np.zeros((2, self._group.max() + 1), np.int64)
             np.add.at(of_groups.T, self._group, np.column_stack([side_prints, prints]))
             self._units = np.lexsort((np.bincount(self._group, table.weight), *of_groups))
+
+    def units_of(self, listed_rows: Ints) -> Ints:
+        """Return a number for each of some rows, which those that are drawn together share."""
+        return listed_rows if self._group is None else self._group[listed_rows]
 
     def sample(self, seeds: tuple[int, ...], share: float | None, is_honest: bool) -> Sample:
         """Draw a `share` without replacement, or with None as many as there are, with it."""
@@ -69,6 +79,20 @@ class Sampler:
         by_unit = np.empty(len(draws), np.uint8)
         by_unit[self._units] = draws
         return by_unit if self._group is None else by_unit[self._group]
+
+
+def twins_in(table: Table, others: Iterable[NDArray[Any]] = ()) -> Ints | None:
+    """Number the rows by their features, if only copies of a row have the same ones.
+
+    Out of bag, a row would be judged by its own copy, which no new row has. In a coarse table rows
+    with equal features differ in their targets or in some `others`, and are fair judges.
+    """
+    pattern = number_rows(table.x.T, len(table))
+    patterns = pattern.max() + 1
+    if not FEW_ROWS <= patterns < copies_to_list(table).sum():
+        return None
+    distinct = number_rows([pattern, *table.y.T, *map(as_numbers, others)], len(table)).max() + 1
+    return pattern if patterns >= _TOLD_APART * distinct else None
 
 
 class Copies:

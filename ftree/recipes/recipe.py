@@ -173,6 +173,7 @@ class Recipe(PrintsAsCode):
 
     def _training(self, table: Table, growth: Growth) -> Training:
         grow = plan.grower(self, growth)
+        table = attrs.evolve(table, carried=growth.table.carried)  # a part keeps the nuisance
 
         def regrow(rows: Ints) -> Tree:
             return made_monotonic(grow(rows), self.monotonic, growth.objective, growth.table, rows)

@@ -61,6 +61,7 @@ _FORMS = {
         pooled=("numerator", "denominator"),
     ),
 }
+_SIGNED_IN_A_POOL = "target", "numerator", "intercept"
 
 
 def objective_record(own: ObjectiveRecord) -> records.Objective:
@@ -104,6 +105,9 @@ def check_pool(pool: Pool) -> None:
         )
     if any(np.size(own) != (len(record.names) or 1) for own in pool.calibration.values()):
         raise ValueError("'calibration' must have a number for each entry of the estimate")
+    for name, values in (*pool.outcomes.items(), *pool.calibration.items()):
+        if name not in _SIGNED_IN_A_POOL and np.min(values) < 0:
+            raise ValueError(f"{name!r} must be at least 0, got {np.min(values):g}")
 
 
 def check_nodes(record: ObjectiveRecord, nodes: Iterable[Node], where: str) -> None:

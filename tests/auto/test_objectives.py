@@ -189,3 +189,21 @@ def test_trees_of_rates_expect_about_the_events_that_their_tables_have():
         assert tree.n_leaves > 1
         ratios.append(ftree.predict(tree, data) @ data["years"] / data["y"].sum())
     assert ratios == pytest.approx([1] * 6, abs=0.05)
+
+
+@pytest.mark.parametrize("aim", ["quantiles", "survival", "rates", "effects"])
+@pytest.mark.parametrize("recipe", [None, ftree.default()])
+def test_it_is_what_regrows_a_tree_of_that_objective(aim, recipe):
+    data = sample(aim, 500, 0)
+    tree = fit(data, aim)
+    regrown = ftree.regrow(ftree.collapse_at(tree, ()), (), data, recipe=recipe)
+    assert tree.n_leaves > 1
+    assert ftree.predict(regrown, data) == pytest.approx(ftree.predict(tree, data))
+
+
+def test_refitting_with_it_keeps_its_constraint():
+    data = sample("own", 300, 0)
+    recipe = ftree.default(monotonic={"a": 1})
+    refitted = ftree.refit(ftree.fit(data, "y", recipe), data | {"y": -data["y"]}, recipe=recipe)
+    low, high = ftree.predict(refitted, {"a": [0.1, 0.9], "b": [0.5, 0.5], "c": [0.5, 0.5]})
+    assert low <= high

@@ -158,3 +158,11 @@ def test_one_propensity_for_all_rows_is_a_randomised_trial():
     given, assumed = (ftree.causal_tree("w", propensity=chance) for chance in (0.3, None))
     known, estimated = (ftree.predict(ftree.fit(data, "y", own), data) for own in (given, assumed))
     np.testing.assert_allclose(known, estimated, atol=0.1)
+
+
+def test_both_halves_keep_the_chances_that_the_whole_table_gave():
+    rng = np.random.default_rng(0)
+    a = rng.uniform(size=400)
+    with pytest.warns(UserWarning, match="hardly overlap") as warned:
+        ftree.fit({"a": a, "t": a > 0.5}, rng.normal(size=400), ftree.causal_tree("t"))
+    assert len(warned) == 1

@@ -240,3 +240,57 @@ def test_what_can_only_average_refuses_it_by_name():
 def test_bad_settings_are_refused(settings, message):
     with pytest.raises(ValueError, match=message):
         ftree.fit(table(BAND), "y", ftree.forest(**settings), task="regression")
+
+
+def test_a_band_covers_new_rows_although_each_training_row_has_copies():
+    rng = np.random.default_rng(0)
+    data = features(rng, 3400)
+    data["y"] = 4 * data["a"] + rng.normal(size=3400)
+    recipe = ftree.forest(objective=BAND, trees=40)
+    forest = ftree.fit(part(data, slice(400)), "y", recipe, counts=rng.integers(1, 6, 400))
+    low, high = ftree.evaluate(forest, part(data, slice(400, None))).coverage
+    assert high - low == pytest.approx(0.9, abs=0.04)
+
+
+@pytest.mark.filterwarnings("error")
+def test_copies_of_a_row_do_not_give_away_its_treatment_or_its_effect():
+    rng = np.random.default_rng(0)
+    data = features(rng, 400)
+    data["flag"] = rng.random(400) < 0.2 + 0.6 * data["a"]
+    data["y"] = data["flag"] - 3 * data["a"] + rng.normal(size=400)
+    copied = part(data, np.arange(400).repeat(3))
+    forest = ftree.fit(copied, "y", ftree.forest(objective=AIMS["effects"], trees=40))
+    assert np.abs(ftree.predict(forest, data) - 1).mean() < 0.3
+
+
+def test_rows_of_a_coarse_table_that_agree_by_chance_are_still_judged_by_each_other():
+    rng = np.random.default_rng(0)
+    site, rate = rng.integers(40, size=2000), rng.choice([0.2, 3], 40)
+    recipe = ftree.forest(objective=objectives.poisson(), trees=20)
+    forest = ftree.fit({"site": site}, rng.poisson(rate[site]), recipe)
+    assert np.abs(ftree.predict(forest, {"site": np.arange(40)}) - rate).mean() < 0.2
+
+
+def test_shrunk_trees_are_averaged_and_so_keep_the_rows_that_a_band_needs():
+    recipe = ftree.forest(ftree.cart(objective=BAND, prune=prune.shrink(5)), 3, columns=None)
+    forest = ftree.fit(table(BAND, 500), "y", recipe)
+    low, high = ftree.evaluate(forest, table(BAND, 1000, seed=1)).coverage
+    assert forest.pool is None
+    assert high - low > 0.8
+
+
+@each_aim
+def test_a_forest_of_default_trees_serves_each_objective(objective):
+    data = table(objective)
+    forest = ftree.fit(data, "y", ftree.forest(ftree.default(objective=objective), 2))
+    each = [ftree.predict(tree, data) for tree in forest.trees]
+    assert ftree.predict(forest, data) == pytest.approx(np.mean(each, 0))
+
+
+@pytest.mark.parametrize("name", ["events", "exposure"])
+def test_a_file_whose_pool_has_negative_amounts_is_refused(name):
+    forest = ftree.fit(table(AIMS["rates"]), "y", ftree.forest(objective=AIMS["rates"], trees=2))
+    outcomes = {**forest.pool.outcomes, name: -forest.pool.outcomes[name]}
+    damaged = attrs.evolve(forest, pool=attrs.evolve(forest.pool, outcomes=outcomes))
+    with pytest.raises(ValueError, match=f"'{name}' must be at least 0"):
+        ftree.from_json(ftree.to_json(damaged))
