@@ -8,6 +8,7 @@ import numpy as np
 from ftree.arrays import number_rows
 from ftree.conventions import Floats
 from ftree.data import Rows, Table
+from ftree.data.evidence import listed
 from ftree.forests.pooling import SUITED_COLUMNS, Pooler
 from ftree.forests.sampling import Copies, Sampler, twins_in
 from ftree.objectives.pooling import Guide, Judged, Neighbours, Pooling
@@ -59,6 +60,11 @@ def ratios(near: Neighbours) -> Floats:
 
 def expected(table: Table, values: Floats) -> Floats:
     """Return each row's mean of the values among rows like it, in which it has no say itself."""
+    if table.groups is not None and table.counts is not None:  # which a sampler leaves unlisted
+        ungrouped = attrs.evolve(table, groups=None, origin=None)
+        row = Copies(ungrouped).row
+        repeated = attrs.evolve(listed(ungrouped), groups=table.groups[row], counts=None)
+        return expected(repeated, values[row])[row.searchsorted(np.arange(len(table)))]
     # Their ranks choose the samples, so that their unit does not.
     rank = np.unique(values, return_inverse=True)[1][:, None].astype(np.float64)
     sampler = Sampler(attrs.evolve(table, y=rank), twins_in(table, [values]))
@@ -66,9 +72,9 @@ def expected(table: Table, values: Floats) -> Floats:
     samples = [sampler.sample((0, tree, 1), _SHARE, is_honest=False) for tree in range(_TREES)]
     pooler = Pooler(table, samples, sampler, _Mean(), USUAL)
     forest = pooler.forest(pooler.grow_on_guides(SUITED_COLUMNS))
-    listed, judged = pooler.judge(forest, sampler.order)
+    answered, judged = pooler.judge(forest, sampler.order)
     estimates = np.full(len(sampler.order), np.average(values, weights=table.weight))
-    estimates[listed] = pooler.pooling.estimate(judged.near)[:, 0]
+    estimates[answered] = pooler.pooling.estimate(judged.near)[:, 0]
     # Equal rows share one estimate, as do the rows that a count stands for.
     groups = [] if table.groups is None else [table.groups]
     kind = number_rows([*table.x.T, values, *groups], len(table))

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ftree.arrays import starts_of
+from ftree.arrays import number_rows, starts_of
 from ftree.conventions import Floats, Ints
-from ftree.data.evidence import FEW_ROWS, copies_to_list, listed, number_rows
+from ftree.data.evidence import FEW_ROWS, copies_to_list, listed
 from ftree.data.table import Table
 from ftree.kernels.draws import fingerprints
 
@@ -50,7 +50,10 @@ class Sampler:
         self._units = self.order
         if self._group is not None:
             of_groups = np.zeros((2, self._group.max() + 1), np.int64)
-            np.add.at(of_groups.T, self._group, np.column_stack([side_prints, prints]))
+            of_rows = np.column_stack([side_prints, prints])
+            if table.counts is not None:  # so that a group is known as if its rows were repeated
+                of_rows *= table.counts.astype(of_rows.dtype)[:, None]
+            np.add.at(of_groups.T, self._group, of_rows)
             self._units = np.lexsort((np.bincount(self._group, table.weight), *of_groups))
 
     def units_of(self, listed_rows: Ints) -> Ints:

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import ftree
@@ -69,6 +69,7 @@ def said(model, data):
 @each_recipe
 @settings(max_examples=3, deadline=None)
 @given(seeds, st.booleans(), st.booleans())
+@example(seed=0, weighted=True, grouped=True)
 def test_a_count_is_so_many_repeated_rows(target, recipe, seed, weighted, grouped):
     rng = np.random.default_rng(seed)
     data, counts = sample(rng, target), rng.integers(0, 4, 150)
