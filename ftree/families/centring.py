@@ -7,11 +7,12 @@ the outcome has less noise.
 import attrs
 import numpy as np
 
-from ftree.conventions import Floats, Range
+from ftree.conventions import Floats, Mask, Range
 from ftree.data import Rows
-from ftree.data.notices import warn
+from ftree.data.notices import quote, warn
 from ftree.families.column_readers import Amounts, Flags
 from ftree.forests.ratios import expected
+from ftree.recipes import cart
 
 OUTCOME = Amounts(None, "outcome")
 CHANCE = Range(0, 1, open_low=True, open_high=True)
@@ -23,7 +24,8 @@ _NEARLY_SURE, _TOLERATED = 0.05, 0.2  # a chance, and the share of the rows that
 
 @attrs.frozen
 class Centring:
-    """Gives `[row, (chance of treatment, expected outcome, that without treatment)]`.
+    """Gives each row's chance of treatment, its expected outcome, that without treatment, and
+    whether its arm was all but sure.
 
     The chance is estimated, unless `propensity` is a number or a column's name.
     """
@@ -33,14 +35,26 @@ class Centring:
 
     def __call__(self, rows: Rows) -> Floats:
         treated, outcome = rows.computed(self.treated), rows.computed(OUTCOME)
-        chance = self.known_chances(rows)
-        if chance is None:
+        is_sure = np.zeros(len(rows), bool)
+        if (chance := self.known_chances(rows)) is not None:
+            # The mean effect goes first, or a column that gives the arm away would absorb it.
+            effect = _slope(
+                rows.weight, treated - chance, outcome - np.average(outcome, weights=rows.weight)
+            )
+            middle = _expected(rows, outcome - effect * (treated - chance))
+        else:
             chance = _expected(rows, treated).clip(_SURE, 1 - _SURE)
-            self._check_overlap(rows, chance)
-        middle = _expected(rows, outcome)
-        surprise = rows.weight * (treated - chance)
-        effect = surprise @ (outcome - middle) / (surprise @ (treated - chance))
-        return np.column_stack([chance, middle, middle - effect * chance])
+            middle = _expected(rows, outcome)
+            is_sure = _are_sure(rows, chance)
+        if (share := float(np.average(is_sure, weights=rows.weight))) > _TOLERATED:
+            self._warn_of_little_overlap(rows, share)
+        if share > 1 - _TOLERATED:  # only the plain difference is left
+            effect = _slope(
+                rows.weight, treated - np.average(treated, weights=rows.weight), outcome
+            )
+        else:
+            effect = _slope(rows.weight, treated - chance, outcome - middle)
+        return np.column_stack([chance, middle, middle - effect * chance, is_sure])
 
     def known_chances(self, rows: Rows) -> Floats | None:
         if not isinstance(self.propensity, str):
@@ -50,25 +64,39 @@ class Centring:
 
     def residuals(self, rows: Rows) -> tuple[Floats, Floats]:
         """Return what is left of each row's treatment, and of its outcome."""
-        chance, middle, _ = rows.computed(self).T
+        chance, middle, _, _ = rows.computed(self).T
         return rows.computed(self.treated) - chance, rows.computed(OUTCOME) - middle
 
     def chances_and_outcomes(self, rows: Rows) -> tuple[Floats, Floats]:
         """Return chances that are safe to divide by, and the outcomes less what was expected."""
-        chance, _, untreated = rows.computed(self).T
+        chance, _, untreated, _ = rows.computed(self).T
         if self.propensity is None:
             chance = chance.clip(_NEARLY_SURE, 1 - _NEARLY_SURE)
         return chance, rows.computed(OUTCOME) - untreated
 
-    def _check_overlap(self, rows: Rows, chance: Floats) -> None:
-        usual = np.average(chance, weights=rows.weight)  # a treatment may be rare everywhere
-        is_sure = np.minimum(chance / usual, (1 - chance) / (1 - usual)) < 2 * _NEARLY_SURE
-        if (share := np.average(is_sure, weights=rows.weight)) > _TOLERATED:
-            warn(
-                f"treated and untreated rows hardly overlap: the features all but decide "
-                f"{self.treated.column!r} in {share:.0%} of the rows, whose effects are guesses; "
-                "leave out those rows, or any column that records the treatment or follows from it"
-            )
+    def doubt(self, rows: Rows) -> float:
+        """Return the error to allow for, if many rows have no counterpart in the other arm."""
+        share = float(np.average(rows.computed(self)[:, 3], weights=rows.weight))
+        return share * float(rows.computed(OUTCOME).std()) if share > _TOLERATED else 0
+
+    def _warn_of_little_overlap(self, rows: Rows, share: float) -> None:
+        table = attrs.evolve(rows.table, y=rows.computed(self.treated)[:, None])
+        stump = cart(max_depth=1).fit(table).root
+        chiefly = f", chiefly {quote(stump.questions[0].feature)}," if stump.questions else ""
+        warn(
+            f"treated and untreated rows hardly overlap: the features{chiefly} all but decide "
+            f"{self.treated.column!r} in {share:.0%} of the rows, whose effects are guesses; "
+            "leave out those rows, or any column that records the treatment or follows from it"
+        )
+
+
+def _are_sure(rows: Rows, chance: Floats) -> Mask:
+    usual = np.average(chance, weights=rows.weight)  # a treatment may be rare everywhere
+    return np.asarray(np.minimum(chance / usual, (1 - chance) / (1 - usual)) < 2 * _NEARLY_SURE)
+
+
+def _slope(weight: Floats, treatment: Floats, outcome: Floats) -> float:
+    return float(weight * treatment @ outcome / (weight @ treatment**2))
 
 
 def _expected(rows: Rows, values: Floats) -> Floats:

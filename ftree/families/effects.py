@@ -144,6 +144,8 @@ class _Effect:
     def details(self, rows: Rows) -> dict[str, float]:
         arms = self.arms(rows)
         error, freedom = _standard_error(arms, rows)
+        if self.adjusted:
+            error = math.hypot(error, self.centring.doubt(rows))
         details = {"standard_error": error, "treated": arms.weight[1], "controls": arms.weight[0]}
         is_usual = np.isclose(freedom, arms.weight.min() - 1, rtol=TIE)
         return details if is_usual else details | {"freedom": freedom}

@@ -166,3 +166,14 @@ def test_both_halves_keep_the_chances_that_the_whole_table_gave():
     with pytest.warns(UserWarning, match="hardly overlap") as warned:
         ftree.fit({"a": a, "t": a > 0.5}, rng.normal(size=400), ftree.causal_tree("t"))
     assert len(warned) == 1
+
+
+def test_a_column_that_gives_the_arm_away_is_named_and_leaves_no_false_certainty():
+    data = trial(600, 0, effect=lambda x: 1)
+    data["ward"] = np.where(data["w"], "east", "west")
+    with pytest.warns(UserWarning, match="hardly overlap: the features, chiefly 'ward', "):
+        tree = ftree.fit(data, "y", ftree.causal_tree("w", max_depth=0))
+    low, high = ftree.predict_interval(tree, data)[0]
+    assert low < 0 < 2 < high
+    known = ftree.fit(data, "y", ftree.causal_tree("w", 0.5, max_depth=0))
+    assert known.root.summary.value == pytest.approx(1, abs=0.3)
