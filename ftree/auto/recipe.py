@@ -93,18 +93,11 @@ class default(PrintsAsCode):
         grow = self._of_targets if objective.record.gives == "targets" else self._of_estimates
         tree = grow(objective, useful, evidence)
         if tree.n_leaves == 1 and self.max_depth != 0 and self.max_leaves != 1:
-<<<<<<< HEAD
-            what = "the effect on " if objective.record.name == "effect" else ""
-            warn(
-                f"nothing was found that predicts {what}{listing(table.schema.targets)} better "
-                "than a constant, so the tree is a single leaf; more rows or other columns may help"
-=======
             is_usual = objective.record.gives == "targets"
             rival = "a constant" if is_usual else f"one {Outcomes(tree).noun} for all rows"
             warn(
                 f"nothing was found that predicts {listing(table.schema.targets)} better than "
                 f"{rival}, so the tree is a single leaf; more rows or other columns may help"
->>>>>>> bb7ea1a (Name the column that decides a treatment, and claim no certainty then)
             )
         tree = made_monotonic(tree, self.monotonic, objective, useful)
         if not tree.objective.has_risks and growth.record.has_risks:

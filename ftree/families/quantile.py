@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ftree.conventions import Floats, Range
+from ftree.conventions import Floats, Ints, Range
 from ftree.data import Rows
 from ftree.forests.ratios import expected
 from ftree.objectives.contract import Objective
@@ -132,25 +132,41 @@ class _PooledBand(Pooling):
         return _pinball(self.levels, judged.outcome("target"), self.estimate(judged.near))
 
     def calibration(self, judged: Judged) -> dict[str, Floats]:
-        """Find where each row falls among its neighbours. If all is well, that is spread evenly."""
-        rank = np.unique(judged.near.pool.outcomes["target"], return_inverse=True)[1]
-        own = rank[judged.places]
-        below, tied = [], []
-        for shares in judged.near.shares(rank):
-            count = shares.shape[0]
-            row = np.arange(count).repeat(np.diff(shares.indptr))
-            above = shares.indices - own[row]
-            below.append(np.bincount(row, shares.data * (above < 0), count))
-            tied.append(np.bincount(row, shares.data * (above == 0), count))
-            own = own[count:]
-        # A row that ties with some neighbours could stand anywhere among them.
-        places = np.concatenate(below)[:, None] + np.concatenate(tied)[:, None] * _AMONG_TIES
-        weight = judged.weight.repeat(len(_AMONG_TIES))
-        return {
-            "levels": np.quantile(
-                places.ravel(), self.levels, weights=weight, method="inverted_cdf"
-            )
-        }
+        """Return the levels that hold the right shares of the rows out of bag.
+
+        Few trees judge a row there, and their sparser neighbours miss more. Halving those trees
+        again shows by how much, and so what all the trees will do (Richardson's extrapolation).
+        """
+        levels = np.array(self.levels)
+        weight = judged.weight.repeat(len(_AMONG_TIES)) / judged.weight.sum() / len(_AMONG_TIES)
+        places, sparser = (
+            _places(near, judged.places) for near in (judged.near, judged.near.thinned())
+        )
+
+        def holding(shares: Floats) -> Floats:
+            return np.quantile(places, shares, weights=weight, method="inverted_cdf")
+
+        excess = [weight @ (sparser <= at) - weight @ (places <= at) for at in holding(levels)]
+        wanted = levels + (1 - judged.near.turnout) * np.array(excess)
+        found = np.empty(len(wanted))
+        found[levels.argsort()] = holding(np.sort(wanted.clip(0, 1)))  # so that none cross
+        return {"levels": found}
+
+
+def _places(near: Neighbours, rows: Ints) -> Floats:
+    """Return the share of each row's neighbours below it, for each of its places among ties."""
+    rank = np.unique(near.pool.outcomes["target"], return_inverse=True)[1]
+    own = rank[rows]
+    below, tied = [], []
+    for shares in near.shares(rank):
+        count = shares.shape[0]
+        row = np.arange(count).repeat(np.diff(shares.indptr))
+        above = shares.indices - own[row]
+        below.append(np.bincount(row, shares.data * (above < 0), count))
+        tied.append(np.bincount(row, shares.data * (above == 0), count))
+        own = own[count:]
+    places = np.concatenate(below)[:, None] + np.concatenate(tied)[:, None] * _AMONG_TIES
+    return np.asarray(places.ravel().round(9))  # so that all of the neighbours make exactly 1
 
 
 def _pinball(levels: ArrayLike, y: Floats, value: Floats) -> Floats:

@@ -31,6 +31,13 @@ class Neighbours(Protocol):
         A row's columns are in no order.
         """
 
+    @property
+    def turnout(self) -> float:
+        """The share of the trees that are asked about a row, which is below 1 out of bag."""
+
+    def thinned(self) -> "Neighbours":
+        """Return the same rows' neighbours in every other one of those trees."""
+
     def at_size(self, least: int) -> "Neighbours":
         """Return the same rows' neighbours in nodes of another `least` size."""
 

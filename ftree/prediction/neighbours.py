@@ -117,6 +117,14 @@ class Near:
     def shares(self, column: Ints) -> Iterator[Any]:
         return self.occupancy.shares(self._nodes, column)
 
+    @property
+    def turnout(self) -> float:
+        return float((self.leaves != NOT_ASKED).mean())
+
+    def thinned(self) -> "Near":
+        is_kept = (self.leaves != NOT_ASKED).cumsum(1) % 2 == 1
+        return attrs.evolve(self, leaves=np.where(is_kept, self.leaves, NOT_ASKED))
+
     def at_size(self, least: int) -> "Near":
         return attrs.evolve(self, pool=attrs.evolve(self.pool, least=least))
 
