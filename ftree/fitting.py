@@ -112,7 +112,7 @@ def fit(
     table = table_for([recipe], data, target, **options)
     with threads.limit(n_jobs):
         model = noting_commonest(recipe.fit(table), table)
-    warn_if_split_on(model.schema, table, needs.keep)
+    warn_if_split_on(model, table, needs.keep)
     return model
 
 

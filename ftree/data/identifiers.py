@@ -8,7 +8,7 @@ import numpy as np
 from ftree.conventions import Floats
 from ftree.data.notices import quote, warn
 from ftree.data.table import Table
-from ftree.tree import Feature, Schema
+from ftree.tree import Feature, Model, flatten, trees_of
 
 _DISTINCT_NAMES = 0.95  # of the rows; a few entered twice leave a name what it is
 _FEWEST_TO_NAME = 10  # known values; in fewer, an ordinary column may well differ in each
@@ -52,16 +52,20 @@ def warn_of_leaving_out(names: Collection[str], table: Table, remedy: str) -> No
             warn(f"left out {name} as an identifier; to use it, {remedy.format(name)}")
 
 
-def warn_if_split_on(tested: Schema, table: Table, keep: Collection[str]) -> None:
-    """Say so if a model tests names, as the textbooks' recipes will, since it then holds them."""
-    if not table.schema.has_levels:
-        return
-    for feature in tested.features:
-        if feature.kind == "nominal" and feature.levels and feature.name not in keep:
+def warn_if_split_on(model: Model, table: Table, keep: Collection[str]) -> None:
+    """Say so if a model tests an identifier, as the textbooks' recipes will."""
+    for position, feature in enumerate(model.schema.features):
+        # A model keeps the levels only of the columns that it tests.
+        is_suspect = feature.levels or _ID_NAME.fullmatch(feature.name)
+        if not is_suspect or feature.name in keep:
+            continue
+        cells = table.x[:, table.schema.positions[feature.name]]
+        if not identifies(feature, cells) or np.isfinite(cells).sum() < _FEWEST_TO_NAME:
+            continue
+        if feature.levels or any(position in flatten(t).reads()[1] for t in trees_of(model)):
             name = quote(feature.name)
-            cells = table.x[:, table.schema.positions[feature.name]]
-            if identifies(feature, cells) and np.isfinite(cells).sum() >= _FEWEST_TO_NAME:
-                warn(
-                    f"the model splits on {name}, which differs in every row: that says nothing of "
-                    f"new rows, and it now holds every value; to leave it out, pass ignore=[{name}]"
-                )
+            holds = ", and it now holds every value" if feature.levels else ""
+            warn(
+                f"the model splits on {name}, which differs in every row: that says nothing of "
+                f"new rows{holds}; to leave it out, pass ignore=[{name}]"
+            )

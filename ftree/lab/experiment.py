@@ -16,6 +16,8 @@ from ftree.data import Table, TableOptions
 from ftree.data.evidence import listed
 from ftree.data.folds import Fold, Folds, check_folds, make_folds
 from ftree.data.frames import unique_names
+from ftree.data.identifiers import identifiers_in
+from ftree.data.notices import listing, quote
 from ftree.display.wording import printable
 from ftree.fitting import table_for
 from ftree.lab.checkpoints import Checkpoint, Identity, Outcome, contents, fingerprint_of
@@ -48,7 +50,8 @@ def compare(
 ) -> Comparison:
     """Cross-validate every recipe on every data set, with the same stratified folds for all.
 
-    A fit that fails is recorded with its error, and the others go on.
+    A fit that fails is recorded with its error, and the others go on. Identifiers are left out for
+    every recipe and baseline, unless one of the recipes names them, as in `default(keep=...)`.
 
     Args:
         recipes: By name, the recipes, and any scikit-learn classifiers or regressors as baselines.
@@ -102,7 +105,8 @@ def compare(
             try:
                 data, target, options = _unpack(dataset)
                 options = TableOptions(task=task) | options
-                table = listed(table_for([*learners, *judges], data, target, **options))
+                table = table_for([*learners, *judges], data, target, **options)
+                table = listed(_without_identifiers(name, table, [*learners, *judges]))
                 plan = [make_folds(table, folds, _seed_of(seed, r)) for r in range(repeats)]
                 metrics = metrics_for(table, learners, metric, higher_is_better)
                 _admit(baselines, name, table)
@@ -143,6 +147,26 @@ def _baseline(estimator: object, seed: int) -> "Baseline":
     from ftree.lab.baselines import Baseline
 
     return Baseline.of(estimator, seed)
+
+
+def _without_identifiers(dataset: str, table: Table, recipes: Sequence[Learner[Model]]) -> Table:
+    """Some recipes would drop them and others split on them, which is no fair comparison."""
+    names = identifiers_in(table, {name for recipe in recipes for name in _named_by(recipe)})
+    if found := sorted(names):
+        said = (
+            f"compare: on {dataset}, left out {listing(found)} for every recipe, as "
+            f"{'identifiers' if found[1:] else 'an identifier'}; "
+            f"a default with keep=[{quote(found[0])}] brings it back"
+        )
+        log.info("%s", printable(said))
+    return table.without(names)
+
+
+def _named_by(recipe: Learner[Model]) -> list[str]:
+    """Return the features that a recipe cannot do without."""
+    needs = needs_of(recipe)
+    monotonic = getattr(getattr(recipe, "member", recipe), "monotonic", None) or ()
+    return [*needs.keep, *dict(monotonic), *(needs.objective.regressors if needs.objective else ())]
 
 
 def _admit(baselines: Mapping[str, "Baseline"], dataset: str, table: Table) -> None:

@@ -49,3 +49,36 @@ def test_only_known_values_count_towards_calling_a_column_names(known, warns):
         tree = ftree.fit({"name": names}, [*"ab"] * 6, ftree.id3())
     assert tree.root.feature == "name"
     assert ["differs in every row" in str(w.message) for w in caught] == [True] * warns
+
+
+SORTED = {"rownames": np.arange(60), "x": np.arange(60) % 7, "y": np.arange(60) < 25}
+
+
+def test_a_preset_says_so_only_if_it_splits_on_row_numbers():
+    with pytest.warns(UserWarning, match=r"splits on 'rownames'.*new rows; to leave it out"):
+        assert ftree.fit(SORTED, "y", ftree.cart()).root.feature == "rownames"
+    with warnings.catch_warnings(action="error"):
+        assert ftree.fit(SORTED | {"y": SORTED["x"] > 3}, "y", ftree.cart()).n_leaves == 2
+
+
+def test_a_comparison_leaves_them_out_for_all_and_says_so_once(caplog):
+    from sklearn.tree import DecisionTreeClassifier
+
+    recipes = {"cart": ftree.cart(), "default": ftree.default(), "theirs": DecisionTreeClassifier()}
+
+    def scores(**options):
+        result = ftree.lab.compare(recipes, {"sorted": (SORTED, "y", options)}, folds=2)
+        return [record["score"] for record in result.records]
+
+    assert scores() == scores(ignore=["rownames"])
+    assert caplog.text.count("left out 'rownames'") == 1
+
+
+@pytest.mark.parametrize(
+    "other", [ftree.default(keep=["rownames"]), ftree.cart(monotonic={"rownames": -1})]
+)
+def test_a_comparison_keeps_one_that_a_recipe_names(other):
+    result = ftree.lab.compare(
+        {"cart": ftree.cart(), "other": other}, {"t": (SORTED, "y")}, folds=2
+    )
+    assert min(record["score"] for record in result.records) > 0.8
