@@ -16,6 +16,7 @@ import numpy as np
 from ftree.conventions import FEW_COLUMNS, Floats, Ints, Mask
 from ftree.kernels import counting
 from ftree.kernels.cells import Cells, Statistics
+from ftree.kernels.jit import U1
 from ftree.kernels.members import Members
 from ftree.kernels.ranking import UNRANKED
 from ftree.kernels.resorting import sort_entries
@@ -103,9 +104,24 @@ def with_sums(cells: Cells, linears: Linears, members: Members, node: Ints, colu
     is_sum = column >= linears.first
     if not is_sum.any():
         return cells
-    added = linears.values(cells.x, members, node[is_sum], column[is_sum])
+    sums = cells.x, members, node[is_sum], column[is_sum]
+    added, place = linears.values(*sums), column[is_sum] - linears.first
     slots = members._replace(rows=np.arange(len(added), dtype=np.uint32))
-    keys, own = sort_entries(added, slots, node[is_sum], column[is_sum] - linears.first)
+    keys, own = sort_entries(added, slots, node[is_sum], place)
+    keys[_rounded_apart(keys, own, place, added, linears.errors(*sums))] &= ~np.uint32(1)
     spans = np.empty((len(node), 3), np.int64)
     spans[~is_sum], spans[is_sum] = cells.spans, own + len(cells.keys)
     return cells._replace(keys=np.append(cells.keys, keys), spans=spans, column=column, added=added)
+
+
+def _rounded_apart(keys: U1, spans: Ints, place: Ints, added: Floats, errors: Floats) -> Mask:
+    """Mark the keys whose sum is the one before but for rounding, as 0.1 + 0.2 is 0.3."""
+    begin, end = spans[:, 0], spans[:, 2]
+    at = (place * len(added)).repeat(end - begin) + (keys >> 1)
+    value, error = added.T.take(at), errors.T.take(at)
+    is_tie = np.zeros(len(keys), bool)
+    with np.errstate(invalid="ignore", over="ignore"):
+        # Strictly, so that no error reaches an infinite value.
+        is_tie[1:] = np.diff(value) < error[1:] + error[:-1]
+    is_tie[begin[begin < end]] = False
+    return is_tie

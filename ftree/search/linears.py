@@ -17,6 +17,8 @@ from ftree.search.growth import Growth
 from ftree.tree import Schema
 from ftree.tree.linear import Terms
 
+_ROUNDING = np.finfo(np.float64).eps / 2  # the most that one rounding changes a number, relatively
+
 
 class Linears(NamedTuple):
     """Node i has the sums `starts[i]:starts[i + 1]` of the `terms`, as columns from `first` on."""
@@ -50,6 +52,14 @@ class Linears(NamedTuple):
     def values(self, x: Floats, members: Members, node: Ints, column: Ints) -> Floats:
         """Return `[slot, column - first]`, set only for these entries, which must be sums."""
         return values_by_slot(x, members, node, column - self.first, self.terms_of(node, column))
+
+    def errors(self, x: Floats, members: Members, node: Ints, column: Ints) -> Floats:
+        """Return, laid out as the `values`, the most that rounding can have moved each."""
+        terms = self.terms_of(node, column)
+        # A term's cell, coefficient and product are rounded, and so is each addition.
+        roundings = (terms.sizes + 2).repeat(terms.sizes)
+        terms = terms._replace(coefficients=np.abs(terms.coefficients) * _ROUNDING * roundings)
+        return values_by_slot(np.abs(x), members, node, column - self.first, terms)
 
 
 def checked_terms(

@@ -33,7 +33,7 @@ def propose_cuts(entries: Entries, which: Ints, thresholds: Floats) -> Entries:
     if bins := some.frontier.growth.bins:
         thresholds = bins.nearest_edges(cells.column, thresholds)
     begin, known, _ = cells.spans.T
-    first_above = _first_keys_above(cells, thresholds)
+    first_above, thresholds = _past_ties(cells, _first_keys_above(cells, thresholds), thresholds)
     divides = (begin < first_above) & (first_above < known)
     up_to_cut = np.column_stack([begin, first_above, first_above])
     tests = make_tests(
@@ -56,6 +56,21 @@ def _first_keys_above(cells: Cells, thresholds: Floats) -> Ints:
         low[searching[goes_left]] = middle[goes_left] + 1
         high[searching[~goes_left]] = middle[~goes_left]
     return np.asarray(low)
+
+
+def _past_ties(cells: Cells, first_above: Ints, thresholds: Floats) -> tuple[Ints, Floats]:
+    """Raise each cut that lies among sums that differ only by rounding, so that all go left."""
+    known = cells.spans[:, 1]
+    (some,) = (first_above < known).nonzero()
+    among = some[cells.keys[first_above[some]] & 1 == 0]
+    if not len(among):
+        return first_above, thresholds
+    new_values = np.append(np.flatnonzero(cells.keys & 1), len(cells.keys))
+    after = np.minimum(new_values[new_values.searchsorted(first_above[among])], known[among])
+    first_above, thresholds = first_above.copy(), thresholds.copy()
+    first_above[among] = after
+    thresholds[among] = cells.values_at(after - 1, cells.column[among])
+    return first_above, thresholds
 
 
 def propose_groups(entries: Entries, which: Ints, given: Sequence[object]) -> Entries:

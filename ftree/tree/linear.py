@@ -51,6 +51,7 @@ class Linear:
     Each product is rounded to a double, and they are added from the first to the last, in `predict`
     and in every export. So the order of the terms counts, in equality too. The sum is missing where
     any of its columns is, and where infinities cancel. Dates and levels cannot be its columns.
+    The search for a cut takes sums that differ only by that rounding for one value.
 
     Attributes:
         terms: Pairs of a column's name and its coefficient, which is finite and not 0. They may be

@@ -318,3 +318,42 @@ def test_monotonic_holds_along_a_column_that_no_sum_uses():
     assert has_sums(tree)
     along = [ftree.predict(tree, data | {"c": np.full(len(y), value)}) for value in range(5)]
     assert (np.diff(along, axis=0) >= 0).all()
+
+
+GAP = Linear({"price": 1, "discount": -1, "rival": -1})
+
+
+def prices():
+    """Return a table in cents, whose equal gaps are rounded differently, and those gaps."""
+    rng = np.random.default_rng(0)
+    price, discount, gap = rng.integers([150, 0, -2], [250, 40, 3], (300, 3)).T
+    cents = {"price": price, "discount": discount, "rival": price - discount - 10 * gap}
+    return {name: column / 100 for name, column in cents.items()}, gap / 10
+
+
+@pytest.mark.parametrize("name", [name for name in FOR_CLASSES if name != "own_threshold"])
+def test_no_cut_parts_sums_that_differ_only_by_rounding(name):
+    data, gap = prices()
+    y = GAP.of(data) > 0.1  # which only a cut in the noise could learn
+    assert 0 < y[gap == 0.1].mean() < 1
+    tree = ftree.fit(data, y, after(proposing(GAP), FOR_CLASSES[name]))
+    cuts = [node.threshold for node in splits(tree).values() if node.feature == GAP]
+    assert cuts
+    assert np.abs(np.subtract.outer(cuts, gap)).min() > 1e-6
+
+
+def test_a_threshold_of_ones_own_sends_such_sums_left_together():
+    data, gap = prices()
+    tree = ftree.fit(data, gap > 0.1, after(proposing(GAP), FOR_CLASSES["own_threshold"]))
+    assert tree.n_leaves == 2
+    assert tree.root.threshold == pytest.approx(0.1, abs=1e-12)
+    np.testing.assert_array_equal(ftree.predict(tree, data), gap > 0.1)
+
+
+@pytest.mark.parametrize("high", [1e-30, np.inf])
+def test_rounding_is_judged_by_the_size_of_a_rows_own_terms(high):
+    data = {"a": np.array([0, high, -1e20]), "b": np.array([0.0, 0, 1])}
+    total = Linear({"a": 1, "b": 1})
+    only_sums = split.pipeline(proposing(total), lambda c: c.where([f == total for f in c.feature]))
+    tree = ftree.fit(data, [*"pqp"], after(only_sums, ftree.cart()))
+    assert ftree.predict(tree, data).tolist() == [*"pqp"]
