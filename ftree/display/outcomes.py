@@ -33,6 +33,7 @@ _NOUNS = {
 }
 _NEED_THEIR_NOUN = ("survival", "effect", "poisson")  # as their numbers are not the target's own
 _TIMES = ("median", "followed_to")  # among a curve's details
+_WORDS = {"followed_to": "followed up to time"}  # or else 2024 would pass for a year
 _BEHIND_AN_INTERVAL = ("standard_error", "freedom", "held_out")
 
 
@@ -145,7 +146,7 @@ class Outcomes:
         for name, value in summary.details.items():
             if isinstance(value, float) and name not in unsaid:
                 text = self.number(value) if name in _TIMES else figure(value)
-                remarks.append(f"{label(name.replace('_', ' '))} {text}")
+                remarks.append(f"{label(_WORDS.get(name, name.replace('_', ' ')))} {text}")
         return remarks
 
     def counts(self, summary: Summary) -> dict[Any, float]:
@@ -167,12 +168,13 @@ class Outcomes:
         return ", ".join([f"{self.headline(summary.value)} ({support})", *notes])
 
     def grounds(self, summary: Summary) -> list[str]:
-        """Return why a node's label is not its rows' commonest, if a shift or costs are why."""
-        counts = self.counts(summary)
-        if not counts or counts[summary.value] >= max(counts.values()) * (1 - TIE):
+        """Return why a node's label is not the likeliest, or not its rows' commonest."""
+        if not (counts := self.counts(summary)):
             return []
         chances = self._probabilities(summary)
         by_costs = self.by_costs(summary.value, list(chances.values()))
+        if not by_costs and counts[summary.value] >= max(counts.values()) * (1 - TIE):
+            return []
         if (by_costs or summary.shift) and summary.value not in self._rare:  # whose rate is shown
             return [f"probability {percent(chances[summary.value])}", *by_costs]
         return by_costs

@@ -257,9 +257,10 @@ def _scorer_named(name: object, task: Task, named: list[str]) -> Any:
     known = [n for n in theirs.get_scorer_names() if n not in _NAMED] if theirs else []
     if theirs and name in known:
         return theirs.get_scorer(name)
+    named = [*named, *(["concordance"] if task == "regression" else []), "loss"]
     hint = suggestion(name, [*named, *known]) if isinstance(name, str) else ""
     raise ValueError(
-        f"for {task}, a metric must be one of {', '.join(map(repr, named))}, 'loss', the name of a "
+        f"for {task}, a metric must be one of {', '.join(map(repr, named))}, the name of a "
         f"scorer if scikit-learn is installed, an objective or a function, got {name!r}{hint}"
     )
 

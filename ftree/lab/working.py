@@ -152,7 +152,8 @@ class _Sheet:
         least = {c.min_weight[0] for c in self.splits.values() if c.kind[0] == "threshold"} - {0}
         if least:
             needed = " to ".join(dict.fromkeys(map(figure, (min(least), max(least)))))
-            self.remarks.append(f"A threshold must leave {needed} rows on each side.")
+            noun = "row" if needed == "1" else "rows"
+            self.remarks.append(f"A threshold must leave at least {needed} {noun} on each side.")
         if any(column.dropped_by is None for column in self.columns) and self.running:
             (winner,) = (i for i, column in enumerate(self.columns) if column.dropped_by is None)
             if self.columns[winner].score is not None and isinstance(steps[-1].stage, split.best):
@@ -237,8 +238,9 @@ class _Sheet:
         if others := [i for i in scores if not stage.counted(self.splits[i])[0]]:
             names = ", ".join(label(self.columns[i].feature) for i in others)
             self.remarks.append(
-                f"The average leaves out columns with {stage.many_valued:g} levels or more for "
-                f"each row of the table: {names}.{'' if counted else ' So no split passes.'}"
+                f"The average leaves out columns with many levels, at least "
+                f"{100 * stage.many_valued:g}% as many as the table has rows: {names}."
+                f"{'' if counted else ' So no split passes.'}"
             )
 
     def _advance(self, name: str, scores: Figures) -> None:
@@ -314,7 +316,7 @@ def _outcome(column: Contender, stages: dict[str, Stage]) -> str:
         case split.above_average():
             return "below average"
         case split.threshold_penalty():
-            return "nothing left"
+            return "net gain not above 0"
         case split.min_score(limit=limit):
             return f"not above {limit:g}"
         case split.min_leaf(weight=weight):

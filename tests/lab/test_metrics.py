@@ -91,6 +91,7 @@ def test_a_functions_direction_is_the_one_given(higher_is_better):
         ("accuracy", {"higher_is_better": "no"}, "must be one of"),
         (metrics.hinge_loss, {}, "margins"),
         ("roc_auk", {}, "did you mean 'roc_auc'"),
+        ("c_index", {"task": "regression"}, "'concordance', 'loss'"),
         ("f1", {"data": IRIS}, "average"),
         ("roc_auc", {"task": "regression"}, "numbers|regress"),
         ("neg_log_loss", {"higher_is_better": False}, "higher is better"),

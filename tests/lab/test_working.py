@@ -143,7 +143,7 @@ def test_every_number_is_what_a_student_gets(
                 assert shows(first["penalty"], math.log2(cuts) / weight(rows))
                 assert shows(first["net gain"], gain)
                 if gain <= 1e-12:
-                    assert first["outcome"] == "nothing left"
+                    assert first["outcome"] == "net gain not above 0"
                     continue
             gains[name] = gain
             if is_c45:
@@ -222,7 +222,7 @@ def test_a_column_of_many_levels_is_cut_short_and_left_out_of_the_average():
     text = str(lab.why(data, "y", ftree.c45()))
     assert "… 10 more" in text
     assert "Over 1 split, that average is 0.000" in text
-    assert "for each row of the table: a." in text
+    assert "as the table has rows: a." in text
     assert "\x1b" not in text
 
 
@@ -242,3 +242,9 @@ def test_the_default_on_a_small_table_is_explained_as_it_grew(recipe, weights):
         assert account.node == node
         assert (account.reason == "split") == bool(node.children)
         assert not node.children or account[node.feature].dropped_by is None
+
+
+def test_the_remarks_on_small_branches_and_many_levels_read_plainly():
+    data = {"x": [1, 2, 3, 4, 5, 6], "kind": [*"ppqqrr"], "y": [*"aaabbb"]}
+    assert "at least 1 row on each side" in str(lab.why(data, "y", ftree.c45(min_leaf=1)))
+    assert "30% as many as the table has rows: kind." in str(lab.why(data, "y", ftree.c45()))

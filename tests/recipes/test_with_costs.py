@@ -103,9 +103,11 @@ def test_a_label_that_is_not_the_commonest_says_why():
     summary = ftree.Summary(27, "bad", (14, 13))
     plain = ftree.Tree(ftree.Leaf(summary), ("bad", "good"))
     shifted = attrs.evolve(summary, value="good", shift=(-0.1, 0.1))
+    unlikely = attrs.evolve(plain, root=ftree.Leaf(shifted))
     cases = {
         "bad (14 of 27)": plain,
-        "good (13 of 27), probability 58.1%": attrs.evolve(plain, root=ftree.Leaf(shifted)),
+        "bad (14 of 27), probability 41.9%, costs least": ftree.with_costs(unlikely, {"bad": 2}),
+        "good (13 of 27), probability 58.1%": unlikely,
         "good (13 of 27), probability 48.1%, costs least": ftree.with_costs(plain, {"good": 2}),
     }
     for line, tree in cases.items():
