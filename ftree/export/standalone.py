@@ -213,7 +213,9 @@ def _in_seconds(elapsed: dt.timedelta) -> float:
 
 
 def _as_level(cell: Any) -> Any:
-    """Bytes and dates are levels as text. A date is in UTC, and no longer than it need be."""
+    """Bytes, durations and dates are levels as text. A date is in UTC, and as short as can be."""
+    if isinstance(cell, dt.timedelta) or type(cell).__name__ == "timedelta64":
+        return _as_days_and_clock(cell)
     if isinstance(cell, bytes):
         return cell.decode(errors="backslashreplace")
     if isinstance(cell, dt.datetime) and cell.tzinfo:
@@ -227,6 +229,18 @@ def _as_level(cell: Any) -> Any:
     if "." in text:
         text = re.sub(r"\.?(000)+$", "", text)
     return text.removesuffix("T00:00:00").removesuffix(":00")
+
+
+def _as_days_and_clock(elapsed: Any) -> str:
+    if isinstance(elapsed, dt.timedelta):
+        days, seconds = elapsed.days, elapsed.seconds
+        nanoseconds = 1000 * elapsed.microseconds + getattr(elapsed, "nanoseconds", 0)
+    else:
+        days, rest = divmod(elapsed, type(elapsed)(1, "D"))
+        seconds, nanoseconds = divmod(int(rest.astype("timedelta64[ns]").astype("int64")), 10**9)
+    clock = f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}.{nanoseconds:09}"
+    clock = clock.removesuffix("000").removesuffix(".000000")
+    return f"{days} days {'+' if days < 0 else ''}{clock}"
 
 
 def _level(levels: tuple[Any, ...], cell: Any) -> Any:

@@ -79,8 +79,15 @@ MOMENTS = pd.to_datetime([*TIMES, "2024-03-10 00:00:00.000000001"], format="ISO8
         ([b"oak", b"\xff", "é".encode()], []),
         (list(np.array([1, 2, 10**9], "m8[ns]")), []),
         (list(pd.to_timedelta([1, 2, 10**9])), []),
+        (list(np.array([1, 2000, -(10**9), 10**14], "m8[ns]")), ["x"]),
+        (list(np.array([0, 30, -3], "m8[h]")), ["x"]),
+        (list(pd.to_timedelta([1, 10**6, -(10**9), 10**14])), ["x"]),
+        ([dt.timedelta(hours=30), dt.timedelta(-2, 5, 7), dt.timedelta(0)], ["x"]),
     ],
-    ids=["pandas", "numpy", "zoned", "days", "bytes", "numpy durations", "pandas durations"],
+    ids=[
+        *("pandas", "numpy", "zoned", "days", "bytes", "numpy durations", "pandas durations"),
+        *("nanosecond levels", "hour levels", "pandas levels", "timedelta levels"),
+    ],
 )
 def test_the_python_module_reads_dates_as_levels_and_bytes_and_durations(cells, nominal):
     labels = list("pqrst")[: len(cells)]
