@@ -251,7 +251,9 @@ def _add_family_options(parser: argparse.ArgumentParser) -> None:
         "--regressor", action="append", default=[], metavar="COL", help="a line in each leaf"
     )
     group.add_argument(
-        "--propensity", metavar="COL", help="each row's chance of treatment, if known"
+        "--propensity",
+        metavar="P|COL",
+        help="the chance of treatment, if known: a number or a column",
     )
 
 

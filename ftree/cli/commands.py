@@ -38,7 +38,7 @@ def fit(options: Namespace) -> str:
     given = {"weights": options.weights, "counts": options.counts, "ignore": never_split}
     given |= declared(options, data)
     table = table_for([recipe], data, target, task=options.task, **given)
-    describe(table)
+    describe(table, options)
     recipe = for_table(recipe, table, options)
     validation = "" if options.cv is None else _validation(table, recipe, options.cv)
     working = _working(recipe, table, options.all) if options.why else ""
@@ -48,7 +48,7 @@ def fit(options: Namespace) -> str:
     if options.plot:
         pictures.write(tree, options.plot, table=table)
     if isinstance(tree, Forest):
-        return forests.summary(tree) + _out_of_bag(tree, table, recipe) + validation
+        return forests.report(tree, table, recipe) + validation
     return _text(tree, None if options.all else "auto") + working + validation
 
 
@@ -150,13 +150,6 @@ def _working(recipe: Any, table: Table, in_full: bool) -> str:
     from ftree.cli.working import of_every_node
 
     return of_every_node(recipe, table, in_full)
-
-
-def _out_of_bag(forest: Forest, table: Table, recipe: Any) -> str:
-    from ftree.inspection.evaluation import score_out_of_bag
-
-    scores = score_out_of_bag(forest, table, recipe)
-    return f"\nOut of bag, by the trees that did not see each row:\n{scores}\n" if scores else ""
 
 
 def _text(tree: Tree, depth: Any = "auto") -> str:

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from typing import Any
 
 import attrs
@@ -21,7 +22,7 @@ _FAMILIES = "event", "exposure", "treatment", "regressor", "quantiles"
 def side_columns(options: Namespace) -> list[str]:
     """Return the columns that the options give a part other than the target's or a feature's."""
     parts = "weights", "counts", "groups", "event", "exposure", "treatment", "propensity"
-    return [column for part in parts if (column := getattr(options, part, None))]
+    return [column for part in parts if isinstance(column := getattr(options, part, None), str)]
 
 
 def part_levels(options: Namespace, columns: Collection[str]) -> None:
@@ -35,6 +36,13 @@ def part_levels(options: Namespace, columns: Collection[str]) -> None:
             options.level = text[len(column) + 1 :]
 
 
+def read_propensity(options: Namespace, columns: Collection[str]) -> None:
+    """Take --propensity for the number that it spells, unless a column has that name."""
+    if (text := getattr(options, "propensity", None)) and text not in columns:
+        with suppress(ValueError):
+            options.propensity = float(text)
+
+
 def recipe_for(name: str | None, options: Namespace) -> Any:
     """Return the recipe with the settings that were given, or refuse those that it lacks.
 
@@ -45,7 +53,7 @@ def recipe_for(name: str | None, options: Namespace) -> Any:
     if options.prune:
         pruner = options.prune.replace("-", "_")
         settings["prune"] = None if pruner == "none" else getattr(ftree.prune, pruner)()
-    if options.propensity and not options.treatment:
+    if options.propensity is not None and not options.treatment:
         raise ValueError("--propensity is the chance of a treatment; name that with --treatment")
     if options.monotonic:
         settings["monotonic"] = dict(options.monotonic)

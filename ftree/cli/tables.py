@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from ftree import datasets
-from ftree.cli.recipes import part_levels, side_columns
+from ftree.cli.recipes import part_levels, read_propensity, side_columns
 from ftree.cli.terminal import note
-from ftree.data import Table
+from ftree.data import Rows, Table
 from ftree.data.columns import Column
 from ftree.data.frames import as_frame
 from ftree.data.identifiers import identifies
@@ -59,11 +59,13 @@ def training_data(path: str | None, options: Namespace) -> tuple[dict[str, Any],
             levels=ordered,
         )
     part_levels(options, data)
+    read_propensity(options, data)
     roles = set(side_columns(options))
     frame = as_frame(data)
     frame.find_all(options.keep, "--keep")
     for option in "groups", "event", "exposure", "treatment", "propensity", "regressor":
-        frame.find_all(getattr(options, option, None) or (), f"--{option}")
+        if isinstance(names := getattr(options, option, None), str | list):
+            frame.find_all(names, f"--{option}")
     frame.find_all(ordered, "--ordered")
     target = tuple(
         options.target or [name for name in data if name not in {*roles, *regressors}][-1:]
@@ -138,12 +140,13 @@ def declared(options: Namespace, data: dict[str, Any]) -> dict[str, Any]:
     return {"nominal": nominal, "ordered": ordered, "groups": options.groups}
 
 
-def describe(table: Table) -> None:
+def describe(table: Table, options: Namespace) -> None:
     """Say how the columns were read."""
     sizes = " and ".join(f"{len(classes):,}" for classes in table.classes)
     noun = "class" if sizes == "1" else "classes"
     task = f"{sizes} {noun}" if sizes else "regression"
-    note(f"{counted(len(table), 'row')}; target {listing(table.schema.targets)} ({task})")
+    rows = counted(len(table), "row") + _flagged(table, options)
+    note(f"{rows}; target {listing(table.schema.targets)} ({task})")
     titles = {"number": "numeric", "date": "dates", "ordered": "ordered", "nominal": "nominal"}
     for kind, title in titles.items():
         if names := [feature.name for feature in table.schema.features if feature.kind == kind]:
@@ -151,3 +154,19 @@ def describe(table: Table) -> None:
     gaps = zip(table.schema.features, np.isnan(table.x).sum(axis=0).tolist(), strict=True)
     if counts := [f"{quote(feature.name)} {count:,}" for feature, count in gaps if count]:
         note(f"missing cells: {', '.join(counts)}")
+
+
+def _flagged(table: Table, options: Namespace) -> str:
+    """Count the rows that were read as events or as treated, so that a wrong coding shows."""
+    if options.event:
+        said = "with the event"
+        reading = options.event, "event", "that the event was seen", "seen"
+    elif options.treatment:
+        said = "treated"
+        reading = options.treatment, "treatment", "treated", "treated"
+    else:
+        return ""
+    from ftree.families.column_readers import Flags
+
+    flags = Flags(*reading, options.level)(Rows.everyone(table))
+    return f", {np.count_nonzero(flags):,} {said}"

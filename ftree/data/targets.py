@@ -258,10 +258,12 @@ def check_class_count(classes: Sequence[Sequence[Label]], targets: Sequence[Colu
         )
 
 
-def amounts(column: Column) -> Floats:
+def amounts(column: Column, *, classes_will_do: bool = False) -> Floats:
     """Return a regression target, refusing one whose squares would overflow or vanish."""
+    recode = f"recode it as {'1 and 0' if len(column.levels) == 2 else 'numbers'}"
+    remedy = 'for classes, pass task="classification"' if classes_will_do else recode
     if column.kind != "date":
-        column = _as_yes_or_no(column).as_numbers('for classes, pass task="classification"')
+        column = _as_yes_or_no(column).as_numbers(remedy)
     y = column.exact_floats()
     low, high = float(y.min()), float(y.max())
     if max(-low, high) > MAX_TARGET:

@@ -82,7 +82,10 @@ def training_table(
         check_class_count(classes, targets)
         y = stack([column.values for column in targets], np.uint16)
     else:
-        y = stack([amounts(column) for column in targets], np.float64)
+        y = stack(
+            [amounts(column, classes_will_do=not amounts_unless_codes) for column in targets],
+            np.float64,
+        )
 
     names = tuple(column.name for column in targets)
     left_out = ignored | responses.used | grouped_by

@@ -49,7 +49,13 @@ def test_the_command_grows_the_librarys_forest(run, file, options, member):
     data = ftree.read_csv(f"{file}.csv")
     given = {"objective" if isinstance(member, ftree.Objective) else "recipe": member}
     assert ftree.load("m.json") == ftree.fit(data, list(data)[-1], ftree.forest(**given, trees=3))
-    assert out.startswith(run("show m.json") + "\nOut of bag")
+    assert out.splitlines()[0] == run("show m.json").splitlines()[0]
+    assert "\nOut of bag" in out
+    rises = ftree.importances(ftree.load("m.json"), data=data)
+    printed = {
+        name: float(rise) for name, rise in map(str.split, out.splitlines()[2:][: len(rises)])
+    }
+    assert printed == pytest.approx(rises, abs=max(map(abs, rises.values())) / 100)
     assert run(f"evaluate m.json {file}.csv") == f"{ftree.evaluate(ftree.load('m.json'), data)}\n"
 
 
@@ -58,7 +64,10 @@ def test_the_summary_has_importances_and_scores(run):
     forest, data = ftree.load("m.json"), ftree.read_csv("classes.csv")
     name, share = max(ftree.importances(forest).items(), key=lambda pair: pair[1])
     assert out.splitlines()[0] == f"kind (3 trees, {forest.n_leaves} leaves)"
-    assert out.splitlines()[2].split() == [name, f"{share:.3f}"]
+    assert out.splitlines()[1].endswith("permutation importance, out of bag")
+    _, heading, first, *_ = run("show m.json").splitlines()
+    assert heading.endswith("importance by impurity")
+    assert first.split() == [name, f"{share:.3f}"]
     shares = ftree.out_of_bag(forest, data)
     known = ~np.isnan(shares[:, 0])
     right = (np.array(forest.classes)[shares.argmax(1)] == data["kind"])[known]
@@ -109,3 +118,14 @@ def test_compare_adds_a_forest_if_asked(run):
 def test_what_a_forest_cannot_do_is_refused(run, line, message):
     run("fit means.csv --trees 2 --max-depth 1 -o m.json")
     assert message in run(line, status=2)
+
+
+def test_noise_has_no_importance_on_a_sample_of_a_large_table(run):
+    rng = np.random.default_rng(0)
+    real = rng.integers(2, size=6000)
+    rows = {"noise": rng.random(6000), "real": real, "y": real + rng.normal(size=6000) > 0.5}
+    pd.DataFrame(rows).to_csv("large.csv", index=False)
+    _, heading, first, second, *_ = run("fit large.csv --trees 10 --min-leaf 20").splitlines()
+    assert heading.endswith("out of bag, on 5,000 rows")
+    assert first.startswith("real")
+    assert abs(float(second.split()[1])) < float(first.split()[1]) / 5

@@ -215,3 +215,33 @@ def test_a_saved_model_may_be_given_other_costs(run):
     for line in "show {}", "predict {} signal.csv", "evaluate {} signal.csv", "export {}":
         plain = line.format("m.json")
         assert run(f"{plain} --costs True=9") == run(line.format("wary.json")) != run(plain)
+
+
+@pytest.fixture
+def trial(run):
+    row = np.arange(90)
+    columns = {"x": row % 7, "arm": np.where(row % 3, "old", "new"), "days": 1.5 + row % 11}
+    pd.DataFrame(columns | {"y": np.where(row % 2, "1_yes", "0_no")}).to_csv("t.csv", index=False)
+    return "fit t.csv --target days --ignore y"
+
+
+@pytest.mark.parametrize("option", ["--treatment arm=new", "--quantiles 0.5", "--regressor x"])
+def test_text_where_an_objective_needs_numbers_is_to_be_recoded(run, trial, option):
+    assert run(f"fit t.csv {option}", status=2).endswith("; recode it as 1 and 0\n")
+
+
+def test_a_propensity_may_be_a_number(run, trial):
+    run(f"{trial} --treatment arm=new --propensity 0.3 -o m.json")
+    assert dict(ftree.load("m.json").objective.settings)["propensity"] == 0.3
+    assert "got 1.5" in run(f"{trial} --treatment arm=new --propensity 1.5", status=2)
+    assert "--propensity" in run(f"{trial} --treatment arm=new --propensity p", status=2)
+    assert "--treatment" in run(f"{trial} --propensity 0", status=2)
+
+
+@pytest.mark.parametrize(
+    ("option", "said"),
+    [("--treatment arm=new", "30 treated"), ("--event arm=old", "60 with the event")],
+)
+def test_the_note_counts_the_events_or_the_treated(trial, capsys, option, said):
+    assert main(f"{trial} {option}".split()) == 0
+    assert f"90 rows, {said}; target 'days'" in capsys.readouterr().err
