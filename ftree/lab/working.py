@@ -236,6 +236,7 @@ class _Sheet:
                 f"Over {over}, that average is {average}."
             )
         if others := [i for i in scores if not stage.counted(self.splits[i])[0]]:
+            assert stage.many_valued is not None
             names = ", ".join(label(self.columns[i].feature) for i in others)
             self.remarks.append(
                 f"The average leaves out columns with many levels, at least "
