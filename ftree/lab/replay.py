@@ -177,6 +177,7 @@ def _fit(recipe: Recipe, table: Table) -> tuple[Tree, list[_Grown]]:
 
     def watched(table: Table) -> Training:
         training = recipe.training(table)
+        table = attrs.evolve(table, carried=training.table.carried)  # as its own parts would
 
         def regrow(rows: Ints) -> Tree:
             growths.append(_Grown(training.regrow(rows), table, rows))

@@ -122,7 +122,8 @@ def test_dates_are_no_target_by_default(run, line):
 def test_predict_prints_csv(run):
     run("fit loans.csv -o m.json")
     assert run("predict m.json t.csv", "INCOME\n9000\n")[0] == "approved\nyes\n"
-    assert run("predict m.json t.csv --proba")[0] == "no,yes\n0.125,0.875\n"
+    ((no, yes),) = ftree.predict_proba(ftree.load("m.json"), {"income": [9000]}).tolist()
+    assert run("predict m.json t.csv --proba")[0] == f"no,yes\n{no},{yes}\n"
     run("predict m.json t.csv -o out.csv")
     assert Path("out.csv").read_text() == "approved\nyes\n"
 

@@ -12,7 +12,6 @@ from ftree import families, objectives
 from ftree.objectives.contract import CUSTOM
 from tests.families.test_every_family import fit
 
-MANUAL = Path(__file__).parents[2] / "docs" / "objectives.md"
 BUILT_IN = [
     objectives.survival("flag"),
     objectives.poisson("years"),
@@ -28,10 +27,10 @@ def members_read_from(owner):
     return {n.attr for n in nodes if isinstance(n, ast.Attribute) and ast.unparse(n.value) == owner}
 
 
-def test_they_read_only_the_members_of_rows_that_the_manual_lists():
-    manual = MANUAL.read_text("utf-8")
-    (of_table,) = re.findall(r"^\| `rows\.table` \|(.*)", manual, re.M)
-    assert {"y"} < members_read_from("rows") <= set(re.findall(r"^\| `rows\.(\w+)", manual, re.M))
+def test_they_read_only_the_members_of_rows_that_are_documented():
+    documented = {name for name, member in vars(ftree.Rows).items() if member.__doc__}
+    assert {"y"} < members_read_from("rows") <= documented | {"table", "weight"}
+    (of_table,) = re.findall(r"`rows\.table` has(.*?)\n\n", ftree.Rows.__doc__, re.S)
     assert {"schema"} < members_read_from("rows.table") <= set(re.findall(r"`(\w+)", of_table))
 
 

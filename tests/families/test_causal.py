@@ -1,7 +1,5 @@
 """Causal trees and their objective, in seeded simulations."""
 
-import contextlib
-
 import attrs
 import numpy as np
 import pytest
@@ -125,15 +123,13 @@ def test_bad_input_is_refused_by_name(change, message):
 
 
 def test_intervals_cover_when_few_groups_are_treated_whole():
-    recipe, covers = ftree.causal_tree("w", max_depth=0), []
+    recipe, covers = ftree.cart(objective=objectives.effect("w", adjusted=True), max_depth=0), []
     for seed in range(200):
         rng, school = np.random.default_rng(seed), np.arange(16).repeat(20)
         y = rng.normal(size=16)[school] + rng.normal(size=320)
         data = {"x": rng.random(320), "w": school % 2}
-        with contextlib.suppress(ValueError):  # a half may lack an arm
-            low, high = ftree.predict_interval(ftree.fit(data, y, recipe, groups=school), data)[0]
-            covers.append(low <= 0 <= high)
-    assert len(covers) > 180
+        low, high = ftree.predict_interval(ftree.fit(data, y, recipe, groups=school), data)[0]
+        covers.append(low <= 0 <= high)
     assert np.mean(covers) > 0.92
 
 
@@ -153,11 +149,13 @@ def test_why_explains_the_half_that_chose_the_splits():
     assert lab.why(data, "y", recipe, (0,)).conditions[0].startswith("x <=")
 
 
-def test_one_propensity_for_all_rows_is_a_randomised_trial():
+def test_in_a_trial_the_known_chance_and_the_estimated_one_give_about_one_effect():
     data = trial(400, seed=0)
-    given, assumed = (ftree.causal_tree("w", propensity=chance) for chance in (0.3, None))
-    known, estimated = (ftree.predict(ftree.fit(data, "y", own), data) for own in (given, assumed))
-    np.testing.assert_allclose(known, estimated, atol=0.1)
+    given, estimated = (
+        ftree.fit(data, "y", ftree.causal_tree("w", chance, max_depth=0)).root.summary.value
+        for chance in (0.5, None)
+    )
+    assert given == pytest.approx(estimated, abs=0.05)
 
 
 def test_both_halves_keep_the_chances_that_the_whole_table_gave():

@@ -243,13 +243,14 @@ def test_bad_settings_are_refused(settings, message):
 
 
 def test_a_band_covers_new_rows_although_each_training_row_has_copies():
-    rng = np.random.default_rng(0)
-    data = features(rng, 3400)
-    data["y"] = 4 * data["a"] + rng.normal(size=3400)
-    recipe = ftree.forest(objective=BAND, trees=40)
-    forest = ftree.fit(part(data, slice(400)), "y", recipe, counts=rng.integers(1, 6, 400))
-    low, high = ftree.evaluate(forest, part(data, slice(400, None))).coverage
-    assert high - low == pytest.approx(0.9, abs=0.04)
+    rng, recipe, covered = np.random.default_rng(0), ftree.forest(objective=BAND, trees=40), []
+    for _ in range(6):
+        data = features(rng, 1400)
+        data["y"] = 4 * data["a"] + rng.normal(size=1400)
+        forest = ftree.fit(part(data, slice(400)), "y", recipe, counts=rng.integers(1, 6, 400))
+        low, high = ftree.evaluate(forest, part(data, slice(400, None))).coverage
+        covered.append(high - low)
+    assert np.mean(covered) == pytest.approx(0.9, abs=0.025)
 
 
 @pytest.mark.filterwarnings("error")

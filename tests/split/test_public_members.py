@@ -17,7 +17,7 @@ from ftree.split.pipelines import stages_in
 from tests.split.stages import BEFORE_THE_SEARCH, STAGES, messy, search
 
 PACKAGE = Path(ftree.__file__).parent
-RUN_STAGES = ("grow/", "partitioned/", "lab/trace.py", "split/candidates.py")
+RUN_STAGES = ("grow/", "partitioned/", "lab/trace.py", "lab/working.py", "split/candidates.py")
 MEMBERS = [name for name in dir(split.Candidates) if not name.startswith("_")]
 
 
