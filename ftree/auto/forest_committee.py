@@ -132,4 +132,6 @@ def _pooled(predictor: PoolPredictor, x: Floats, sets: Sequence[Ints]) -> Floats
     """Estimate once from the neighbours of all of a set's rows, as if from more trees."""
     picked = [own[np.arange(_ROWS_POOLED) * len(own) // _ROWS_POOLED] for own in sets]
     near = predictor.neighbours(x[np.concatenate(picked)])
-    return predictor.pooling.estimate(attrs.evolve(near, leaves=near.leaves.reshape(len(sets), -1)))
+    plain = attrs.evolve(near.pool, calibration={})  # as that corrects a single row's estimate
+    together = attrs.evolve(near, pool=plain, leaves=near.leaves.reshape(len(sets), -1))
+    return predictor.pooling.estimate(together)
