@@ -17,6 +17,7 @@ from ftree.tree import Details, ObjectiveRecord
 _ROUNDING = 1e-12  # by which a sum of weights may fall short of the level that it reaches
 _SUMMING = 1e-9  # the same, for a running sum over many rows' neighbours
 _FEWEST, _BEYOND = 20, 3  # rows in a leaf, and beyond each of its quantiles
+_MOST_STEPS = 3000
 _AMONG_TIES = (np.arange(50) + 0.5) / 50
 
 
@@ -111,7 +112,7 @@ class _PooledBand(Pooling):
 
     def estimate(self, near: Neighbours) -> Floats:
         levels = near.pool.calibration.get("levels", self.levels)
-        values, rank = np.unique(near.pool.outcomes["target"], return_inverse=True)
+        values, rank = _steps(near)
         found = [np.empty((0, len(levels)))]
         for shares in near.shares(rank):
             shares = shares.tocsc().tocsr()  # which sorts each row, and far sooner than sorting
@@ -125,7 +126,7 @@ class _PooledBand(Pooling):
         from scipy.sparse import vstack
 
         levels = np.asarray(near.pool.calibration.get("levels", self.levels)) - _SUMMING
-        values, rank = np.unique(near.pool.outcomes["target"], return_inverse=True)
+        values, rank = _steps(near)
         return Digest("quantiles", vstack(list(near.shares(rank))), (values, levels))
 
     def losses(self, judged: Judged) -> Floats:
@@ -153,9 +154,23 @@ class _PooledBand(Pooling):
         return {"levels": found}
 
 
+def _steps(near: Neighbours) -> tuple[Floats, Ints]:
+    """Return the values that a quantile may take, and each training row's place among them.
+
+    Many distinct targets are thinned evenly, which bounds the work for each row.
+    """
+    target = near.pool.outcomes["target"]
+    values, rank, rows = np.unique(target, return_inverse=True, return_counts=True)
+    if len(values) <= _MOST_STEPS:
+        return values, rank
+    step = np.unique((rows.cumsum() - rows) * _MOST_STEPS // len(target), return_inverse=True)[1]
+    sizes = np.bincount(step[rank])
+    return values.repeat(rows)[sizes.cumsum() - (sizes + 1) // 2], step[rank]
+
+
 def _places(near: Neighbours, rows: Ints) -> Floats:
     """Return the share of each row's neighbours below it, for each of its places among ties."""
-    rank = np.unique(near.pool.outcomes["target"], return_inverse=True)[1]
+    rank = _steps(near)[1]
     own = rank[rows]
     below, tied = [], []
     for shares in near.shares(rank):

@@ -295,3 +295,16 @@ def test_a_file_whose_pool_has_negative_amounts_is_refused(name):
     damaged = attrs.evolve(forest, pool=attrs.evolve(forest.pool, outcomes=outcomes))
     with pytest.raises(ValueError, match=f"'{name}' must be at least 0"):
         ftree.from_json(ftree.to_json(damaged))
+
+
+def test_thinning_many_targets_moves_a_band_little_and_keeps_a_common_value(monkeypatch):
+    rng = np.random.default_rng(0)
+    data = features(rng, 1000)
+    y = rng.normal(3 * data["a"]) * (rng.random(1000) < 0.7)
+    forest = ftree.fit(data, y, ftree.forest(objective=objectives.quantiles([0.2, 0.9]), trees=20))
+    exact = ftree.predict(forest, data)
+    monkeypatch.setattr("ftree.families.quantile._MOST_STEPS", 200)
+    thinned = ftree.predict(forest, data)
+    assert 0 < np.abs(thinned - exact).mean() < 0.03
+    assert (exact == 0).sum() > 500
+    assert (thinned[exact == 0] == 0).all()
