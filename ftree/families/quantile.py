@@ -160,12 +160,12 @@ def _steps(near: Neighbours) -> tuple[Floats, Ints]:
     Many distinct targets are thinned evenly, which bounds the work for each row.
     """
     target = near.pool.outcomes["target"]
-    values, rank, rows = np.unique(target, return_inverse=True, return_counts=True)
+    values, rank, ties = np.unique(target, return_inverse=True, return_counts=True)
     if len(values) <= _MOST_STEPS:
         return values, rank
-    step = np.unique((rows.cumsum() - rows) * _MOST_STEPS // len(target), return_inverse=True)[1]
+    step = np.unique((ties.cumsum() - ties) * _MOST_STEPS // len(target), return_inverse=True)[1]
     sizes = np.bincount(step[rank])
-    return values.repeat(rows)[sizes.cumsum() - (sizes + 1) // 2], step[rank]
+    return values.repeat(ties)[sizes.cumsum() - (sizes + 1) // 2], step[rank]
 
 
 def _places(near: Neighbours, rows: Ints) -> Floats:
