@@ -90,10 +90,10 @@ class default(PrintsAsCode):
             )
         growth, useful, evidence = self._prepare(table)
         objective = growth.objective
-        grow = self._of_targets if objective.record.gives == "targets" else self._of_estimates
+        is_usual = objective.record.gives == "targets"
+        grow = self._of_targets if is_usual else self._of_estimates
         tree = grow(objective, useful, evidence)
         if tree.n_leaves == 1 and self.max_depth != 0 and self.max_leaves != 1:
-            is_usual = objective.record.gives == "targets"
             rival = "a constant" if is_usual else f"one {Outcomes(tree).noun} for all rows"
             warn(
                 f"nothing was found that predicts {listing(table.schema.targets)} better than "

@@ -10,11 +10,10 @@ import numpy as np
 from ftree.conventions import Floats, Mask, Range
 from ftree.data import Rows
 from ftree.data.notices import quote, warn
-from ftree.families.column_readers import Amounts, Flags
+from ftree.families.column_readers import OUTCOME, Amounts, Flags
 from ftree.forests.ratios import expected
 from ftree.recipes import cart
 
-OUTCOME = Amounts(None, "outcome")
 CHANCE = Range(0, 1, open_low=True, open_high=True)
 
 _FEWEST_UNITS = 50  # from fewer, a forest learns nothing

@@ -42,6 +42,9 @@ class Amounts:
         return values
 
 
+OUTCOME = Amounts(None, "outcome")
+
+
 @attrs.frozen
 class Flags:
     """Reads a column as 1 where it has the `level`, which the objective's `setting` names.

@@ -11,8 +11,8 @@ from ftree.arrays import sums_by
 from ftree.conventions import NEGLIGIBLE, TIE, Floats, Ints, PrintsAsCode, Range
 from ftree.data import Rows
 from ftree.data.frames import column_name
-from ftree.families.centring import CHANCE, OUTCOME, Centring
-from ftree.families.column_readers import Flags
+from ftree.families.centring import CHANCE, Centring
+from ftree.families.column_readers import OUTCOME, Flags
 from ftree.families.effect_forest import PooledEffect
 from ftree.objectives.contract import Objective
 from ftree.tree import Label, ObjectiveRecord

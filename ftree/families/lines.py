@@ -10,7 +10,7 @@ import numpy as np
 from ftree.conventions import NEGLIGIBLE, Floats, Ints, drop_rounding_error
 from ftree.criteria import declare
 from ftree.data import Rows
-from ftree.families.column_readers import Amounts
+from ftree.families.column_readers import OUTCOME
 from ftree.families.least_squares import squared_errors
 from ftree.objectives.contract import Objective, column_names
 from ftree.tree import ObjectiveRecord
@@ -20,7 +20,6 @@ MOST_REGRESSORS = 50
 """The search holds a product of each pair for every row, and solves for them all at every cut."""
 
 _ROWS_A_COEFFICIENT = 10
-_OUTCOME = Amounts(None, "outcome")
 _ROUNDING = 1e-13  # of a number
 
 
@@ -83,7 +82,7 @@ class _Line:
         return np.column_stack([rows[name] for name in self.regressors])
 
     def fit(self, rows: Rows) -> _Fit:
-        x, y = self.x(rows), rows.computed(_OUTCOME)
+        x, y = self.x(rows), rows.computed(OUTCOME)
         known = ~np.isnan(x)
         share = rows.weight / rows.weight.sum()
         root = np.sqrt(share)
@@ -100,7 +99,7 @@ class _Line:
         return np.concatenate([[fit.intercept], fit.slopes, fit.slopes * fit.means])
 
     def squared_error(self, line: Floats, rows: Rows) -> Floats:
-        return np.asarray((rows.computed(_OUTCOME) - Line.of(line).at(self.x(rows))) ** 2)
+        return np.asarray((rows.computed(OUTCOME) - Line.of(line).at(self.x(rows))) ** 2)
 
     def terms(self, rows: Rows) -> Floats:
         """Return `(1, regressors, target)`, or zeros where the line is exact.

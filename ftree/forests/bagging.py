@@ -59,8 +59,7 @@ def _matches(forest: Forest, x: Floats) -> bool:
 
 def unseen_estimates(forest: Forest, x: Floats, places: Ints) -> Floats:
     """Return `[row, entry]` for the training rows that had these `places` in the caller's data."""
-    bagging = _bagging(forest)
-    unseen = (~bagging.seen_by(i)[places] for i in range(len(forest.trees)))
+    unseen = _bagging(forest).unseen(places)
     return predictor_of(forest).estimates_by_some(x, unseen)
 
 

@@ -44,7 +44,7 @@ def forest_weights(
     occupancy = Occupancy([tree.flat for tree in members], bagging, leaves)
     asked = None
     if new is None:
-        asked = (~bagging.seen_by(tree) for tree in range(len(members)))
+        asked = bagging.unseen()
     else:
         x, _ = encode(forest.schema, new, predictor.needed, unseen)
     reached = predictor.nodes_reached(x, occupancy, asked)

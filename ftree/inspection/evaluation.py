@@ -163,7 +163,7 @@ def score_out_of_bag(forest: Forest, table: Table, recipe: Learner[Model] | None
 
     def curves(times: Floats) -> Floats:
         assert forest.bagging
-        unseen = [~forest.bagging.seen_by(i)[places] for i in range(len(forest.trees))]
+        unseen = list(forest.bagging.unseen(places))
         return survival_at(forest, x[answered], times, unseen)
 
     judged = table.take(answered)

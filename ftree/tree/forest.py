@@ -194,7 +194,7 @@ def trees_of(model: Model) -> tuple[Tree, ...]:
 
 
 def combination_of(model: Model) -> Combination:
-    """Return how a model's answer follows from those of its trees. Nothing else decides that."""
+    """Return how a model's answer follows from those of its trees."""
     pool = model.pool if isinstance(model, Forest) else None
     return pool or Mean(len(trees_of(model)))
 

@@ -1,5 +1,6 @@
 """What a forest keeps of its training rows. A row is known by its place in the caller's data."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import attrs
@@ -7,7 +8,7 @@ import numpy as np
 from attrs.converters import optional
 from numpy.typing import NDArray
 
-from ftree.conventions import Floats, Mask, Range, read_only
+from ftree.conventions import Floats, Ints, Mask, Range, read_only
 from ftree.tree.answers import ObjectiveRecord
 from ftree.tree.details import NO_DETAILS, Details, as_details
 
@@ -57,6 +58,10 @@ class Bagging:
 
     def seen_by(self, tree: int) -> Mask:
         return np.unpackbits(np.frombuffer(self.seen[tree], np.uint8), count=self.rows).view(bool)
+
+    def unseen(self, places: Ints | slice = slice(None)) -> Iterator[Mask]:
+        """Mark for each tree in turn which of the rows at some `places` are out of its bag."""
+        return (~self.seen_by(tree)[places] for tree in range(len(self.seen)))
 
     def draws_of(self, tree: int) -> NDArray[Any]:
         return self.seen_by(tree).view(np.uint8) if self.draws is None else self.draws[tree]
